@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(petscmxp VERSION 0.1.0 LANGUAGES C CXX)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Common)
+include(CheckLanguage)
+check_language(CUDA)
+
+if(CMAKE_CUDA_COMPILER)
+  set(PETSCMXP_MODULES "host;cuda" CACHE STRING "The kernel modules to build")
+else()
+  set(PETSCMXP_MODULES "host" CACHE STRING "The kernel modules to build")
+endif()
+option(PETSCMXP_BUILD_EXAMPLES "Build petscmxp-solve, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(PETSCMXP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+find_package(PETSc 3.18 REQUIRED)
+include(Modules)
+
+add_subdirectory(plugin)
+if(PETSCMXP_BUILD_EXAMPLES OR PETSCMXP_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
+if(PETSCMXP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,45 @@
+# One kernel module, host.so or cuda.so. The top-level build configures this folder once for each.
+cmake_minimum_required(VERSION 3.22)
+project(petscmxp_module LANGUAGES CXX)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/../cmake)
+include(Common)
+include(PrivateKokkos)
+
+if(MXP_MODULE STREQUAL "cuda")
+  mxp_choose_kokkos_architecture(kokkos_capability kokkos_architecture)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 89-real 90)
+  enable_language(CUDA)
+  include(CudaCxx20)
+  find_package(CUDAToolkit REQUIRED)
+  # With Kokkos 4.7's new View, nvcc 13 compiles a parallel_reduce that writes to a wild address.
+  mxp_provide_kokkos(-DKokkos_ENABLE_CUDA=ON -DKokkos_ARCH_${kokkos_architecture}=ON -DKokkos_ENABLE_CUDA_CONSTEXPR=ON
+    -DKokkos_ENABLE_COMPILE_AS_CMAKE_LANGUAGE=ON -DKokkos_ENABLE_IMPL_VIEW_LEGACY=ON
+    -DCMAKE_CUDA_COMPILER=${CMAKE_CUDA_COMPILER} -DCMAKE_CUDA_STANDARD=20)
+else()
+  find_package(OpenMP COMPONENTS CXX)
+  mxp_provide_kokkos(-DKokkos_ENABLE_OPENMP=${OpenMP_CXX_FOUND} -DKokkos_ENABLE_IMPL_VIEW_LEGACY=ON)
+endif()
+find_package(Kokkos 4.7 REQUIRED NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH)
+
+mxp_add_layer(mxp_dispatch FOLDERS dispatch USES mxp_api)
+mxp_add_layer(mxp_portable FOLDERS portable USES mxp_api HIDES Kokkos::kokkos)
+
+if(MXP_MODULE STREQUAL "cuda")
+  get_target_property(portable_sources mxp_portable SOURCES)
+  set_source_files_properties(${portable_sources} PROPERTIES LANGUAGE CUDA)
+  set_target_properties(mxp_portable PROPERTIES CUDA_ARCHITECTURES ${kokkos_capability})
+  target_compile_options(mxp_portable PRIVATE "SHELL:-include \"${MXP_ROOT}/cmake/kokkos_cuda13.h\"")
+
+  mxp_add_layer(mxp_specialized FOLDERS cuda USES mxp_api CUDA::cudart_static HIDES CUDA::cublas CUDA::cublasLt)
+  target_compile_options(mxp_specialized PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+  target_compile_definitions(mxp_specialized PUBLIC MXP_WITH_CUDA MXP_KOKKOS_CAPABILITY=${kokkos_capability})
+else()
+  mxp_add_layer(mxp_specialized FOLDERS x86 USES mxp_api)
+endif()
+
+file(GLOB module_sources CONFIGURE_DEPENDS module/*.cpp)
+add_library(mxp_module MODULE ${module_sources})
+target_link_libraries(mxp_module PRIVATE mxp_dispatch mxp_portable mxp_specialized mxp_warnings)
+set_target_properties(mxp_module PROPERTIES PREFIX "" OUTPUT_NAME ${MXP_MODULE} LINKER_LANGUAGE CXX)
+mxp_seal(mxp_module ${MXP_ROOT}/cmake/module.map)

@@ -1,0 +1,54 @@
+// All that a kernel module offers, and the one symbol through which it does.
+#pragma once
+
+#include <memory>
+
+#include "api/device.hpp"
+#include "api/runtime.hpp"
+
+namespace mxp {
+
+class DenseKernels;
+class SparseKernels;
+class TileProducts;
+class VectorKernels;
+
+/// Finds a Fortran BLAS or LAPACK routine with 32-bit integers by its plain name, such as "sgemm". Null if absent.
+using BlasLookup = void* (*)(const char* name);
+
+/// A device under one set of settings. All back ends of a module share its runtime, and live until the process ends.
+struct Backend {
+  Device device;
+  Settings settings;
+  Runtime& runtime;
+  BlasLookup find_blas;
+
+  std::shared_ptr<VectorKernels> vectors;
+
+  std::shared_ptr<SparseKernels> sparse;
+
+  std::shared_ptr<TileProducts> products;
+
+  std::shared_ptr<DenseKernels> dense;
+
+  const char* name() const { return device.is_gpu ? "cuda" : "host"; }
+};
+
+/// What a module learns about the process. Only the first call's values count.
+struct Process {
+  int threads = 1;
+  int device_hint = 0;  ///< taken modulo the number of devices, unless the thread already has a device
+  BlasLookup find_blas = nullptr;
+};
+
+/// Changes with the interfaces in this folder, so that a stale module is refused.
+inline constexpr int interface_version = 1;
+
+struct Module {
+  int version;
+  Backend& (*open)(const Process& process, const Settings& settings);
+};
+
+}  // namespace mxp
+
+extern "C" __attribute__((visibility("default"))) const mxp::Module* petscmxp_module();

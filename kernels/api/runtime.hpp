@@ -1,0 +1,56 @@
+// A back end's memory and its queue of work.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+namespace mxp {
+
+/// A CUDA stream, without CUDA's headers. The host back end ignores it.
+struct Stream {
+  void* native = nullptr;
+};
+
+enum class Memory {
+  backend,  ///< where the kernels run
+  pinned,   ///< host memory that the kernels can read and write too
+};
+
+/// Work that was captured once and can be queued many times.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  virtual void replay() = 0;
+};
+
+/// Kernels and copies run in the order in which they were queued. On a GPU they return before they have run.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  /// Uninitialised and aligned for any load. When memory is short, throws an Error that names the label and the need.
+  virtual void* allocate(std::size_t bytes, Memory memory, const char* label) = 0;
+  /// Work that is already queued may still use the memory.
+  virtual void release(void* data, std::size_t bytes, Memory memory) noexcept = 0;
+  virtual std::size_t available_bytes() = 0;
+
+  virtual void zero(void* data, std::size_t bytes) = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// From any host memory, which is free again on return.
+  virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
+  /// To any host memory, which is filled on return.
+  virtual void download(void* host, const void* from, std::size_t bytes) = 0;
+
+  /// Waits for the queue, and throws what went wrong in it.
+  virtual void synchronize() = 0;
+  virtual Stream stream() const = 0;
+  /// Work queued on `later` from now on waits for what `earlier` holds now.
+  virtual void order(Stream earlier, Stream later) = 0;
+
+  /// Captures what `work` queues, without running it: one CUDA graph on a GPU. `work` must not allocate or wait, must
+  /// outlive the recording with all that it refers to, and must have run once, so that its scratch memory exists.
+  virtual std::unique_ptr<Recording> record(std::function<void()> work) = 0;
+};
+
+}  // namespace mxp

@@ -1,0 +1,18 @@
+// The device, its memory and its stream.
+#pragma once
+
+#include <memory>
+
+#include "api/device.hpp"
+#include "api/runtime.hpp"
+
+namespace mxp::cuda {
+
+/// Keeps the calling thread's device if it has one, and otherwise takes `hint` modulo the number of devices.
+int select_device(int hint);
+
+Device describe_device(int ordinal);
+
+std::unique_ptr<Runtime> make_runtime(int ordinal);
+
+}  // namespace mxp::cuda

@@ -1,0 +1,17 @@
+// The rule that every guard shares: portable or specialized?
+#pragma once
+
+#include "api/device.hpp"
+
+namespace mxp::dispatch {
+
+struct KernelChoice {
+  bool specialized;
+  const char* reason;
+};
+
+/// `obstacle` says why the operation's specialization cannot run here, and is null if it can. Forcing a specialization
+/// against an obstacle throws.
+KernelChoice choose_kernels(const Settings& settings, const char* operation, const char* obstacle);
+
+}  // namespace mxp::dispatch

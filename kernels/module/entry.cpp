@@ -1,0 +1,48 @@
+// The module's one exported symbol.
+#include <algorithm>
+#include <list>
+
+#include "api/backend.hpp"
+#include "module/platform.hpp"
+
+namespace mxp::module {
+namespace {
+
+void bind_kernels([[maybe_unused]] Backend& backend) {
+  // vectors
+
+  // sparse
+
+  // products
+
+  // dense
+}
+
+struct State {
+  Platform platform;
+  std::list<Backend> backends;
+};
+
+Backend& open(const Process& process, const Settings& settings) {
+  // Never destroyed: an application may free its solvers in its own exit handlers, in any order.
+  static State& state = *new State{start_platform(process), {}};
+
+  const auto known = std::find_if(state.backends.begin(), state.backends.end(),
+                                  [&](const Backend& backend) { return backend.settings == settings; });
+  if (known != state.backends.end()) return *known;
+
+  Device device = state.platform.device;
+  if (settings.max_capability > 0) device.capability = std::min(device.capability, settings.max_capability);
+  std::list<Backend> fresh{{device, settings, *state.platform.runtime, process.find_blas}};
+  bind_kernels(fresh.front());
+  state.backends.splice(state.backends.end(), fresh);
+  return state.backends.back();
+}
+
+}  // namespace
+}  // namespace mxp::module
+
+const mxp::Module* petscmxp_module() {
+  static constexpr mxp::Module entry{mxp::interface_version, mxp::module::open};
+  return &entry;
+}

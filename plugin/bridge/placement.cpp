@@ -1,0 +1,86 @@
+#include "bridge/placement.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "bridge/errors.hpp"
+#include "bridge/options.hpp"
+#include "loader/loader.hpp"
+
+namespace mxp::bridge {
+namespace {
+
+Process describe_process() {
+  Process process;
+  // One thread a rank, as PETSc has, unless the user says otherwise.
+  if (const char* threads = std::getenv("OMP_NUM_THREADS")) process.threads = std::max(1, std::atoi(threads));
+
+  // PETSc's own rule, so that it picks the same device if it starts CUDA later.
+  call_mpi(MPI_Comm_rank(PETSC_COMM_WORLD, &process.device_hint));
+  PetscInt selected = -1;
+  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select", &selected, nullptr));
+  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select_cuda", &selected, nullptr));
+  if (selected >= 0) process.device_hint = static_cast<int>(selected);
+
+  if constexpr (sizeof(PetscBLASInt) == sizeof(int)) process.find_blas = loader::find_loaded_blas;
+  return process;
+}
+
+Placement place_locally(const BackendOptions& options, const char* against_gpu) {
+  const Process process = describe_process();
+  const auto on_host = [&](std::string reason) {
+    return Placement{&loader::host_backend(process, options.settings), std::move(reason)};
+  };
+  if (options.choice == BackendChoice::host) return on_host("-mxp_backend host");
+  const bool is_forced = options.choice == BackendChoice::cuda;
+  if (!is_forced && against_gpu) return on_host(against_gpu);
+
+  const auto [backend, obstacle] = loader::try_cuda_backend(process, options.settings);
+  if (backend) return {backend, is_forced ? "-mxp_backend cuda" : "a GPU is present"};
+  if (is_forced) throw Error(Error::Kind::unsupported, "-mxp_backend cuda cannot run: ", obstacle);
+  return on_host(obstacle);
+}
+
+}  // namespace
+
+void BackendOptions::read(OptionItems items) {
+  OptionSection section(items, "petsc-mxp back end");
+  section.also_without_prefix();
+  section.read("-mxp_backend", "Where the work runs", choice,
+               {{"auto", BackendChoice::automatic}, {"host", BackendChoice::host}, {"cuda", BackendChoice::cuda}});
+  section.read("-mxp_kernels", "Kokkos kernels, or the CUDA and x86 specializations", settings.kernels,
+               {{"auto", Kernels::automatic}, {"portable", Kernels::portable}, {"specialized", Kernels::specialized}});
+  section.read("-mxp_spmv_fetch", "How sparse products read the vector", settings.fetch,
+               {{"auto", Fetch::automatic},
+                {"plain", Fetch::plain},
+                {"readonly", Fetch::readonly},
+                {"texture", Fetch::texture}});
+  section.read("-mxp_cuda_max_capability", "Treat the GPU as an older one, such as 75; 0 for no limit",
+               settings.max_capability, 0, 999);
+}
+
+std::string Placement::describe() const {
+  if (!backend) return "back end: not yet set up";
+  const Device& device = backend->device;
+  const std::string hardware = device.is_gpu ? text(device.name, ", capability ", device.capability)
+                                             : text(device.threads, device.threads == 1 ? " thread" : " threads");
+  return text("back end: ", backend->name(), " (", hardware, "; ", reason, ")");
+}
+
+Placement place(MPI_Comm comm, const BackendOptions& options, const char* against_gpu) {
+  Placement placement;
+  collectively(comm, [&] { placement = place_locally(options, against_gpu); });
+  return placement;
+}
+
+bool lives_on_device(Mat matrix) {
+  MatType type = nullptr;
+  call(MatGetType(matrix, &type));
+  PetscBool is_bound = PETSC_FALSE;
+  call(MatBoundToCPU(matrix, &is_bound));
+  const std::string_view name = type ? type : "";
+  return !is_bound && (name.ends_with("cuda") || name.ends_with("cusparse"));
+}
+
+}  // namespace mxp::bridge

@@ -1,0 +1,40 @@
+// The entry points that register the plugin's types. They touch neither Kokkos nor CUDA.
+#include "bridge/compatibility.hpp"
+#include "bridge/errors.hpp"
+#include "bridge/logging.hpp"
+#include "petscmxp.h"
+
+namespace {
+
+bool registered = false;
+
+/// PetscFinalize() empties the type lists, but leaves this library mapped.
+PetscErrorCode forget_registration() {
+  registered = false;
+  return PETSC_SUCCESS;
+}
+
+void register_types() {
+  // KSP
+
+  // PC
+
+  // Mat
+}
+
+}  // namespace
+
+PetscErrorCode PetscMxpInitializePackage() {
+  using namespace mxp::bridge;
+  if (registered) return PETSC_SUCCESS;
+  if (const PetscErrorCode mismatch = check_running_petsc()) return mismatch;
+  return guarded([] {
+    register_log_events();
+    register_types();
+    call(PetscRegisterFinalize(forget_registration));
+    registered = true;
+  });
+}
+
+/// What -dll_append and -dll_prepend look for.
+PETSCMXP_EXTERN PetscErrorCode PetscDLLibraryRegister_petscmxp() { return PetscMxpInitializePackage(); }
