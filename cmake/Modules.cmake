@@ -10,13 +10,15 @@ set(PETSCMXP_CACHE_DIR ${cache_home}/petsc-mxp CACHE PATH "Where Kokkos is unpac
 set(PETSCMXP_KOKKOS_SOURCE "$ENV{KOKKOS_SOURCE}" CACHE PATH "A Kokkos source tree, 4.7 or later; empty for the pinned one")
 set(PETSCMXP_KOKKOS_CAPABILITY "" CACHE STRING
   "The compute capability of the portable CUDA kernels, such as 80; empty for this machine's GPU, or else 90")
+set(PETSCMXP_CUDA_ARCHITECTURES "75-real,80-real,89-real,90" CACHE STRING
+  "What the CUDA specializations are compiled for, separated by commas")
 
 add_custom_target(mxp_modules)
 foreach(module IN LISTS PETSCMXP_MODULES)
   set(arguments -DMXP_MODULE=${module} -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=${PROJECT_BINARY_DIR}/lib/petscmxp)
   foreach(setting CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CUDA_COMPILER
       CMAKE_CUDA_COMPILER_LAUNCHER CMAKE_EXPORT_COMPILE_COMMANDS PETSCMXP_WERROR PETSCMXP_CACHE_DIR
-      PETSCMXP_KOKKOS_SOURCE PETSCMXP_KOKKOS_CAPABILITY)
+      PETSCMXP_KOKKOS_SOURCE PETSCMXP_KOKKOS_CAPABILITY PETSCMXP_CUDA_ARCHITECTURES)
     list(APPEND arguments "-D${setting}=${${setting}}")
   endforeach()
   ExternalProject_Add(mxp_${module}_module

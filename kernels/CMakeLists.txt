@@ -8,7 +8,7 @@ include(PrivateKokkos)
 
 if(MXP_MODULE STREQUAL "cuda")
   mxp_choose_kokkos_architecture(kokkos_capability kokkos_architecture)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 89-real 90)
+  string(REPLACE "," ";" CMAKE_CUDA_ARCHITECTURES ${PETSCMXP_CUDA_ARCHITECTURES})
   enable_language(CUDA)
   include(CudaCxx20)
   find_package(CUDAToolkit REQUIRED)
