@@ -23,6 +23,12 @@ include(Modules)
 
 add_subdirectory(plugin)
 if(PETSCMXP_BUILD_EXAMPLES OR PETSCMXP_BUILD_TESTS)
+  # Programs that run on a GPU make their large matrices there.
+  if(CMAKE_CUDA_COMPILER AND (MXP_WITH_CUDA OR PETSc_HAS_CUDA))
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
+    enable_language(CUDA)
+    include(CudaCxx20)
+  endif()
   add_subdirectory(examples)
 endif()
 if(PETSCMXP_BUILD_TESTS)

@@ -25,6 +25,13 @@ function(mxp_register_suite name)
   set_tests_properties(${name}.gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.[\r\n]+\\[  SKIPPED")
 endfunction()
 
+# mxp_add_plain_test(<name> <source>...): a test program that needs neither PETSc nor a back end.
+function(mxp_add_plain_test name)
+  add_executable(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE GTest::gtest_main GTest::gmock mxp_warnings)
+  mxp_register_test(${name} $<TARGET_FILE:test_${name}> --gtest_brief=1)
+endfunction()
+
 # mxp_add_kernel_test(<name> <source>...): a test program below PETSc, which opens the modules itself.
 function(mxp_add_kernel_test name)
   add_executable(test_${name} ${ARGN})
