@@ -27,8 +27,9 @@ struct MatrixView {
 
 enum class Scaling {
   automatic,
-  tile,    ///< a scale for each 32 x 32 tile; MX formats have one for each 32 elements instead
-  vector,  ///< scales that are constant along the summed dimension
+  tile,     ///< a scale for each 32 x 32 tile; MX formats have one for each 32 elements instead
+  vector,   ///< scales that are constant along the summed dimension: one for each row of A and column of B
+  uniform,  ///< one scale for each operand
 };
 
 struct ProductRequest {

@@ -6,3 +6,12 @@
 #else
 #define MXP_INLINE inline __attribute__((always_inline))
 #endif
+
+/// Unrolls the loop that follows, whose length is a constant of at most 32.
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define MXP_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define MXP_UNROLL
+#else
+#define MXP_UNROLL _Pragma("GCC unroll 32")
+#endif

@@ -1,0 +1,59 @@
+// Exact operations on the bits of FP32 and FP64 numbers.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "formats/host_device.hpp"
+
+namespace mxp {
+
+template <class To, class From>
+MXP_INLINE To reinterpret_bits(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+MXP_INLINE std::uint32_t bits_of(float x) { return reinterpret_bits<std::uint32_t>(x); }
+MXP_INLINE std::uint64_t bits_of(double x) { return reinterpret_bits<std::uint64_t>(x); }
+MXP_INLINE float float_from_bits(std::uint32_t bits) { return reinterpret_bits<float>(bits); }
+
+inline constexpr std::uint32_t fp32_sign = 0x80000000;
+inline constexpr std::uint32_t fp32_infinity = 0x7f800000;
+inline constexpr std::uint32_t fp32_nan = 0x7fc00000;
+
+MXP_INLINE bool is_finite(float x) { return (bits_of(x) & ~fp32_sign) < fp32_infinity; }
+MXP_INLINE bool is_finite(double x) { return (bits_of(x) >> 52 & 0x7ff) != 0x7ff; }
+
+/// 2^exponent, for the exponent of a normal number.
+template <class Real>
+MXP_INLINE Real two_to(int exponent) {
+  if constexpr (sizeof(Real) == 4) {
+    return float_from_bits(static_cast<std::uint32_t>(exponent + 127) << 23);
+  } else {
+    return reinterpret_bits<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+  }
+}
+
+/// x 2^exponent, for any exponent: it takes two steps, and stops at twice the range of the type.
+template <class Real>
+MXP_INLINE Real times_two_to(Real x, int exponent) {
+  constexpr int reach = sizeof(Real) == 4 ? 2 * 126 : 2 * 1022;
+  const int clamped = exponent < -reach ? -reach : exponent > reach ? reach : exponent;
+  const int half = clamped >> 1;
+  return x * two_to<Real>(half) * two_to<Real>(clamped - half);
+}
+
+/// Narrows towards zero and sets the last bit if anything was lost. Rounding the result to a shorter format gives what
+/// rounding x directly would.
+MXP_INLINE float round_to_odd(double x) {
+  const auto nearest = static_cast<float>(x);
+  const double lost = std::fabs(x) - std::fabs(static_cast<double>(nearest));  // NaN if x is not finite
+  return float_from_bits((bits_of(nearest) - (lost < 0)) | (lost < 0 || lost > 0));
+}
+MXP_INLINE float round_to_odd(float x) { return x; }
+
+}  // namespace mxp
