@@ -28,6 +28,7 @@ endfunction()
 # mxp_add_plain_test(<name> <source>...): a test program that needs neither PETSc nor a back end.
 function(mxp_add_plain_test name)
   add_executable(test_${name} ${ARGN})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test_${name} PRIVATE GTest::gtest_main GTest::gmock mxp_warnings)
   mxp_register_test(${name} $<TARGET_FILE:test_${name}> --gtest_brief=1)
 endfunction()

@@ -1,0 +1,36 @@
+// What the readers of both formats share.
+#pragma once
+
+#include <limits>
+
+#include "files/input.hpp"
+#include "problems/csr.hpp"
+
+namespace mxp::files {
+
+/// The most rows, and the most stored entries of a sparse matrix.
+inline constexpr std::int64_t largest_count = std::numeric_limits<std::int32_t>::max() - 1;
+
+struct Entry {
+  std::int32_t row;
+  std::int32_t column;
+  double value;
+};
+
+/// What a header says is to come.
+struct Promise {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t entries;  ///< in the file
+  bool is_dense;
+  bool is_mirrored;
+  int least_entry_bytes;
+};
+
+/// Throws unless the matrix is square, and the file and the memory can hold it.
+void check_matrix(const Input& input, const Promise& promise);
+
+/// Sorts the entries and sums duplicates, in linear time.
+problems::Csr<std::int32_t> assemble(const Input& input, std::int32_t size, std::vector<Entry> entries);
+
+}  // namespace mxp::files

@@ -1,0 +1,38 @@
+// Matrices and vectors in Matrix Market or PETSc's binary format, gzipped or not. The content tells which, not the
+// name. Reading takes time and memory linear in the size of the content.
+//
+// A file that cannot be read for certain throws an Error that names it, the line or byte, and the cause.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "problems/csr.hpp"
+
+namespace mxp::files {
+
+/// A square matrix with finite entries. A symmetric file's other triangle is filled in, and duplicates are summed.
+struct Matrix {
+  std::int32_t size = 0;
+  problems::Csr<std::int32_t> sparse;   ///< if the file lists coordinates
+  std::vector<double> dense;            ///< column-major, if the file holds an array
+  std::vector<double> right_hand_side;  ///< a vector that follows the matrix in a PETSc file
+
+  bool is_dense() const { return !dense.empty(); }
+};
+
+Matrix read_matrix(const std::string& path);
+
+/// Reads one row or column of `size` entries. Besides the two formats, it takes a bare list with one number a line.
+std::vector<double> read_vector(const std::string& path, std::int32_t size);
+
+/// Writes a Matrix Market column that reads back exactly.
+void write_vector(const std::string& path, std::span<const double> entries);
+
+/// Replaces a file's content, and throws if that fails.
+void write_text(const std::string& path, std::string_view content);
+
+/// The files of a folder that are named .mtx, .mm or .petsc, with or without .gz, in alphabetical order.
+std::vector<std::string> matrices_in(const std::string& folder);
+
+}  // namespace mxp::files

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "files/files.hpp"
+#include "files/lines.hpp"
+
+namespace mxp::files {
+
+Matrix read_market_matrix(Input& input);
+std::vector<double> read_market_vector(Input& input, std::int32_t size);
+
+}  // namespace mxp::files

@@ -1,0 +1,14 @@
+// What MatView() and VecView() write to a binary viewer, from a PETSc of either index width. MatLoad() would trust the
+// file's sizes and indices.
+#pragma once
+
+#include "files/files.hpp"
+#include "files/input.hpp"
+
+namespace mxp::files {
+
+bool is_petsc_binary(Input& input);
+Matrix read_petsc_matrix(Input& input);
+std::vector<double> read_petsc_vector(Input& input, std::int32_t size);
+
+}  // namespace mxp::files

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <random>
+
+#include "api/error.hpp"
+#include "samples.hpp"
+
+namespace mxp::files {
+namespace {
+
+using testing::ElementsAre;
+using Reading = FileTest;
+
+std::string replaced(std::string content, std::string_view from, std::string_view to) {
+  for (std::size_t at = 0; (at = content.find(from, at)) != std::string::npos; at += to.size()) {
+    content.replace(at, from.size(), to);
+  }
+  return content;
+}
+
+std::string utf16(const std::string& content, bool is_big_endian) {
+  std::string wide = is_big_endian ? "\xFE\xFF" : "\xFF\xFE";
+  for (const char c : content) wide += is_big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+  return wide;
+}
+
+TEST_F(Reading, EverySpellingGivesTheCleanFilesMatrix) {
+  const std::string windows = replaced(sample_text, "\n", "\r\n");
+  for (const std::string& content : {
+           sample_text,
+           windows,
+           replaced(sample_text, "\n", "\r"),
+           "\xEF\xBB\xBF" + windows,
+           utf16(windows, false),
+           utf16(sample_text, true),
+           replaced(sample_text, " ", "\t"),
+           replaced(replaced(sample_text, " ", "   "), "\n", " \n\n  "),
+           replaced(sample_text, "\n", "\n% caf\xE9 1 2 3\n%\n"),
+           replaced(sample_text, "-1.5", "-1.5 % a remark"),
+           "\n\n" + sample_text.substr(1, sample_text.size() - 2),
+           replaced(sample_text, banner, "%%MATRIXMARKET Matrix COORDINATE Real General\n"),
+           replaced(replaced(sample_text, "2.5e-7", "0.25D-06"), "1e20", "+1.d+20"),
+           replaced(sample_text, "3 3 6\n1 1 4", "3 3 8\n1 1 5\n1 1 -2\n+1 01 1."),
+           gzipped(windows),
+           gzipped(sample_text.substr(0, 60)) + gzipped(sample_text.substr(60)),
+           std::string("%%MatrixMarket matrix array real general\n3 3\n4\n-1.5\n0\n0\n2.5e-7\n3\n1e20\n0\n-6\n"),
+           sample_binary(4),
+           sample_binary(8),
+           gzipped(sample_binary(4)),
+           binary(4, {1211216, 3, 3, -1}, {4, 0, 1e20, -1.5, 2.5e-7, 0, 0, 3, -6}),
+       }) {
+    EXPECT_EQ(entries_in(content), sample) << content;
+  }
+}
+
+TEST_F(Reading, EitherTriangleGivesTheWholeMatrix) {
+  const auto entries = [&](const char* rest) { return entries_in(text("%%MatrixMarket matrix ", rest)); };
+  EXPECT_THAT(entries("coordinate real symmetric\n2 2 2\n1 1 3\n2 1 5"), ElementsAre(3, 5, 5, 0));
+  EXPECT_THAT(entries("coordinate integer symmetric\n2 2 2\n1 1 3\n1 2 5"), ElementsAre(3, 5, 5, 0));
+  EXPECT_THAT(entries("coordinate pattern symmetric\n2 2 2\n2 2\n2 1"), ElementsAre(0, 1, 1, 1));
+  EXPECT_THAT(entries("coordinate real skew-symmetric\n2 2 1\n2 1 5"), ElementsAre(0, 5, -5, 0));
+  EXPECT_THAT(entries("coordinate real skew-symmetric\n2 2 1\n1 2 -5"), ElementsAre(0, 5, -5, 0));
+  EXPECT_THAT(entries("array real symmetric\n3 3\n1\n2\n3\n4\n5\n6"), ElementsAre(1, 2, 3, 2, 4, 5, 3, 5, 6));
+  EXPECT_THAT(entries("array integer skew-symmetric\n3 3\n1\n2\n3"), ElementsAre(0, 1, 2, -1, 0, 3, -2, -3, 0));
+}
+
+TEST_F(Reading, ValuesReachTheEndsOfTheRange) {
+  EXPECT_THAT(entries_in(banner + "2 2 4\n1 1 1.5-107\n2 1 4.9e-324\n1 2 1e-999\n2 2 1.7D308"),
+              ElementsAre(1.5e-107, 4.9e-324, 0, 1.7e308));
+}
+
+TEST_F(Reading, ShuffledDuplicatesAreSummedAcrossManyBuffers) {
+  std::mt19937 random(1);
+  const int n = 60, count = 30000;
+  std::vector<double> expected(n * n);
+  std::string content = text(banner, n, ' ', n, ' ', count, "\r\n");
+  for (int k = 0; k < count; ++k) {
+    const int i = random() % n, j = random() % n, value = static_cast<int>(random() % 2001) - 1000;
+    expected[i + n * j] += value;
+    content += text(i + 1, ' ', j + 1, ' ', value, "\r\n");
+  }
+  EXPECT_EQ(entries_in(content), expected);
+  EXPECT_EQ(entries_in(gzipped(utf16(content, false))), expected);
+}
+
+TEST_F(Reading, AVectorComesInAnyForm) {
+  for (const std::string& content : {
+           std::string("%%MatrixMarket matrix array real general\n3 1\n7\n0\n-2\n"),
+           std::string("%%MatrixMarket matrix array integer general\n1 3\n7\n0\n-2\n"),
+           banner + "3 1 3\n3 1 -2\n1 1 3\n1 1 4\n",
+           std::string("7\n0\n-2.0e0"),
+           std::string("# b\n7\n0\n-2\n"),
+           binary(8, {1211214, 3}, {7, 0, -2}),
+       }) {
+    EXPECT_THAT(vector_in(content), ElementsAre(7, 0, -2)) << content;
+  }
+  EXPECT_THAT(matrix_in(sample_binary(4) + binary(4, {1211214, 3}, {7, 0, -2})).right_hand_side, ElementsAre(7, 0, -2));
+}
+
+TEST_F(Reading, AWrittenVectorReadsBackExactly) {
+  const std::vector<double> entries{1.0 / 3, -4.9e-324, 1.7976931348623157e308};
+  write_vector(scratch.path("x"), entries);
+  EXPECT_EQ(read_vector(scratch.path("x"), 3), entries);
+  EXPECT_THROW(write_vector(scratch.path("no/x"), entries), Error);
+}
+
+TEST_F(Reading, AFolderListsItsMatricesInOrder) {
+  for (const char* name : {"b.MTX.gz", "a.mtx", "c.petsc", "README.md", "d.gz", "._a.mtx"}) scratch.write(name, "");
+  EXPECT_THAT(matrices_in(scratch.path()),
+              ElementsAre(scratch.path("a.mtx"), scratch.path("b.MTX.gz"), scratch.path("c.petsc")));
+}
+
+}  // namespace
+}  // namespace mxp::files
