@@ -1,0 +1,60 @@
+#include "solve/gauges.hpp"
+
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include <cstdint>
+
+#include "petscmxp.h"
+#include "solve/petsc.hpp"
+
+namespace mxp::tool {
+namespace {
+
+/// Calls the CUDA driver if it is loaded. Without a context the call fails, and that is harmless.
+template <class... Arguments>
+bool driver(const char* function, Arguments... arguments) {
+  static void* library = nullptr;
+  if (!library) library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  const auto entry = library ? reinterpret_cast<int (*)(Arguments...)>(dlsym(library, function)) : nullptr;
+  return entry && entry(arguments...) == 0;
+}
+
+/// What PETSc has freed, and the device's default pool still holds.
+double idle_in_default_pool() {
+  constexpr int reserved_now = 5, used_now = 7;  // of CUmemPool_attribute
+  int device = 0;
+  void* pool = nullptr;
+  std::uint64_t reserved = 0, used = 0;
+  const bool is_known = driver("cuCtxGetDevice", &device) && driver("cuDeviceGetDefaultMemPool", &pool, device) &&
+                        driver("cuMemPoolGetAttribute", pool, reserved_now, &reserved) &&
+                        driver("cuMemPoolGetAttribute", pool, used_now, &used);
+  return is_known ? static_cast<double>(reserved - used) : 0;
+}
+
+double device_bytes() {
+  std::size_t free = 0, total = 0;
+  if (!driver("cuCtxSynchronize") || !driver("cuMemGetInfo_v2", &free, &total)) return 0;
+  return static_cast<double>(total - free) - idle_in_default_pool();
+}
+
+}  // namespace
+
+double synchronized_time() {
+  driver("cuCtxSynchronize");
+  call_mpi(MPI_Barrier(PETSC_COMM_WORLD));
+  return MPI_Wtime();
+}
+
+Footprint footprint() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+  Footprint bytes{.device = device_bytes()};
+  call(PetscMemoryGetCurrentUsage(&bytes.host));
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &bytes.host, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &bytes.device, 1, MPI_DOUBLE, MPI_MAX, PETSC_COMM_WORLD));
+  return bytes;
+}
+
+}  // namespace mxp::tool

@@ -1,0 +1,62 @@
+#include <cmath>
+
+#include "solve/report.hpp"
+
+namespace mxp::tool {
+namespace {
+
+std::string json_string(std::string_view content) {
+  std::string escaped = "\"";
+  for (const unsigned char c : content) {
+    escaped += c < ' ' || c == '"' || c == '\\' ? formatted("\\u%04x", c) : std::string(1, static_cast<char>(c));
+  }
+  return escaped + '"';
+}
+
+/// JSON has no Inf or NaN.
+std::string json_number(std::optional<double> value) {
+  return value && std::isfinite(*value) ? formatted("%.17g", *value) : "null";
+}
+
+const char* json_bool(bool value) { return value ? "true" : "false"; }
+
+std::string json_of(const Contest& contest, const Trial& trial) {
+  std::string members = text("\"solver\": ", json_string(trial.solver.name()),         //
+                             ", \"plugin\": ", json_bool(trial.solver.uses_plugin()),  //
+                             ", \"outcome\": ", json_string(name_of(trial.outcome)),   //
+                             ", \"reason\": ", json_string(trial.reason));
+  if (trial.outcome == Outcome::failed) return '{' + members + '}';
+  members += text(", \"gpu\": ", json_bool(trial.ran_on_gpu));
+  const std::pair<const char*, std::optional<double>> numbers[] = {{"set_up_seconds", trial.set_up_seconds},
+                                                                   {"solve_seconds", trial.solve_seconds},
+                                                                   {"iterations", trial.iterations},
+                                                                   {"tolerance", trial.tolerance},
+                                                                   {"residual", trial.residual},
+                                                                   {"host_bytes", trial.memory.host},
+                                                                   {"gpu_bytes", trial.memory.device},
+                                                                   {"ratio", contest.ratio_of(trial)}};
+  for (const auto& [name, value] : numbers) members += text(", \"", name, "\": ", json_number(value));
+  return '{' + members + '}';
+}
+
+std::string json_of(const Contest& contest) {
+  const std::string start = text("{\"system\": ", json_string(contest.name));
+  if (!contest.error.empty()) return text(start, ", \"error\": ", json_string(contest.error), '}');
+  std::string trials;
+  for (const Trial& trial : contest.trials)
+    trials += text(trials.empty() ? "" : ",", "\n    ", json_of(contest, trial));
+  const Trial* winner = contest.fastest();
+  return text(start, ", \"rows\": ", contest.traits.size, ", \"entries\": ", contest.traits.entries,  //
+              ", \"matrix_type\": ", json_string(contest.matrix_type), ", \"ranks\": ", ranks(),      //
+              ", \"fastest\": ", winner ? json_string(winner->solver.name()) : "null", ", \"trials\": [", trials, "]}");
+}
+
+}  // namespace
+
+std::string as_json(const std::vector<Contest>& contests) {
+  std::string items;
+  for (const Contest& contest : contests) items += text(items.empty() ? "" : ",", "\n  ", json_of(contest));
+  return text('[', items, "\n]\n");
+}
+
+}  // namespace mxp::tool

@@ -1,0 +1,124 @@
+// petscmxp-solve: solves a system from a file or a named problem, and compares the plugin with native PETSc.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "files/files.hpp"
+#include "petscmxp.h"
+#include "solve/report.hpp"
+
+namespace mxp::tool {
+namespace {
+
+constexpr const char* help = R"(Solves linear systems with petsc-mxp, and compares it with native PETSc.
+
+  petscmxp-solve -f A.mtx -compare
+  petscmxp-solve -problem diffusion7:100 -solvers "mxpcg jacobi; cg gamg" -compare
+
+  -f PATH,...         Matrix Market or PETSc binary files, gzipped or not, or folders of them
+  -problem NAME,...   sparse, on a grid of size^3: diffusion7 diffusion27 neumann convection
+                      dense: gauss rowscaled dominant graded matern bie
+  -size N             of the problems; NAME:N sets that of one (64 if sparse, 2048 if dense)
+  -cond C             the condition number of graded (1e4)
+  -seed N             of the random numbers (0)
+  -rhs FILE           the right-hand side (A times a random vector)
+  -mat_type TYPE      such as aijcusparse or densecuda (aij or dense)
+  -solvers "A; B"     each a KSP type, a PC type and options of its own; -ksp_type and -pc_type name one too
+  -compare            runs native twins too; with no solver named, it tries all that fit
+  -repeat N           reports the median of N runs (1)
+  -warm_up BOOL       runs a few untimed iterations on another KSP first (true)
+  -solution FILE      writes the fastest accurate solver's x, in Matrix Market format
+  -json FILE          writes the results
+  -plot FILE          draws residual against time, in SVG
+
+PETSc's other options reach every solver; -ksp_rtol is 1e-10 here.
+Exit status: 0 if every system was solved, 1 if one was not, 2 for bad input.
+)";
+
+enum Status { solved, unsolved, bad_input };
+
+/// Shows what is running, on a terminal, until the next line replaces it.
+void show_progress(const std::string& activity) {
+  static const bool is_quiet = !isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO);
+  if (rank() == 0 && !is_quiet) std::fprintf(stderr, "\r\033[K%s\r", activity.c_str());
+}
+
+void run_solvers(Contest& contest, const System& system, const Request& request) {
+  contest.traits = system.traits();
+  contest.matrix_type = system.matrix_type();
+  const std::vector<Solver> solvers = choose_solvers(request.solvers, contest.traits, request.compare);
+  int width = 6;
+  for (const Solver& solver : solvers) width = std::max<int>(width, solver.name().size());
+  print(table_heading(contest, width));
+  for (const Solver& solver : solvers) {
+    show_progress(text(solver.name(), " ... (", contest.trials.size() + 1, " of ", solvers.size(), ')'));
+    contest.trials.push_back(run_trial(solver, system, request));
+    show_progress("");
+    print(table_row(contest, contest.trials.back(), width));
+  }
+  if (solvers.size() > 1 && request.sources.size() == 1) print(verdict(contest));
+}
+
+Contest hold_contest(const Source& source, const Request& request) {
+  Contest contest{source.name()};
+  std::optional<System> system;
+  show_progress(text(source.file.empty() ? "making " : "reading ", contest.name, " ..."));
+  contest.error = failure_of([&] { system.emplace(source); });
+  show_progress("");
+  if (contest.error.empty()) {
+    run_solvers(contest, *system, request);
+  } else {
+    print_error(contest.error);
+  }
+  return contest;
+}
+
+Status status_of(const Contest& contest) {
+  const auto has_failed = [](const Trial& trial) { return trial.outcome == Outcome::failed; };
+  if (std::all_of(contest.trials.begin(), contest.trials.end(), has_failed)) return bad_input;
+  return contest.fastest() ? solved : unsolved;
+}
+
+void write_outputs(const std::vector<Contest>& contests, const Request& request) {
+  if (!request.json_file.empty()) files::write_text(request.json_file, as_json(contests));
+  const Contest& contest = contests.front();
+  if (!contest.error.empty()) return;
+  if (!request.plot_file.empty()) files::write_text(request.plot_file, as_plot(contest));
+  if (request.solution_file.empty()) return;
+  if (const Trial* winner = contest.fastest()) return files::write_vector(request.solution_file, winner->solution);
+  print_error(request.solution_file + " is not written, as no solver reached the tolerance");
+}
+
+Status run() {
+  call(PetscMxpInitializePackage());
+  const Request request = read_request();
+  std::vector<Contest> contests;
+  Status status = solved;
+  for (const Source& source : request.sources) {
+    contests.push_back(hold_contest(source, request));
+    status = std::max(status, status_of(contests.back()));
+    if (request.sources.size() > 1) print("\n");
+  }
+  if (contests.size() > 1) print(summary(contests));
+  bridge::collectively(PETSC_COMM_WORLD, [&] {
+    if (rank() == 0) write_outputs(contests, request);
+  });
+  return status;
+}
+
+}  // namespace
+}  // namespace mxp::tool
+
+int main(int argc, char** argv) {
+  using namespace mxp::tool;
+  const std::string_view only_argument = argc == 2 ? argv[1] : "";
+  if (argc == 1 || only_argument == "-h" || only_argument == "-help" || only_argument == "--help") {
+    std::fputs(help, stdout);
+    return argc == 1 ? bad_input : solved;
+  }
+  PetscCall(PetscInitialize(&argc, &argv, nullptr, help));
+  Status status = bad_input;
+  if (const std::string failure = failure_of([&] { status = run(); }); !failure.empty()) print_error(failure);
+  PetscCall(PetscFinalize());
+  return status;
+}

@@ -1,0 +1,135 @@
+#include "solve/solvers.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace mxp::tool {
+namespace {
+
+/// Above this, a sparse factorization of a 3D problem takes longer than anyone waits for a comparison.
+constexpr std::int64_t largest_factored = 30000;
+
+bool names_plugin(const std::string& word) { return word.find("mxp") != std::string::npos; }
+bool names_plugin(const Options::value_type& option) {
+  return names_plugin(option.first) || (option.first.ends_with("_type") && names_plugin(option.second.value_or("")));
+}
+
+bool is_factorization(const std::string& pc) {
+  return pc == "lu" || pc == "cholesky" || pc == "mxplu" || pc == "mxpcholesky";
+}
+
+bool is_option_name(const std::string& word) {
+  PetscBool is_name = PETSC_FALSE;
+  call(PetscOptionsValidKey(word.c_str(), &is_name));
+  return is_name;
+}
+
+/// The plugin's solvers for such a system, the likeliest first.
+std::vector<Solver> fitting_plugin_solvers(const Traits& system) {
+  if (system.is_dense && system.may_be_definite) return {{"mxpir", "mxplu"}, {"mxpir", "mxpcholesky"}};
+  if (system.is_dense) return {{"mxpir", "mxplu"}};
+  if (system.may_be_definite) return {{"mxpcg", "jacobi"}};
+  return {{"mxpgmres", "jacobi"}, {"mxpbcgs", "jacobi"}};
+}
+
+/// What else a user of PETSc would try. One of these often wins on a small matrix.
+std::vector<Solver> native_rivals(const Traits& system) {
+  if (system.is_dense) return {};
+  const bool is_serial = ranks() == 1;
+  std::vector<Solver> rivals;
+  if (system.may_be_definite) {
+    rivals = {is_serial ? Solver{"cg", "icc"} : Solver{"cg", "bjacobi", {{"-sub_pc_type", "icc"}}}, {"cg", "gamg"}};
+  } else {
+    rivals = {{"gmres", is_serial ? "ilu" : "bjacobi"}, {"bcgs", is_serial ? "ilu" : "bjacobi"}};
+  }
+  if (system.size <= largest_factored && !system.is_singular && (is_serial || PetscDefined(HAVE_MUMPS))) {
+    rivals.push_back({"preonly", "lu"});
+    // PETSc's own LU does not pivot.
+    if (PetscDefined(HAVE_MUMPS) && (!is_serial || !system.may_be_definite)) {
+      rivals.back().more["-pc_factor_mat_solver_type"] = "mumps";
+    }
+  }
+  return rivals;
+}
+
+Solver completed(Solver solver, const Traits& system) {
+  const Solver likeliest = fitting_plugin_solvers(system).front();
+  if (solver.ksp.empty() && is_factorization(solver.pc)) solver.ksp = names_plugin(solver.pc) ? "mxpir" : "preonly";
+  if (solver.ksp.empty()) solver.ksp = likeliest.ksp;
+  if (solver.pc.empty()) solver.pc = likeliest.pc;
+  return solver;
+}
+
+}  // namespace
+
+Solver Solver::parse(const std::string& words) {
+  std::istringstream stream(words);
+  const std::vector<std::string> list(std::istream_iterator<std::string>(stream), {});
+  const auto refuse = [&] {
+    throw Error(Error::Kind::invalid, "a solver is a KSP type, a PC type and then options, as in 'mxpcg jacobi ",
+                "-ksp_rtol 1e-8', not '", words, "'");
+  };
+  if (list.size() < 2 || is_option_name(list[0]) || is_option_name(list[1])) refuse();
+  Solver solver{list[0], list[1]};
+  for (std::size_t i = 2; i < list.size(); ++i) {
+    if (!is_option_name(list[i])) refuse();
+    std::optional<std::string>& value = solver.more[list[i]];
+    value = i + 1 < list.size() && !is_option_name(list[i + 1]) ? list[++i] : "";
+  }
+  return solver;
+}
+
+std::string Solver::name() const { return ksp + ' ' + pc + command_line(more); }
+
+Options Solver::options() const {
+  Options all = more;
+  all["-ksp_type"] = ksp;
+  all["-pc_type"] = pc;
+  const bool has_choice = ksp != "preonly" && ksp != "minres" && ksp != "symmlq";
+  if (has_choice && !find_option("-ksp_norm_type")) all.emplace("-ksp_norm_type", "unpreconditioned");
+  return all;
+}
+
+bool Solver::uses_plugin() const { return twin() != *this; }
+
+Solver Solver::twin() const {
+  const auto native = [](const std::string& type) {
+    if (type == "mxpamg") return std::string("gamg");
+    if (type == "mxpchebyshev") return std::string("jacobi");
+    return type.starts_with("mxp") ? type.substr(3) : type;
+  };
+  Solver twin{ksp != "mxpir" ? native(ksp) : is_factorization(pc) ? "preonly" : "fgmres", native(pc), more};
+  std::erase_if(twin.more, [](const auto& option) { return names_plugin(option); });
+  return twin;
+}
+
+std::string command_line(const Options& options) {
+  std::string line;
+  for (const auto& [name, value] : options) {
+    if (value) line += ' ' + name + (value->empty() ? "" : ' ' + *value);
+  }
+  return line;
+}
+
+std::vector<Solver> choose_solvers(const std::vector<Solver>& named, const Traits& system, bool compare) {
+  std::vector<Solver> wanted = named;
+  if (named.empty()) {
+    wanted = fitting_plugin_solvers(system);
+    if (!compare) wanted.resize(1);
+  }
+  std::vector<Solver> chosen;
+  const auto add = [&](const Solver& solver) {
+    if (std::find(chosen.begin(), chosen.end(), solver) == chosen.end()) chosen.push_back(solver);
+  };
+  for (const Solver& partial : wanted) {
+    const Solver solver = completed(partial, system);
+    if (compare) add(solver.twin());
+    add(solver);
+  }
+  if (compare && named.empty()) {
+    for (const Solver& rival : native_rivals(system)) add(rival);
+  }
+  return chosen;
+}
+
+}  // namespace mxp::tool

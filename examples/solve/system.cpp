@@ -1,0 +1,214 @@
+#include "solve/system.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "bridge/placement.hpp"
+#include "files/files.hpp"
+#include "problems/dense.hpp"
+#include "problems/memory.hpp"
+#include "problems/sparse.hpp"
+#include "solve/symmetry.hpp"
+
+namespace mxp::tool {
+namespace {
+
+template <class Names>
+bool contains(const Names& names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+std::int64_t size_of(const Source& source) {
+  return source.size ? source.size : contains(problems::dense_names, source.problem) ? 2048 : 64;
+}
+
+void require_memory(const Source& source, double bytes) {
+  bridge::collectively(PETSC_COMM_WORLD, [&] {
+    const std::string shortage = problems::memory_shortage(bytes);
+    if (!shortage.empty()) throw Error(Error::Kind::out_of_memory, source.name(), ' ', shortage);
+  });
+}
+
+[[noreturn]] void refuse_problem(const std::string& name) {
+  std::string known;
+  for (const std::string_view other : problems::sparse_names) known += text(' ', other);
+  for (const std::string_view other : problems::dense_names) known += text(' ', other);
+  throw Error(Error::Kind::invalid, "no problem is named '", name, "'; these are:", known);
+}
+
+void set_local_entries(Vec vector, const double* entries) {
+  PetscInt count = 0;
+  PetscScalar* local = nullptr;
+  call(VecGetLocalSize(vector, &count));
+  call(VecGetArrayWrite(vector, &local));
+  std::copy_n(entries, count, local);
+  call(VecRestoreArrayWrite(vector, &local));
+}
+
+}  // namespace
+
+std::string Source::name() const {
+  if (file.empty()) return text(problem, ':', size_of(*this));
+  const std::filesystem::path path(file);
+  return (path.extension() == ".gz" ? path.stem() : path).stem();
+}
+
+System::System(const Source& source) {
+  if (!source.file.empty()) {
+    load_file(source);
+  } else if (contains(problems::sparse_names, source.problem)) {
+    load_sparse_problem(source);
+  } else if (contains(problems::dense_names, source.problem)) {
+    load_dense_problem(source);
+  } else {
+    refuse_problem(source.problem);
+  }
+  if (!source.right_hand_side.empty()) {
+    bridge::collectively(PETSC_COMM_WORLD,
+                         [&] { given_b_ = files::read_vector(source.right_hand_side, traits_.size); });
+  }
+
+  if (!source.matrix_type.empty() && !matrix_type().ends_with(source.matrix_type)) {
+    if (source.matrix_type.ends_with("sbaij"))
+      call(MatSetOption(matrix_, MAT_SYMMETRIC, PetscBool(traits_.may_be_definite)));
+    Mat converted = matrix_;
+    call(MatConvert(matrix_, source.matrix_type.c_str(), MAT_INPLACE_MATRIX, &converted));
+    traits_.is_dense = source.matrix_type.find("dense") != std::string::npos;
+  }
+  if (traits_.may_be_definite) {
+    const bool is_definite = source.file.empty() && !traits_.is_singular;
+    call(MatSetOption(matrix_, is_definite ? MAT_SPD : MAT_SYMMETRIC, PETSC_TRUE));
+  }
+  if (traits_.is_singular) {
+    Owned<MatNullSpace> constants;
+    call(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, nullptr, constants.out()));
+    call(MatSetNullSpace(matrix_, constants));
+  }
+  create_right_hand_side();
+}
+
+void System::load_file(const Source& source) {
+  files::Matrix file;
+  bridge::collectively(PETSC_COMM_WORLD, [&] { file = files::read_matrix(source.file); });
+  share_rows(file.size);
+  traits_.may_be_definite = is_symmetric_with_positive_diagonal(file);
+  solution_ = problems::sparse_solution(file.size, first_row_, last_row_, source.seed);
+  given_b_ = std::move(file.right_hand_side);
+  if (file.is_dense()) {
+    const auto copy = [&](double* a, PetscInt lda) {
+      for (std::int64_t j = 0; j < file.size; ++j) {
+        std::copy_n(file.dense.data() + first_row_ + file.size * j, last_row_ - first_row_, a + lda * j);
+      }
+    };
+    return create_dense_matrix(source.matrix_type, copy, nullptr);
+  }
+  const auto& [offsets, columns, values] = file.sparse;
+  const std::int32_t begin = offsets[first_row_], end = offsets[last_row_];
+  for (PetscInt row = first_row_; row <= last_row_; ++row) rows_.offsets.push_back(offsets[row] - begin);
+  rows_.columns.assign(columns.begin() + begin, columns.begin() + end);
+  rows_.values.assign(values.begin() + begin, values.begin() + end);
+  create_sparse_matrix();
+}
+
+void System::load_sparse_problem(const Source& source) {
+  const problems::SparseProblem problem(source.problem, size_of(source), source.seed);
+  const double row_bytes = problem.longest_row() * (sizeof(double) + sizeof(PetscInt)) + 8 * sizeof(double);
+  require_memory(source, problem.size() * row_bytes / ranks());
+  share_rows(problem.size());
+  traits_.may_be_definite = problem.is_symmetric();
+  traits_.is_singular = problem.has_constant_null_space();
+  bridge::collectively(PETSC_COMM_WORLD, [&] { rows_ = problem.rows<PetscInt>(first_row_, last_row_); });
+  solution_ = problem.solution(first_row_, last_row_);
+  create_sparse_matrix();
+}
+
+void System::load_dense_problem(const Source& source) {
+  const std::int64_t n = size_of(source);
+  require_memory(source, static_cast<double>(n) * n * sizeof(double) / ranks());
+  const problems::DenseProblem problem(source.problem, n, source.condition, source.seed);
+  share_rows(n);
+  traits_.may_be_definite = problem.is_positive_definite();
+  solution_ = problem.solution(first_row_, last_row_);
+  std::function<void(double*, PetscInt)> fill_on_device;
+#ifdef MXP_FILLS_ON_DEVICE
+  fill_on_device = [&](double* a, PetscInt lda) { problem.fill_on_device(first_row_, last_row_, a, lda); };
+#endif
+  create_dense_matrix(
+      source.matrix_type, [&](double* a, PetscInt lda) { problem.fill(first_row_, last_row_, a, lda); },
+      fill_on_device);
+}
+
+void System::share_rows(std::int64_t size) {
+  if (size > std::numeric_limits<PetscInt>::max()) {
+    throw Error(Error::Kind::unsupported, size, " rows need a PETSc with 64-bit indices");
+  }
+  traits_.size = size;
+  const auto start = [&](int of) { return size / ranks() * of + std::min<std::int64_t>(of, size % ranks()); };
+  first_row_ = static_cast<PetscInt>(start(rank()));
+  last_row_ = static_cast<PetscInt>(start(rank() + 1));
+}
+
+void System::create_sparse_matrix() {
+  const auto n = static_cast<PetscInt>(traits_.size);
+  traits_.entries = rows_.offsets.back();
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &traits_.entries, 1, MPI_INT64_T, MPI_SUM, PETSC_COMM_WORLD));
+  auto& [offsets, columns, values] = rows_;
+  columns.reserve(1);  // PETSc takes no null arrays
+  values.reserve(1);
+  if (ranks() == 1) {
+    call(MatCreateSeqAIJWithArrays(PETSC_COMM_WORLD, n, n, offsets.data(), columns.data(), values.data(),
+                                   matrix_.out()));
+  } else {
+    call(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows_.rows(), rows_.rows(), n, n, offsets.data(), columns.data(),
+                                   values.data(), matrix_.out()));
+  }
+}
+
+void System::create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,
+                                 [[maybe_unused]] const std::function<void(double*, PetscInt)>& fill_on_device) {
+  traits_.is_dense = true;
+  traits_.entries = traits_.size * traits_.size;
+  const auto n = static_cast<PetscInt>(traits_.size);
+  call(MatCreate(PETSC_COMM_WORLD, matrix_.out()));
+  call(MatSetSizes(matrix_, last_row_ - first_row_, last_row_ - first_row_, n, n));
+  call(MatSetType(matrix_, type.ends_with("densecuda") ? type.c_str() : MATDENSE));
+  call(MatSetUp(matrix_));
+  PetscInt lda = 0;
+  PetscScalar* a = nullptr;
+  call(MatDenseGetLDA(matrix_, &lda));
+#ifdef MXP_FILLS_ON_DEVICE
+  if (fill_on_device && is_on_device()) {
+    call(MatDenseCUDAGetArrayWrite(matrix_, &a));
+    fill_on_device(a, lda);
+    call(MatDenseCUDARestoreArrayWrite(matrix_, &a));
+  } else
+#endif
+  {
+    call(MatDenseGetArrayWrite(matrix_, &a));
+    fill_on_host(a, lda);
+    call(MatDenseRestoreArrayWrite(matrix_, &a));
+  }
+  call(MatAssemblyBegin(matrix_, MAT_FINAL_ASSEMBLY));
+  call(MatAssemblyEnd(matrix_, MAT_FINAL_ASSEMBLY));
+}
+
+/// The product takes the matrix to its device, and the norm the vector.
+void System::create_right_hand_side() {
+  Owned<Vec> x;
+  call(MatCreateVecs(matrix_, x.out(), b_.out()));
+  set_local_entries(x, std::exchange(solution_, {}).data());
+  call(MatMult(matrix_, x, b_));
+  if (!given_b_.empty()) set_local_entries(b_, std::exchange(given_b_, {}).data() + first_row_);
+  PetscReal largest = 0;
+  call(VecNorm(b_, NORM_INFINITY, &largest));
+}
+
+std::string System::matrix_type() const {
+  MatType type = nullptr;
+  call(MatGetType(matrix_, &type));
+  return type;
+}
+
+bool System::is_on_device() const { return bridge::lives_on_device(matrix_); }
+
+}  // namespace mxp::tool

@@ -1,0 +1,75 @@
+// A linear system in PETSc's types, and the check of a solution that no solver takes part in.
+#pragma once
+
+#include <vector>
+
+#include "problems/csr.hpp"
+#include "solve/petsc.hpp"
+
+namespace mxp::tool {
+
+/// Where a system comes from: a named problem or a file.
+struct Source {
+  std::string problem;
+  std::string file;
+  std::int64_t size = 0;  ///< of the problem; 0 for its default
+  std::int64_t seed = 0;
+  double condition = 1e4;
+  std::string right_hand_side;  ///< a file; empty for b = A x
+  std::string matrix_type;      ///< empty for aij or dense
+
+  /// Such as "diffusion7:200" or "bcsstk16".
+  std::string name() const;
+};
+
+struct Traits {
+  std::int64_t size = 0;
+  std::int64_t entries = 0;
+  bool is_dense = false;
+  bool may_be_definite = false;  ///< symmetric, with a positive diagonal
+  bool is_singular = false;      ///< known to have the constants as its null space
+};
+
+/// Both are relative to |b|, in the 2-norm.
+struct Accuracy {
+  double residual = 0;
+  double floor = 0;  ///< the residual that rounding alone can leave
+};
+
+class System {
+ public:
+  /// Collective. When it returns, the matrix and the right-hand side are where their type keeps them.
+  explicit System(const Source& source);
+
+  const Traits& traits() const { return traits_; }
+  Mat matrix() const { return matrix_; }
+  Vec right_hand_side() const { return b_; }
+  std::string matrix_type() const;
+  bool is_on_device() const;
+
+  /// A sparse residual comes from plain loops in extended precision, a dense one from PETSc's FP64 product.
+  Accuracy accuracy_of(Vec x) const;
+
+ private:
+  void load_file(const Source& source);
+  void load_sparse_problem(const Source& source);
+  void load_dense_problem(const Source& source);
+  void share_rows(std::int64_t size);
+  void create_sparse_matrix();
+  void create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,
+                           const std::function<void(double*, PetscInt)>& fill_on_device);
+  void create_right_hand_side();
+
+  Traits traits_;
+  PetscInt first_row_ = 0, last_row_ = 0;
+  problems::Csr<PetscInt> rows_;  ///< this rank's; on one rank, the matrix uses these very arrays
+  std::vector<double> solution_;  ///< this rank's part of the x that b is made from
+  std::vector<double> given_b_;   ///< all of it
+  Owned<Mat> matrix_;
+  Owned<Vec> b_;
+};
+
+/// All of a vector's entries, on every rank.
+std::vector<double> gather(Vec vector);
+
+}  // namespace mxp::tool

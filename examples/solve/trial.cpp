@@ -1,0 +1,161 @@
+#include "solve/trial.hpp"
+
+#include <algorithm>
+#include <memory>
+
+namespace mxp::tool {
+namespace {
+
+constexpr double default_tolerance = 1e-10;
+/// Enough to reach a restart of GMRES, and so to load all of its kernels.
+constexpr PetscInt warm_up_iterations = 32;
+
+Owned<KSP> create_ksp(const System& system) {
+  Owned<KSP> ksp;
+  call(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
+  call(KSPSetOperators(ksp, system.matrix(), system.matrix()));
+  call(KSPSetTolerances(ksp, default_tolerance, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
+  call(KSPSetFromOptions(ksp));
+  return ksp;
+}
+
+/// A stage of -log_view.
+class Stage {
+ public:
+  explicit Stage(const std::string& name) {
+    static std::map<std::string, PetscLogStage> stages;
+    const auto [stage, is_new] = stages.try_emplace(name);
+    if (is_new) call(PetscLogStageRegister(name.c_str(), &stage->second));
+    call(PetscLogStagePush(stage->second));
+  }
+  Stage(const Stage&) = delete;
+  ~Stage() { (void)PetscLogStagePop(); }
+};
+
+/// Loads libraries and kernels, which a program pays for once however many systems it solves.
+void warm_up(const System& system, Vec x) {
+  const Stage stage("Warm-up");
+  Options quiet{{"-ksp_max_it", text(warm_up_iterations)}};
+  for (const char* name : {"view", "view_pre", "view_final_residual", "monitor", "monitor_short",
+                           "monitor_true_residual", "converged_reason", "converged_rate", "error_if_not_converged"}) {
+    quiet[text("-ksp_", name)] = std::nullopt;
+  }
+  const OptionOverlay overlay(quiet);
+  call(KSPSolve(create_ksp(system), system.right_hand_side(), x));
+}
+
+/// Asks the view, which the plugin's objects write to at any depth of nesting.
+bool plugin_ran_on_gpu(KSP ksp) {
+  char* content = nullptr;
+  std::size_t length = 0;
+  std::FILE* stream = open_memstream(&content, &length);
+  if (!stream) throw std::bad_alloc();
+  Owned<PetscViewer> viewer;
+  call(PetscViewerASCIIOpenWithFILE(PETSC_COMM_WORLD, stream, viewer.out()));
+  call(KSPView(ksp, viewer));
+  viewer.reset();
+  std::fclose(stream);
+  const std::unique_ptr<char, void (*)(void*)> owner(content, std::free);
+  return std::string_view(content, length).find("back end: cuda") != std::string_view::npos;
+}
+
+Outcome judge(KSPConvergedReason reason, const Accuracy& accuracy, double tolerance) {
+  if (reason < 0) return Outcome::diverged;
+  if (accuracy.residual <= tolerance) return Outcome::converged;
+  if (accuracy.residual <= std::min(accuracy.floor, 1e-3)) return Outcome::at_floor;
+  return accuracy.residual <= 2 * tolerance ? Outcome::near : Outcome::inaccurate;
+}
+
+void record_result(Trial& trial, KSP ksp, const System& system, Vec x) {
+  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+  PetscInt iterations = 0;
+  PetscReal relative = 0, absolute = 0, norm = 0;
+  call(KSPGetConvergedReason(ksp, &reason));
+  call(KSPGetIterationNumber(ksp, &iterations));
+  call(KSPGetTolerances(ksp, &relative, &absolute, nullptr, nullptr));
+  call(VecNorm(system.right_hand_side(), NORM_2, &norm));
+  const Accuracy accuracy = system.accuracy_of(x);
+  trial.reason = KSPConvergedReasons[reason];
+  trial.iterations = iterations;
+  trial.tolerance = std::max(relative, norm > 0 ? absolute / norm : absolute);
+  trial.residual = accuracy.residual;
+  trial.outcome = judge(reason, accuracy, trial.tolerance);
+  trial.ran_on_gpu = trial.solver.uses_plugin() ? plugin_ran_on_gpu(ksp) : system.is_on_device();
+}
+
+Trial timed_solve(const Solver& solver, const System& system, Vec x, const Request& request) {
+  Trial trial{solver};
+  call(VecZeroEntries(x));
+  const Footprint before = footprint();
+  const Owned<KSP> ksp = create_ksp(system);
+  if (!request.plot_file.empty()) call(KSPSetResidualHistory(ksp, nullptr, 100000, PETSC_TRUE));
+  {
+    const Stage stage(solver.name());
+    const double start = synchronized_time();
+    call(KSPSetUp(ksp));
+    call(KSPSetUpOnBlocks(ksp));
+    const double ready = synchronized_time();
+    call(KSPSolve(ksp, system.right_hand_side(), x));
+    trial.solve_seconds = synchronized_time() - ready;
+    trial.set_up_seconds = ready - start;
+  }
+  const Footprint after = footprint();
+  trial.memory = {std::max(0.0, after.host - before.host), std::max(0.0, after.device - before.device)};
+  record_result(trial, ksp, system, x);
+
+  const PetscReal* norms = nullptr;
+  PetscInt count = 0;
+  call(KSPGetResidualHistory(ksp, &norms, &count));
+  trial.history.assign(norms, norms + count);
+  if (!request.solution_file.empty()) trial.solution = gather(x);
+  return trial;
+}
+
+/// A mistyped option would otherwise pass for a variant that makes no difference.
+void warn_of_unused(const Solver& solver) {
+  for (const auto& [name, value] : solver.more) {
+    PetscBool is_used = PETSC_FALSE;
+    call(PetscOptionsUsed(nullptr, name.c_str() + 1, &is_used));
+    if (!is_used) print_error(text("warning: ", solver.ksp, ' ', solver.pc, " does not use ", name));
+  }
+}
+
+}  // namespace
+
+Trial run_trial(const Solver& solver, const System& system, const Request& request) {
+  std::vector<Trial> repeats;
+  const std::string failure = failure_of([&] {
+    const OptionOverlay overlay(solver.options());
+    Owned<Vec> x;
+    call(VecDuplicate(system.right_hand_side(), x.out()));
+    if (request.warm_up) warm_up(system, x);
+    while (std::ssize(repeats) < request.repeats) repeats.push_back(timed_solve(solver, system, x, request));
+    warn_of_unused(solver);
+  });
+  if (!failure.empty()) return {.solver = solver, .reason = failure};
+  std::sort(repeats.begin(), repeats.end(), [](const Trial& a, const Trial& b) { return a.seconds() < b.seconds(); });
+  return repeats[repeats.size() / 2];
+}
+
+const Trial* Contest::twin_of(const Trial& trial) const {
+  const auto is_twin = [&](const Trial& other) { return other.solver == trial.solver.twin(); };
+  const auto twin = std::find_if(trials.begin(), trials.end(), is_twin);
+  return trial.solver.uses_plugin() && twin != trials.end() ? &*twin : nullptr;
+}
+
+std::optional<double> Contest::ratio_of(const Trial& trial) const {
+  const Trial* twin = twin_of(trial);
+  if (!twin || !twin->claims_convergence() || !trial.claims_convergence()) return std::nullopt;
+  return twin->seconds() / trial.seconds();
+}
+
+const Trial* Contest::fastest(std::optional<bool> uses_plugin) const {
+  const Trial* best = nullptr;
+  for (const Trial& trial : trials) {
+    const bool competes = trial.is_accurate() && (!uses_plugin || *uses_plugin == trial.solver.uses_plugin());
+    if (competes && (!best || trial.seconds() < best->seconds())) best = &trial;
+  }
+  return best;
+}
+
+}  // namespace mxp::tool

@@ -1,0 +1,57 @@
+// One solver on one system: timed, measured and checked.
+#pragma once
+
+#include "solve/gauges.hpp"
+#include "solve/request.hpp"
+
+namespace mxp::tool {
+
+/// The first four are solves that claimed to converge, as the true residual judges them.
+enum class Outcome {
+  converged,
+  at_floor,    ///< above the tolerance, but FP64 can do no better
+  near,        ///< within twice the tolerance, as a recurrence's drift leaves it
+  inaccurate,  ///< the claim is false
+  diverged,
+  failed,  ///< with an error
+};
+
+struct Trial {
+  Solver solver;
+  Outcome outcome = Outcome::failed;
+  std::string reason;  ///< PETSc's, or the error's message
+  bool ran_on_gpu = false;
+  double set_up_seconds = 0;
+  double solve_seconds = 0;
+  std::int64_t iterations = 0;
+  double tolerance = 0;  ///< relative to |b|
+  double residual = 0;
+  Footprint memory;              ///< what the solver holds after the solve
+  std::vector<double> history;   ///< the norms that it reported; only for a plot
+  std::vector<double> solution;  ///< only if it is to be written
+
+  double seconds() const { return set_up_seconds + solve_seconds; }
+  bool claims_convergence() const { return outcome <= Outcome::inaccurate; }
+  bool is_accurate() const { return outcome <= Outcome::near; }
+};
+
+/// Every trial on one system.
+struct Contest {
+  std::string name;
+  Traits traits;
+  std::string matrix_type;
+  std::vector<Trial> trials;
+  std::string error;  ///< why the system could not be made
+
+  /// Null for a native solver, or if its twin did not run.
+  const Trial* twin_of(const Trial& trial) const;
+  /// The twin's time over the trial's own, set-up counted, if both claim to converge.
+  std::optional<double> ratio_of(const Trial& trial) const;
+  /// Among the accurate trials, all or only the plugin's or the native ones. It may be null.
+  const Trial* fastest(std::optional<bool> uses_plugin = std::nullopt) const;
+};
+
+/// Collective. Of several repeats, it returns the one with the median time.
+Trial run_trial(const Solver& solver, const System& system, const Request& request);
+
+}  // namespace mxp::tool
