@@ -4,6 +4,7 @@
 
 #include "api/backend.hpp"
 #include "module/platform.hpp"
+#include "module/sparse.hpp"
 
 namespace mxp::module {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 void bind_kernels([[maybe_unused]] Backend& backend) {
   // vectors
 
-  // sparse
+  backend.sparse = make_sparse_kernels(backend);
 
   // products
 

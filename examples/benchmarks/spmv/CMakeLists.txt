@@ -1,0 +1,7 @@
+add_library(mxp_spmv_matrices STATIC matrices.cpp)
+target_link_libraries(mxp_spmv_matrices PUBLIC mxp_problems PRIVATE mxp_warnings)
+
+if(MXP_WITH_CUDA)
+  add_executable(bench_spmv_gpu gpu.cpp)
+  target_link_libraries(bench_spmv_gpu PRIVATE mxp_spmv_matrices mxp_loader CUDA::cusparse CUDA::cudart mxp_warnings)
+endif()

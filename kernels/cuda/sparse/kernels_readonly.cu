@@ -1,0 +1,7 @@
+#include "cuda/sparse/kernels.cuh"
+
+namespace mxp::cuda {
+
+template SparseKernelSet sparse_kernels<Fetch::readonly>(sliced::Storage, Format, bool, int);
+
+}  // namespace mxp::cuda

@@ -1,0 +1,144 @@
+#include "cuda/sparse/multiplier.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "api/buffer.hpp"
+#include "cuda/check.hpp"
+#include "cuda/sparse/textures.hpp"
+
+namespace mxp::cuda {
+namespace {
+
+using namespace sliced;
+
+int knob(const char* name, int otherwise) {
+  const char* v = std::getenv(name);
+  return v ? std::atoi(v) : otherwise;
+}
+
+int blocks_for(int items, int per_block) { return (items + per_block - 1) / per_block; }
+
+/// Times the work that is queued between its calls of mark().
+class Laps {
+ public:
+  explicit Laps(Stream stream) : stream_(native(stream)) {}
+  Laps(const Laps&) = delete;
+  ~Laps() {
+    for (cudaEvent_t event : events_) cudaEventDestroy(event);
+  }
+
+  void mark() {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreate(&event), "creating an event");
+    events_.push_back(event);
+    check(cudaEventRecord(event, stream_), "timing the fetch paths");
+  }
+  float milliseconds(std::size_t lap) const {
+    float time = 0;
+    check(cudaEventSynchronize(events_[lap + 1]), "timing the fetch paths");
+    check(cudaEventElapsedTime(&time, events_[lap], events_[lap + 1]), "timing the fetch paths");
+    return time;
+  }
+
+ private:
+  cudaStream_t stream_;
+  std::vector<cudaEvent_t> events_;
+};
+
+class CudaMultiplier final : public Multiplier {
+ public:
+  CudaMultiplier(Runtime& runtime, const Device& device, const Shape& shape, const FetchChoice& fetch)
+      : runtime_(runtime), shape_(shape), fetch_(fetch), textures_(runtime, device, shape.layout.columns, shape.work) {
+    // An odd number, so that a block does not meet the same part of every sorted window.
+    most_blocks_ = device.multiprocessors * kernels(Fetch::readonly, true).resident_blocks * knob("WAVES", 1);
+    if (shape.census.sorted > 0) most_blocks_ -= 1 - most_blocks_ % 2;
+    scratch_ = Buffer<double>(runtime, most_blocks_ + 1, "partial dot products");
+    scratch_.zero();
+  }
+
+  void multiply(const Product& product) override {
+    if (fetch_.path == Fetch::automatic) fetch_.path = fastest_path(product);
+    launch(fetch_.path, product);
+  }
+
+  std::string describe() const override {
+    if (fetch_.path == Fetch::automatic) return "cuda kernel, fetch path to be timed at the first product";
+    const char* name = fetch_.path == Fetch::plain ? "plain" : fetch_.path == Fetch::readonly ? "readonly" : "texture";
+    return text("cuda kernel, ", name, " fetch: ", fetch_.reason);
+  }
+
+ private:
+  SparseKernelSet kernels(Fetch path, bool visits_all) const {
+    const Census& census = shape_.census;
+    const bool is_regular = visits_all && census.sorted + census.with_gaps + census.with_columns == 0 &&
+                            census.long_rows == 0 && census.filled == shape_.layout.slice_count && knob("REG", 1);
+    const auto select = path == Fetch::plain      ? sparse_kernels<Fetch::plain>
+                        : path == Fetch::readonly ? sparse_kernels<Fetch::readonly>
+                                                  : sparse_kernels<Fetch::texture>;
+    return select(shape_.storage, shape_.work, is_regular, variant_);
+  }
+
+  void launch(Fetch path, const Product& product) {
+    const Layout& layout = product.layout;
+    SparseLaunch arguments{product,   {product.vectors.x}, run_shift_,
+                           prefetch_, scratch_.data() + 1, reinterpret_cast<unsigned*>(scratch_.data())};
+    if (path == Fetch::texture) arguments.source = textures_.over(product.vectors.x);
+    const auto start = [&](void (*kernel)(SparseLaunch), int blocks) {
+      void* address = &arguments;
+      check(cudaLaunchKernel(reinterpret_cast<void*>(kernel), blocks, sparse_block, &address, 0,
+                             native(runtime_.stream())),
+            "a sparse product");
+    };
+
+    const SparseKernelSet set = kernels(path, !product.chosen);
+    if (layout.piece_count > 0) start(set.sum_pieces, blocks_for(layout.piece_count, warps_per_block));
+    const int wanted = std::max(blocks_for(product.visits, warps_per_block << run_shift_),
+                                blocks_for(layout.long_row_count, sparse_block));
+    if (wanted > 0 || product.vectors.dot) start(set.multiply_rows, std::clamp(wanted, 1, most_blocks_));
+  }
+
+  /// Runs the product once on each path, without output. The paths give the same bits, so the choice changes no result.
+  Fetch fastest_path(Product product) {
+    std::vector<Fetch> paths{Fetch::readonly, Fetch::plain};
+    if (fetch_.texture_fits) paths.push_back(Fetch::texture);
+    product.vectors = {.x = product.vectors.x};
+
+    // A first launch loads the kernel's code, so each path starts with a single block's work.
+    Product sample = product;
+    sample.visits = std::min(product.visits, warps_per_block);
+    sample.layout.piece_count = std::min(product.layout.piece_count, 1);
+    sample.layout.long_row_count = 0;
+    for (const Fetch path : paths) launch(path, sample);
+
+    Laps laps(runtime_.stream());
+    laps.mark();
+    for (const Fetch path : paths) {
+      launch(path, product);
+      laps.mark();
+    }
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < paths.size(); ++i) {
+      if (laps.milliseconds(i) < laps.milliseconds(best)) best = i;
+    }
+    return paths[best];
+  }
+
+  Runtime& runtime_;
+  Shape shape_;
+  FetchChoice fetch_;
+  Textures textures_;
+  int variant_ = knob("VARIANT", 0), run_shift_ = knob("RUN", 0), prefetch_ = knob("PREFETCH", 0);
+  int most_blocks_ = 0;
+  Buffer<double> scratch_;  ///< the count of arrivals, then the partial dot products
+};
+
+}  // namespace
+
+std::unique_ptr<Multiplier> make_multiplier(Runtime& runtime, const Device& device, const Shape& shape,
+                                            const FetchChoice& fetch) {
+  return std::make_unique<CudaMultiplier>(runtime, device, shape, fetch);
+}
+
+}  // namespace mxp::cuda

@@ -1,0 +1,36 @@
+// Texture objects over the vectors that one matrix multiplies.
+#pragma once
+
+#include <map>
+
+#include "api/runtime.hpp"
+#include "cuda/sparse/kernels.hpp"
+
+namespace mxp::cuda {
+
+class Textures {
+ public:
+  Textures(Runtime& runtime, const Device& device, Size length, Format element);
+  Textures(const Textures&) = delete;
+  ~Textures();
+
+  /// The vector needs only its elements' alignment. An object that a recording uses lives as long as this one.
+  FetchSource over(const void* x);
+
+ private:
+  struct Entry {
+    FetchSource source;
+    bool is_recorded = false;
+  };
+
+  FetchSource create(const void* x) const;
+  void drop_unrecorded();
+
+  Runtime& runtime_;
+  Size alignment_;
+  Size length_;
+  int element_bytes_;
+  std::map<const void*, Entry> entries_;
+};
+
+}  // namespace mxp::cuda

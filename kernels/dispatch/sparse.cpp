@@ -1,0 +1,74 @@
+#include "dispatch/sparse.hpp"
+
+#include <algorithm>
+
+#include "api/error.hpp"
+
+namespace mxp::dispatch {
+namespace {
+
+constexpr std::int32_t most_rows = INT32_MAX - (1 << 17);
+
+void check_formats(Format storage, Format work) {
+  if (work != Format::fp32 && work != Format::fp64) {
+    throw Error(Error::Kind::invalid, "Sparse products accumulate in fp32 or fp64, not in ", name_of(work));
+  }
+  if (storage == Format::fp64 && work != Format::fp64) {
+    throw Error(Error::Kind::invalid, "A sparse matrix in fp64 needs fp64 vectors");
+  }
+  if (storage == Format::tf32 || storage == Format::fp16x2) {
+    throw Error(Error::Kind::unsupported, "A sparse matrix cannot be stored in ", name_of(storage),
+                ", a format for Tensor Cores; fp32 is as small and more accurate");
+  }
+}
+
+const char* obstacle_to_specialization(const Device& device, Format storage) {
+  (void)storage;
+  if (device.is_gpu) return nullptr;
+  return "no specialization yet";
+}
+
+}  // namespace
+
+void check_pattern(const CsrPattern& pattern) {
+  if (pattern.rows < 0 || pattern.columns < 0 || pattern.entries < 0) {
+    throw Error(Error::Kind::invalid, "A sparse matrix cannot have ", pattern.rows, " rows, ", pattern.columns,
+                " columns and ", pattern.entries, " entries");
+  }
+  if (pattern.rows > most_rows || pattern.entries > most_rows) {
+    throw Error(Error::Kind::unsupported, "A rank's sparse matrix is limited to ", most_rows, " rows and entries");
+  }
+}
+
+int longest_lane(const Device& device, const CsrPattern& pattern) {
+  // A few thousand rows leave most of a GPU idle, and the product lasts as long as its longest lane.
+  if (device.is_gpu && pattern.rows < 64 * device.multiprocessors) return 48;
+  return static_cast<int>(std::clamp<Size>(4 * pattern.entries / std::max(pattern.rows, 1), 64, 512));
+}
+
+SparsePath choose_sparse_path(const Device& device, const Settings& settings, const SparseRequest& request) {
+  check_formats(request.storage, request.work);
+  const KernelChoice kernels =
+      choose_kernels(settings, "the sparse product", obstacle_to_specialization(device, request.storage));
+  const bool has_paths = device.is_gpu && kernels.specialized;
+  // A texture starts at an aligned address, which may lie before the vector.
+  const bool texture_fits = request.columns + device.texture_alignment / 4 <= device.texture_elements;
+
+  if (settings.fetch == Fetch::automatic) {
+    if (!has_paths) return {kernels, Fetch::plain, "the only one", false};
+    // Timing costs three products and a wait, and a product that runs from the cache is over too soon to repay that.
+    if (request.bytes_moved < 2 * device.cache_bytes) return {kernels, Fetch::readonly, "too small to time", false};
+    return {kernels, Fetch::automatic, "measured fastest", texture_fits};
+  }
+  if (settings.fetch != Fetch::plain && !has_paths) {
+    throw Error(Error::Kind::unsupported, "-mxp_spmv_fetch ", settings.fetch == Fetch::texture ? "texture" : "readonly",
+                " needs the CUDA kernel: ", device.is_gpu ? kernels.reason : "the back end is the host");
+  }
+  if (settings.fetch == Fetch::texture && !texture_fits) {
+    throw Error(Error::Kind::unsupported, "-mxp_spmv_fetch texture cannot serve ", request.columns,
+                " columns: a texture of this GPU holds ", device.texture_elements, " elements");
+  }
+  return {kernels, settings.fetch, "-mxp_spmv_fetch", texture_fits};
+}
+
+}  // namespace mxp::dispatch

@@ -1,0 +1,32 @@
+// The guards of the sparse product.
+#pragma once
+
+#include "api/sparse.hpp"
+#include "dispatch/kernel_choice.hpp"
+
+namespace mxp::dispatch {
+
+/// Throws unless a sparse matrix can have this shape.
+void check_pattern(const CsrPattern& pattern);
+
+/// The longest row that one lane takes. Longer ones are shared by the lanes of a slice.
+int longest_lane(const Device& device, const CsrPattern& pattern);
+
+struct SparsePath {
+  KernelChoice kernels;
+  Fetch fetch;  ///< automatic where the CUDA kernel should time the paths
+  const char* fetch_reason;
+  bool texture_fits;
+};
+
+struct SparseRequest {
+  Format storage;
+  Format work;
+  Size columns;
+  Size bytes_moved;
+};
+
+/// Throws for formats that sparse matrices lack, and for a forced path that cannot run.
+SparsePath choose_sparse_path(const Device& device, const Settings& settings, const SparseRequest& request);
+
+}  // namespace mxp::dispatch

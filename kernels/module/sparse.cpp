@@ -1,0 +1,172 @@
+#include "module/sparse.hpp"
+
+#include <cmath>
+
+#include "api/error.hpp"
+#include "dispatch/sparse.hpp"
+#include "portable/sparse/conversion.hpp"
+#include "portable/sparse/multiply.hpp"
+
+#ifdef MXP_WITH_CUDA
+#include "cuda/sparse/multiplier.hpp"
+#endif
+
+namespace mxp::module {
+namespace {
+
+using namespace sliced;
+
+std::unique_ptr<Multiplier> make_multiplier(Backend& backend, const Shape& shape, const dispatch::SparsePath& path) {
+  if (!path.kernels.specialized) return portable::make_multiplier(backend.runtime, shape);
+#ifdef MXP_WITH_CUDA
+  return cuda::make_multiplier(backend.runtime, backend.device, shape,
+                               {path.fetch, path.fetch_reason, path.texture_fits});
+#else
+  return nullptr;
+#endif
+}
+
+class SlicedPlan final : public SparsePlan, public std::enable_shared_from_this<SlicedPlan> {
+ public:
+  SlicedPlan(Backend& owner, const CsrPattern& csr)
+      : backend(owner),
+        entries(csr.entries),
+        pattern(portable::slice_pattern(owner.runtime, csr, dispatch::longest_lane(owner.device, csr))) {}
+
+  std::unique_ptr<SparseMatrix> make_matrix(Format storage, Format work) override;
+
+  Size steps() const { return pattern.census.steps + pattern.census.piece_steps; }
+  int table_slices() const { return pattern.census.filled - pattern.census.with_gaps - pattern.census.with_columns; }
+
+  /// What one product reads of the layout.
+  Size index_bytes() const {
+    const Size indexed = pattern.slices.size() - table_slices();
+    return static_cast<Size>(pattern.slices.bytes() + pattern.indices.bytes() + indexed * sizeof(SliceIndices)) +
+           Size{lanes} * (table_slices() + 2 * pattern.census.sorted);
+  }
+
+  /// Such as "indices 97% table, 3% 16-bit; 2% padding". The shares are of slices.
+  std::string describe() const {
+    const Census& census = pattern.census;
+    if (entries == 0) return "no entries";
+    std::string parts;
+    const auto add = [&](Size count, const char* what) {
+      const auto percent = std::lround(100.0 * count / (census.filled + census.pieces));
+      if (count > 0) parts += text(parts.empty() ? "" : ", ", percent > 0 ? text(percent) : "<1", "% ", what);
+    };
+    add(table_slices(), "table");
+    add(census.with_gaps, "16-bit");
+    add(census.with_columns + census.pieces, "32-bit");
+    add(census.sharing, "shared in blocks");
+    add(census.sorted, "sorted");
+    if (census.long_rows > 0) parts += text("; ", census.long_rows, census.long_rows > 1 ? " long rows" : " long row");
+    return text("indices ", parts, "; ", std::lround(100.0 * (steps() * lanes - entries) / entries), "% padding");
+  }
+
+  Backend& backend;
+  const Size entries;
+  const portable::SlicedPattern pattern;
+};
+
+class SlicedMatrix final : public SparseMatrix {
+ public:
+  SlicedMatrix(std::shared_ptr<const SlicedPlan> plan, Format storage, Format work)
+      : plan_(std::move(plan)), storage_(storage), work_(work) {
+    Backend& backend = plan_->backend;
+    const Layout& layout = plan_->pattern.layout;
+    const auto path =
+        dispatch::choose_sparse_path(backend.device, backend.settings, {storage, work, layout.columns, bytes_moved()});
+    reason_ = path.kernels.reason;
+    multiplier_ = make_multiplier(backend, {layout, plan_->pattern.census, storage_of(storage), work}, path);
+
+    const char* label = "values of a sparse matrix";
+    words_ = Buffer<std::uint32_t>(backend.runtime, plan_->steps() * bits(), label);
+    slice_exponents_ = Buffer<std::int16_t>(backend.runtime, slice_scales(), label);
+    step_scales_ = Buffer<E8m0>(backend.runtime, step_scales(), label);
+    piece_sums_ = Buffer<double>(backend.runtime, layout.piece_count, label);
+  }
+
+  void refresh(const CsrPattern& csr, const CsrValues& source) override {
+    const Layout& layout = plan_->pattern.layout;
+    if (csr.rows != layout.rows || csr.columns != layout.columns || csr.entries != plan_->entries) {
+      throw Error(Error::Kind::invalid, "A sparse matrix can only be refreshed from the pattern of its plan");
+    }
+    if (storage_of(storage_) == Storage::minifloat) words_.zero();
+    portable::store_values(plan_->backend.runtime.stream(), csr, source, layout, storage_, values());
+    has_values_ = true;
+  }
+
+  void multiply(const SparseProduct& vectors) override { multiplier_->multiply(product_with(vectors)); }
+
+  void multiply_magnitudes(const double* x, const double* addend, double* y) override {
+    if (storage_ != Format::fp64) throw Error(Error::Kind::invalid, "Products of magnitudes need fp64 storage");
+    portable::multiply_magnitudes(plan_->backend.runtime.stream(), product_with({.x = x, .y = y, .addend = addend}));
+  }
+
+  Size bytes_moved() const override {
+    const Layout& layout = plan_->pattern.layout;
+    const Size vectors = (Size{layout.rows} + layout.columns) * (work_ == Format::fp32 ? 4 : 8);
+    return plan_->steps() * lanes * bits() / 8 + 2 * slice_scales() + step_scales() + plan_->index_bytes() + vectors;
+  }
+
+  std::string describe() const override {
+    return text(name_of(storage_), " values, ", name_of(work_), " sums; ", plan_->describe(), "; ",
+                multiplier_->describe(), " (", reason_, ")");
+  }
+
+ private:
+  int bits() const { return encoding_of(storage_).bits; }
+  Size slice_scales() const { return bits() < 32 ? plan_->pattern.slices.size() : 0; }
+  Size step_scales() const { return bits() < 16 ? plan_->steps() : 0; }
+
+  Values values() const {
+    return {words_.data(), slice_exponents_.data(), step_scales_.data(), bits(), encoding_of(storage_).fraction_bits};
+  }
+
+  Product product_with(const SparseProduct& vectors) const {
+    if (!has_values_) throw Error(Error::Kind::invalid, "A sparse matrix was multiplied before it had values");
+    const portable::SlicedPattern& pattern = plan_->pattern;
+    Product product{pattern.layout, values(), vectors, nullptr, pattern.layout.slice_count, piece_sums_.data()};
+    if (vectors.addend == vectors.y && pattern.census.filled < product.visits / 2) {
+      product.chosen = pattern.filled.data();
+      product.visits = pattern.census.filled;
+    }
+    return product;
+  }
+
+  std::shared_ptr<const SlicedPlan> plan_;
+  Format storage_;
+  Format work_;
+  const char* reason_ = nullptr;
+  bool has_values_ = false;
+  std::unique_ptr<Multiplier> multiplier_;
+  Buffer<std::uint32_t> words_;
+  Buffer<std::int16_t> slice_exponents_;
+  Buffer<E8m0> step_scales_;
+  Buffer<double> piece_sums_;
+};
+
+std::unique_ptr<SparseMatrix> SlicedPlan::make_matrix(Format storage, Format work) {
+  return std::make_unique<SlicedMatrix>(shared_from_this(), storage, work);
+}
+
+class SlicedKernels final : public SparseKernels {
+ public:
+  explicit SlicedKernels(Backend& backend) : backend_(backend) {}
+
+  std::shared_ptr<SparsePlan> plan(const CsrPattern& pattern) override {
+    dispatch::check_pattern(pattern);
+    return std::make_shared<SlicedPlan>(backend_, pattern);
+  }
+
+ private:
+  Backend& backend_;
+};
+
+}  // namespace
+
+std::shared_ptr<SparseKernels> make_sparse_kernels(Backend& backend) {
+  return std::make_shared<SlicedKernels>(backend);
+}
+
+}  // namespace mxp::module

@@ -1,0 +1,126 @@
+#include "portable/sparse/multiply.hpp"
+
+#include "api/buffer.hpp"
+#include "portable/sparse/warps.hpp"
+
+namespace mxp::portable {
+namespace {
+
+using namespace sliced;
+
+constexpr int team_threads = on_gpu ? 256 : 1;
+
+/// The lanes and long rows that one team takes: fewer where the matrix would not fill a GPU otherwise.
+int share_of(const Layout& layout) { return on_gpu && layout.rows < (1 << 20) ? team_threads : window; }
+
+int teams_for(const Layout& layout, int slices) {
+  return static_cast<int>((Size{slices} * lanes + layout.long_row_count + share_of(layout) - 1) / share_of(layout));
+}
+
+struct MagnitudeFetch {
+  const double* x;
+  KOKKOS_INLINE_FUNCTION double operator()(int column) const { return Kokkos::abs(x[column]); }
+};
+
+template <class Precision, class Fetch>
+struct SumPieces {
+  Product product;
+  Fetch fetch;
+
+  KOKKOS_INLINE_FUNCTION void operator()(const Warp& warp, int piece) const {
+    if (product.is_skipped()) return;
+    const double sum = warp.reduce<Kokkos::Sum<double>>(
+        [&](int lane) { return sum_piece_lane<Precision>(product, piece, lane, fetch); });
+    warp.once([&] { product.piece_sums[piece] = sum; });
+  }
+};
+
+template <class Precision, class Fetch>
+struct MultiplyRows {
+  Product product;
+  Fetch fetch;
+  int share;
+  double* partial_dots;
+
+  KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
+    if (product.is_skipped()) return;
+    const unsigned first = static_cast<unsigned>(team.league_rank()) * share, lane_count = product.visits * lanes;
+    double dot = 0;
+    for (unsigned item = first + team.team_rank(); item < first + share; item += team_threads) {
+      if (item < lane_count) {
+        dot += multiply_lane<Precision>(product, product.slice_at(item / lanes), item % lanes, fetch);
+      } else if (static_cast<int>(item - lane_count) < product.layout.long_row_count) {
+        dot += finish_long_row<typename Precision::Work>(product, item - lane_count);
+      }
+    }
+    if (!product.vectors.dot) return;
+    team.team_reduce(Kokkos::Sum<double>(dot));
+    if (team.team_rank() == 0) partial_dots[team.league_rank()] = dot;
+  }
+};
+
+/// One team's work. A Kokkos reduction would do, but a later one may move the scratch that a recording refers to.
+struct AddPartialDots {
+  const double* partial_dots;
+  int count;
+  double* dot;
+
+  KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
+    double sum = 0;
+    for (int i = team.team_rank(); i < count; i += team_threads) sum += partial_dots[i];
+    team.team_reduce(Kokkos::Sum<double>(sum));
+    if (team.team_rank() == 0) *dot = sum;
+  }
+};
+
+template <class Precision, class Fetch>
+void launch(Stream stream, const Product& product, const Fetch& fetch, double* partial_dots) {
+  for_each_warp("sum pieces", stream, product.layout.piece_count, SumPieces<Precision, Fetch>{product, fetch});
+  const int count = teams_for(product.layout, product.visits);
+  if (count > 0) {
+    Kokkos::parallel_for("multiply rows", teams(stream, count, team_threads),
+                         MultiplyRows<Precision, Fetch>{product, fetch, share_of(product.layout), partial_dots});
+  }
+  if (product.vectors.dot) {
+    Kokkos::parallel_for("add partial dots", teams(stream, 1, team_threads),
+                         AddPartialDots{partial_dots, count, product.vectors.dot});
+  }
+}
+
+template <class Precision>
+class KokkosMultiplier final : public Multiplier {
+ public:
+  KokkosMultiplier(Runtime& runtime, const Layout& layout)
+      : runtime_(runtime), partial_dots_(runtime, teams_for(layout, layout.slice_count), "partial dot products") {}
+
+  void multiply(const Product& product) override {
+    using Work = typename Precision::Work;
+    const PlainFetch<Work> fetch{static_cast<const Work*>(product.vectors.x)};
+    launch<Precision>(runtime_.stream(), product, fetch, partial_dots_.data());
+  }
+  std::string describe() const override { return "portable kernel, plain fetch"; }
+
+ private:
+  Runtime& runtime_;
+  Buffer<double> partial_dots_;
+};
+
+}  // namespace
+
+std::unique_ptr<Multiplier> make_multiplier(Runtime& runtime, const Shape& shape) {
+  return with_precision(shape.storage, shape.work, [&](auto precision) -> std::unique_ptr<Multiplier> {
+    return std::make_unique<KokkosMultiplier<decltype(precision)>>(runtime, shape.layout);
+  });
+}
+
+void multiply_magnitudes(Stream stream, const Product& product) {
+  const MagnitudeFetch fetch{static_cast<const double*>(product.vectors.x)};
+  launch<Precision<MagnitudeReader, double>>(stream, product, fetch, nullptr);
+}
+
+void on_host_threads(int count, const std::function<void(int)>& work) {
+  Kokkos::parallel_for("host threads", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, count),
+                       [&](int i) { work(i); });
+}
+
+}  // namespace mxp::portable

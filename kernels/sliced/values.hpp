@@ -1,0 +1,131 @@
+// How the values of a sliced matrix are stored and read.
+//
+// FP64 and FP32 values are stored as they are. In narrower formats each slice has a power-of-two scale, and at 8 bits
+// or fewer each step is an MX block as well: its 32 entries share an E8M0 scale, relative to the slice's.
+#pragma once
+
+#include <cstdint>
+
+#include "formats/format.hpp"
+#include "formats/number.hpp"
+#include "sliced/lane.hpp"
+
+namespace mxp::sliced {
+
+/// The formats of 8 bits or fewer share their kernels: each code is a sign and the leading bits of an FP16 number.
+enum class Storage { fp64, fp32, fp16, bf16, minifloat };
+
+constexpr Storage storage_of(Format format) {
+  switch (format) {
+    case Format::fp64: return Storage::fp64;
+    case Format::fp32: return Storage::fp32;
+    case Format::fp16: return Storage::fp16;
+    case Format::bf16: return Storage::bf16;
+    default: return Storage::minifloat;
+  }
+}
+
+struct Values {
+  void* entries = nullptr;
+  std::int16_t* slice_exponents = nullptr;
+  E8m0* step_scales = nullptr;
+  int bits = 0;
+  int fraction_bits = 0;
+};
+
+/// Reads one lane's values. `Stored` is double, float, Fp16 or Bf16.
+template <class Stored>
+struct ValueReader : Lane<Stored> {
+  static constexpr bool is_scaled = sizeof(Stored) < 4;
+
+  MXP_INLINE ValueReader(const Values& values, Slice slice, int lane_number)
+      : Lane<Stored>{static_cast<Stored*>(values.entries) + Size{slice.first_step} * lanes, lane_number} {}
+
+  static MXP_INLINE auto decode(Stored raw) {
+    if constexpr (is_scaled) {
+      return static_cast<float>(raw);
+    } else {
+      return raw;
+    }
+  }
+};
+
+/// Reads the magnitudes of FP64 values.
+struct MagnitudeReader : ValueReader<double> {
+  using ValueReader::ValueReader;
+  static MXP_INLINE double decode(double raw) { return std::fabs(raw); }
+};
+
+/// Where an entry's code starts in its slice's stream of bits.
+MXP_INLINE int code_position(int step, int lane, int steps, int bits) {
+  return bits * (step < packed_steps(steps) ? (step & ~3) * lanes + 4 * lane + (step & 3) : step * lanes + lane);
+}
+
+class MinifloatReader {
+ public:
+  static constexpr bool is_scaled = true;
+
+  struct alignas(2) Raw {
+    std::uint8_t code;  ///< in the low bits; the others are arbitrary
+    E8m0 scale;
+  };
+
+  MXP_INLINE MinifloatReader(const Values& values, Slice slice, int lane)
+      : words_(static_cast<const std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits),
+        scales_(values.step_scales + slice.first_step),
+        lane_(lane),
+        bits_(values.bits),
+        shift_(10 - values.fraction_bits) {}
+
+  MXP_INLINE Raw at(int step) const { return raw(codes(step * lanes + lane_, 1), step); }
+  MXP_INLINE Quad<Raw> quad(int step) const {
+    const std::uint32_t four = codes(step * lanes + 4 * lane_, 4);
+    return {{raw(four, step), raw(four >> bits_, step + 1), raw(four >> 2 * bits_, step + 2),
+             raw(four >> 3 * bits_, step + 3)}};
+  }
+
+  MXP_INLINE float decode(Raw entry) const {
+    const std::uint32_t sign = 1U << (bits_ - 1);
+    const Fp16 half = Fp16::from_bits((entry.code & sign) << (16 - bits_) | (entry.code & (sign - 1)) << shift_);
+    return static_cast<float>(half) * static_cast<float>(entry.scale);
+  }
+
+ private:
+  MXP_INLINE Raw raw(std::uint32_t code, int step) const { return {static_cast<std::uint8_t>(code), scales_[step]}; }
+
+  MXP_INLINE std::uint32_t codes(int first, int count) const {
+    const int word = first * bits_ >> 5, shift = first * bits_ & 31;
+    const std::uint64_t high = shift + count * bits_ > 32 ? words_[word + 1] : 0;
+    return static_cast<std::uint32_t>((high << 32 | words_[word]) >> shift);
+  }
+
+  const std::uint32_t* words_;
+  const E8m0* scales_;
+  int lane_;
+  int bits_;
+  int shift_;
+};
+
+/// The types of one kernel.
+template <class ReaderType, class WorkType>
+struct Precision {
+  using Reader = ReaderType;
+  using Work = WorkType;
+};
+
+/// Calls visit(Precision<...>{}) for the pair. This is the closed table of product kernels.
+template <class Visit>
+auto with_precision(Storage storage, Format work, const Visit& visit) {
+  const auto with_work = [&]<class Reader>(Reader*) {
+    return work == Format::fp32 ? visit(Precision<Reader, float>{}) : visit(Precision<Reader, double>{});
+  };
+  switch (storage) {
+    case Storage::fp32: return with_work(static_cast<ValueReader<float>*>(nullptr));
+    case Storage::fp16: return with_work(static_cast<ValueReader<Fp16>*>(nullptr));
+    case Storage::bf16: return with_work(static_cast<ValueReader<Bf16>*>(nullptr));
+    case Storage::minifloat: return with_work(static_cast<MinifloatReader*>(nullptr));
+    default: return visit(Precision<ValueReader<double>, double>{});
+  }
+}
+
+}  // namespace mxp::sliced

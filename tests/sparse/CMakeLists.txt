@@ -1,0 +1,5 @@
+add_library(mxp_sparse_test_support STATIC samples.cpp oracle.cpp)
+target_link_libraries(mxp_sparse_test_support PUBLIC mxp_test_support mxp_spmv_matrices)
+
+mxp_add_kernel_test(sparse product_test.cpp)
+target_link_libraries(test_sparse PRIVATE mxp_sparse_test_support)

@@ -1,0 +1,101 @@
+#include "sparse/oracle.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace mxp::test {
+namespace {
+
+/// Rows share scales only within this many.
+constexpr int window = 1024;
+
+/// The error of a stored value that is not relative to the value: it lies among the format's subnormal numbers.
+double underflow_error(Format storage, double largest_in_window) {
+  const Encoding encoding = encoding_of(storage);
+  if (encoding.bits >= 32) return encoding.smallest_subnormal();
+  // A scale puts the largest value above half of the format's range, or of FP16's where that is less.
+  return largest_in_window * (encoding.smallest_subnormal() / std::min(encoding.largest(), 65504.0));
+}
+
+double largest_in_window(const Sample& a, int row) {
+  double largest = 0;
+  for (int k = a.offsets[row]; k < a.offsets[std::min(row + window, a.rows())]; ++k) {
+    largest = std::max(largest, std::abs(a.values[k]));
+  }
+  return largest;
+}
+
+}  // namespace
+
+WorkVector::WorkVector(Runtime& runtime, Format format, const std::vector<double>& entries)
+    : element_(format == Format::fp32 ? 4 : 8), bytes_(runtime, (std::ssize(entries) + 1) * element_, "test vector") {
+  const std::vector<float> narrow(entries.begin(), entries.end());
+  bytes_.zero();
+  runtime.upload(data(), element_ == 4 ? static_cast<const void*>(narrow.data()) : entries.data(),
+                 entries.size() * element_);
+}
+
+std::vector<double> WorkVector::to_host() const {
+  const std::vector<char> bytes = bytes_.to_host();
+  std::vector<double> entries(bytes.size() / element_ - 1);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    float narrow = 0;
+    std::memcpy(element_ == 4 ? static_cast<void*>(&narrow) : &entries[i], &bytes[(i + 1) * element_], element_);
+    if (element_ == 4) entries[i] = narrow;
+  }
+  return entries;
+}
+
+Converted::Converted(Backend& backend, const Sample& sample, Formats formats)
+    : runtime_(backend.runtime),
+      formats_(formats),
+      offsets_(runtime_, std::span(sample.offsets), "offsets"),
+      columns_(runtime_, std::span(sample.columns), "columns"),
+      pattern_{sample.rows(), sample.width, columns_.size(), offsets_.data(), columns_.data()},
+      matrix_(backend.sparse->plan(pattern_)->make_matrix(formats.storage, formats.work)) {
+  refresh(sample.values);
+}
+
+void Converted::refresh(const std::vector<double>& values, const std::vector<double>& row_scale,
+                        const std::vector<double>& column_scale) {
+  const Buffer<double> entries(runtime_, std::span(values), "values"), rows(runtime_, std::span(row_scale), "scales"),
+      columns(runtime_, std::span(column_scale), "scales");
+  matrix_->refresh(pattern_, {entries.data(), rows.data(), columns.data()});
+}
+
+std::vector<double> Converted::times(const std::vector<double>& x) const {
+  const WorkVector in = vector(x), out = vector(std::vector<double>(pattern_.rows, NAN));
+  matrix_->multiply({.x = in.data(), .y = out.data()});
+  return out.to_host();
+}
+
+::testing::AssertionResult is_product(const std::vector<double>& y, const Sample& a, const std::vector<double>& x,
+                                      Formats formats, const std::vector<double>& addend, double sign) {
+  if (std::ssize(y) != a.rows()) return ::testing::AssertionFailure() << a.name << ": y has " << y.size() << " rows";
+  const double rounding = formats.storage == Format::fp64 ? 0 : unit_roundoff(formats.storage);
+  double underflow = 0;
+  for (int row = 0; row < a.rows(); ++row) {
+    if (row % window == 0) underflow = underflow_error(formats.storage, largest_in_window(a, row));
+    const double start = addend.empty() ? 0 : addend[row];
+    long double sum = start, stored_error = 0, size = std::abs(start);
+    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+      const long double entry = x[a.columns[k]];
+      sum += sign * a.values[k] * entry;
+      stored_error += std::max(rounding * std::abs(a.values[k]), underflow) * std::abs(entry);
+      size += std::abs(a.values[k] * entry);
+    }
+    const int operations = a.offsets[row + 1] - a.offsets[row] + 2;
+    const long double bound = stored_error + operations * (unit_roundoff(formats.work) * (size + stored_error) +
+                                                           encoding_of(formats.work).smallest_subnormal());
+    if (!(std::abs(y[row] - sum) <= bound)) {
+      return ::testing::AssertionFailure()
+             << a.name << " in " << name_of(formats.storage) << " and " << name_of(formats.work) << ": row " << row
+             << " of length " << operations - 2 << " is " << y[row] << ", not " << static_cast<double>(sum)
+             << " within " << static_cast<double>(bound);
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+}  // namespace mxp::test

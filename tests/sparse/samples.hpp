@@ -1,0 +1,33 @@
+// Seeded sparse matrices that reach every part of the sliced layout.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "problems/csr.hpp"
+
+namespace mxp::test {
+
+struct Sample : problems::Csr<std::int32_t> {
+  std::string name;
+  int width = 0;
+};
+
+/// A named grid problem.
+Sample grid(const char* name, int m);
+Sample mesh(int m, int block_size = 1);
+/// Rows of the given lengths, whose columns are random.
+Sample with_lengths(const std::vector<int>& lengths, int width, unsigned seed = 0);
+/// The rows of one matrix, then those of the other.
+Sample stacked(Sample top, const Sample& bottom);
+/// Bands of rows that are regular, irregular, empty or long, in a matrix of random shape.
+Sample random_patchwork(unsigned seed);
+
+/// One matrix of each kind, and the edge cases.
+const std::vector<Sample>& samples();
+
+/// Uniform in (-1, 1), and exact in FP32.
+std::vector<double> random_vector(std::int64_t size, unsigned seed);
+
+}  // namespace mxp::test
