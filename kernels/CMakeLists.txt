@@ -34,12 +34,21 @@ if(MXP_MODULE STREQUAL "cuda")
   mxp_add_layer(mxp_specialized FOLDERS cuda USES mxp_api CUDA::cudart_static HIDES CUDA::cublas CUDA::cublasLt)
   target_compile_options(mxp_specialized PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
   target_compile_definitions(mxp_specialized PUBLIC MXP_WITH_CUDA MXP_KOKKOS_CAPABILITY=${kokkos_capability})
+
+  # Hopper's own instructions compile for sm_90a alone, and the guards choose them on no other GPU.
+  get_target_property(specialized_sources mxp_specialized SOURCES)
+  list(FILTER specialized_sources EXCLUDE REGEX "/sm90a/")
+  set_property(TARGET mxp_specialized PROPERTY SOURCES ${specialized_sources})
+  mxp_add_layer(mxp_hopper FOLDERS cuda/products/sm90a USES mxp_specialized)
+  set_target_properties(mxp_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(mxp_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a --expt-relaxed-constexpr)
 else()
   mxp_add_layer(mxp_specialized FOLDERS x86 USES mxp_api)
 endif()
 
-file(GLOB module_sources CONFIGURE_DEPENDS module/*.cpp)
+file(GLOB_RECURSE module_sources CONFIGURE_DEPENDS module/*.cpp)
 add_library(mxp_module MODULE ${module_sources})
-target_link_libraries(mxp_module PRIVATE mxp_dispatch mxp_portable mxp_specialized mxp_warnings)
+target_link_libraries(mxp_module PRIVATE mxp_dispatch mxp_portable $<TARGET_NAME_IF_EXISTS:mxp_hopper> mxp_specialized
+  mxp_warnings)
 set_target_properties(mxp_module PROPERTIES PREFIX "" OUTPUT_NAME ${MXP_MODULE} LINKER_LANGUAGE CXX)
 mxp_seal(mxp_module ${MXP_ROOT}/cmake/module.map)

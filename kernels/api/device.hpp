@@ -15,7 +15,8 @@ struct Device {
   bool is_gpu = false;
   std::string name;
 
-  int capability = 0;  ///< 90 for compute capability 9.0, after Settings::max_capability
+  int capability = 0;      ///< 90 for compute capability 9.0, after Settings::max_capability
+  bool has_wgmma = false;  ///< Hopper's own matrix instructions, which later GPUs lack
   int multiprocessors = 0;
   Size shared_memory = 0;  ///< the most that one block may ask for, in bytes
   Size cache_bytes = 0;    ///< of the last level

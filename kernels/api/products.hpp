@@ -1,11 +1,14 @@
 // Dense products on scaled low-precision operands. Every pointer is to back-end memory.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
+#include "api/buffer.hpp"
 #include "api/device.hpp"
 #include "api/runtime.hpp"
 #include "formats/format.hpp"
+#include "formats/packed.hpp"
 
 namespace mxp {
 
@@ -36,8 +39,9 @@ struct ProductRequest {
   Format format = Format::fp32;
   Scaling scaling = Scaling::automatic;
   bool may_fall_back = false;  ///< to FP32, where the device lacks the format
-  float bound_a = 0;           ///< a known bound on |a_ij|, which saves a pass; 0 for none
+  float bound_a = 0;           ///< a known bound on |a_ij|, which saves a uniform scale its pass; 0 for none
   float bound_b = 0;
+  bool upper_only = false;  ///< of a square C; entries below the diagonal may be updated or not
 };
 
 /// What ran.
@@ -46,17 +50,39 @@ struct ProductPath {
   bool tensor_cores = false;
   const char* kernel = "";
   const char* reason = "";
+  Scaling scaling = Scaling::automatic;  ///< `automatic` where no scale was needed
 };
 
-/// Converts and multiplies, keeping its scratch memory between calls.
+/// Queues products on one stream, and keeps its scratch memory between calls. C overlaps neither operand, and is not
+/// read if beta is zero. A request that cannot run throws before anything is written.
 class Multiplier {
  public:
   virtual ~Multiplier() = default;
+
   /// C = beta C + alpha A B, with A and B rounded to the format and the sums in FP32.
   virtual ProductPath multiply(const ProductRequest& request, float alpha, MatrixView<const float> a,
                                MatrixView<const float> b, float beta, MatrixView<float> c) = 0;
+  /// The same for FP64 matrices, whose range the scales carry.
+  virtual ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const double> a,
+                               MatrixView<const double> b, double beta, MatrixView<double> c) = 0;
   /// The same in FP64 throughout.
   virtual ProductPath multiply(double alpha, MatrixView<const double> a, MatrixView<const double> b, double beta,
+                               MatrixView<double> c) = 0;
+  /// Allocates now what products of FP32 matrices up to this shape would allocate when they first run.
+  virtual void reserve(const ProductRequest& request, Size rows, Size columns, Size depth) = 0;
+
+  /// Converts A (left) or B (right) once, for several products. The result lies in `storage`, which grows if it must.
+  virtual PackedView pack(const ProductRequest& request, Side side, MatrixView<const float> matrix,
+                          Buffer<std::byte>& storage) = 0;
+  virtual PackedView pack(const ProductRequest& request, Side side, MatrixView<const double> matrix,
+                          Buffer<std::byte>& storage) = 0;
+  /// The numbers that a packed operand stands for, in the shape that was packed.
+  virtual void unpack(const PackedView& packed, MatrixView<double> matrix) = 0;
+
+  /// The strict product: it runs in the format of its operands or throws, and never converts or falls back.
+  virtual ProductPath multiply(float alpha, const PackedView& a, const PackedView& b, float beta,
+                               MatrixView<float> c) = 0;
+  virtual ProductPath multiply(double alpha, const PackedView& a, const PackedView& b, double beta,
                                MatrixView<double> c) = 0;
 };
 

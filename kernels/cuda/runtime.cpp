@@ -148,17 +148,22 @@ class CudaRuntime final : public Runtime {
 
 /// The runtime API cannot tell "device 0" from "no device yet"; the driver can.
 bool thread_has_context() {
-  void* entry = nullptr;
-#if CUDART_VERSION >= 12050
-  check(cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &entry, 12000, cudaEnableDefault), "finding the driver");
-#else
-  check(cudaGetDriverEntryPoint("cuCtxGetCurrent", &entry, cudaEnableDefault), "finding the driver");
-#endif
+  void* const entry = driver_function("cuCtxGetCurrent");
   CUcontext context = nullptr;
   return entry && reinterpret_cast<CUresult (*)(CUcontext*)>(entry)(&context) == CUDA_SUCCESS && context;
 }
 
 }  // namespace
+
+void* driver_function(const char* name) {
+  void* entry = nullptr;
+#if CUDART_VERSION >= 12050
+  check(cudaGetDriverEntryPointByVersion(name, &entry, 12000, cudaEnableDefault), "finding the driver");
+#else
+  check(cudaGetDriverEntryPoint(name, &entry, cudaEnableDefault), "finding the driver");
+#endif
+  return entry;
+}
 
 int select_device(int hint) {
   int count = 0, ordinal = 0;
@@ -180,6 +185,7 @@ Device describe_device(int ordinal) {
   return {.is_gpu = true,
           .name = properties.name,
           .capability = 10 * properties.major + properties.minor,
+          .has_wgmma = properties.major == 9,
           .multiprocessors = properties.multiProcessorCount,
           .shared_memory = static_cast<Size>(properties.sharedMemPerBlockOptin),
           .cache_bytes = properties.l2CacheSize,

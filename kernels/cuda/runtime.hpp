@@ -8,6 +8,9 @@
 
 namespace mxp::cuda {
 
+/// A function of the driver, which the module does not link. Null if absent.
+void* driver_function(const char* name);
+
 /// Keeps the calling thread's device if it has one, and otherwise takes `hint` modulo the number of devices.
 int select_device(int hint);
 

@@ -26,7 +26,7 @@ struct alignas(Number<element>::width == 6 ? 8 : 16) Block {
       const std::uint32_t code = number_at(i).bits;
       const int word = i * width / 32, shift = i * width % 32;
       block.words[word] |= code << shift;
-      if (shift + width > 32) block.words[word + 1] |= code >> (32 - shift);
+      if (shift + width > 32) block.words[word + 1] |= code >> (32 - shift) % 32;
     }
     return block;
   }
@@ -34,7 +34,7 @@ struct alignas(Number<element>::width == 6 ? 8 : 16) Block {
   MXP_INLINE Number<element> operator[](int i) const {
     const int word = i * width / 32, shift = i * width % 32;
     std::uint32_t code = words[word] >> shift;
-    if (shift + width > 32) code |= words[word + 1] << (32 - shift);
+    if (shift + width > 32) code |= words[word + 1] << (32 - shift) % 32;
     return Number<element>::from_bits(code & (~0U >> (32 - width)));
   }
 };

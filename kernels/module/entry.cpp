@@ -4,6 +4,7 @@
 
 #include "api/backend.hpp"
 #include "module/platform.hpp"
+#include "module/products/multiplier.hpp"
 #include "module/sparse.hpp"
 
 namespace mxp::module {
@@ -15,6 +16,7 @@ void bind_kernels([[maybe_unused]] Backend& backend) {
   backend.sparse = make_sparse_kernels(backend);
 
   // products
+  backend.products = make_products(backend);
 
   // dense
 }

@@ -1,0 +1,140 @@
+#include "dispatch/products.hpp"
+
+#include "api/error.hpp"
+#include "dispatch/kernel_choice.hpp"
+
+namespace mxp::dispatch {
+namespace {
+
+constexpr int first_with_mma = 75;
+
+Scaling scaling_of(const Packing& packing) {
+  if (packing.inner != InnerScale::none) return Scaling::tile;
+  if (packing.outer == OuterScale::none) return Scaling::automatic;
+  return packing.outer == OuterScale::line ? Scaling::vector : Scaling::uniform;
+}
+
+/// FP32 or FP64 matrices that a kernel reads as they are.
+bool is_plain(const ProductProblem& problem) {
+  return !problem.is_packed && problem.packing.format == (problem.packing.from_fp64 ? Format::fp64 : Format::fp32);
+}
+
+ProductPlan plan_for(const ProductProblem& problem, Engine engine, const char* kernel, const char* reason) {
+  const Packing& packing = problem.packing;
+  const bool tensor_cores = engine != Engine::kokkos && engine != Engine::blas && tensor_core_tier(packing.format) > 0;
+  return {engine, packing, !is_plain(problem), 0, {packing.format, tensor_cores, kernel, reason, scaling_of(packing)}};
+}
+
+ProductPlan portable(const ProductProblem& problem, const char* reason) {
+  return plan_for(problem, Engine::kokkos, "Kokkos", reason);
+}
+
+ProductPlan choose_on_host(const Device& device, const Settings& settings, const ProductProblem& problem) {
+  const char* obstacle = nullptr;
+  if (problem.packing.from_fp64 && !is_plain(problem)) obstacle = "BLAS cannot carry the scales of FP64 operands";
+  if (problem.is_packed) obstacle = "BLAS does not read packed operands";
+  if (!device.has_blas) obstacle = "no BLAS is loaded";
+  const KernelChoice choice = choose_kernels(settings, "a dense product", obstacle);
+  if (!choice.specialized) return portable(problem, choice.reason);
+  return plan_for(problem, Engine::blas, is_plain(problem) ? "BLAS" : "BLAS on rounded operands", choice.reason);
+}
+
+/// Why cuBLASLt is not the way to run a low-precision product; null if it is.
+const char* cublaslt_obstacle(const Device& device, const ProductProblem& problem) {
+  const Packing& packing = problem.packing;
+  if (packing.inner == InnerScale::tile) return "cuBLASLt has no 32 x 32 scales";
+  if (packing.inner == InnerScale::block) return "cuBLASLt has no MX scales before Blackwell";
+  if (packing.from_fp64 || problem.writes_fp64) return "cuBLASLt cannot scale to FP64's range";
+  if (packing.format == Format::e5m2) return "cuBLASLt does not multiply E5M2 by E5M2";
+  if (packing.outer == OuterScale::line && !(packing.format == Format::e4m3 && device.capability == 90)) {
+    return "cuBLASLt has row and column scales only for E4M3 on Hopper";
+  }
+  if (!problem.is_aligned && device.capability >= first_with_mma) return "cuBLASLt is slow on an unaligned C";
+  return nullptr;
+}
+
+/// Three warpgroups on 192 rows keep the Tensor Cores busier than two on 128, unless they leave multiprocessors idle.
+int choose_tile_rows(const Device& device, const ProductProblem& problem) {
+  const auto cost = [&](Size tile_rows, double time_of_a_tile) {
+    const Size tiles = ((problem.rows + tile_rows - 1) / tile_rows) * ((problem.columns + 127) / 128);
+    const Size waves = (tiles + device.multiprocessors - 1) / device.multiprocessors;
+    return static_cast<double>(waves) * time_of_a_tile;
+  };
+  return cost(192, 1.3) < cost(128, 1) ? 192 : 128;
+}
+
+}  // namespace
+
+Packing choose_packing(Format format, Scaling scaling, bool from_fp64) {
+  const auto with = [&](OuterScale outer, InnerScale inner) { return Packing{format, outer, inner, from_fp64}; };
+  if (format == Format::fp64) return with(OuterScale::none, InnerScale::none);
+  // E8M0 spans only FP32's range.
+  if (is_microscaled(format)) return with(from_fp64 ? OuterScale::line : OuterScale::none, InnerScale::block);
+
+  const bool needs_no_scale = !from_fp64 && encoding_of(format).exponent_bits == 8;
+  if (needs_no_scale && (scaling != Scaling::tile || format == Format::fp32)) {
+    return with(OuterScale::none, InnerScale::none);
+  }
+  if (scaling == Scaling::automatic) {  // the finest scales that the format's fastest kernel has
+    scaling = from_fp64 || format == Format::e5m2 ? Scaling::tile
+              : format == Format::e4m3            ? Scaling::vector
+                                                  : Scaling::uniform;
+  }
+  if (scaling == Scaling::tile) return with(OuterScale::none, InnerScale::tile);
+  return with(scaling == Scaling::vector ? OuterScale::line : OuterScale::operand, InnerScale::none);
+}
+
+int tensor_core_tier(Format format) {
+  switch (describe(format).element) {
+    case Element::fp64:
+    case Element::fp32: return 0;
+    case Element::fp16: return 70;
+    case Element::tf32:
+    case Element::bf16: return 80;
+    case Element::e4m3:
+    case Element::e5m2: return 89;
+    default: return first_with_mma;  // decoded to FP16 in the kernel
+  }
+}
+
+ProductPlan choose_own_kernel(const Device& device, const ProductProblem& problem, const char* reason) {
+  if (device.capability < first_with_mma) return portable(problem, reason);
+  if (tensor_core_tier(problem.packing.format) == first_with_mma) {
+    return plan_for(problem, Engine::mma, "mma.sync, decoding to FP16", reason);
+  }
+  if (!device.has_wgmma || device.capability < 90) return plan_for(problem, Engine::mma, "mma.sync", reason);
+  const int tile_rows = choose_tile_rows(device, problem);
+  ProductPlan plan = plan_for(problem, Engine::wgmma, tile_rows == 192 ? "wgmma 192x128" : "wgmma 128x128", reason);
+  plan.tile_rows = tile_rows;
+  return plan;
+}
+
+ProductPlan choose_product(const Device& device, const Settings& settings, const ProductProblem& problem) {
+  if (!device.is_gpu) return choose_on_host(device, settings, problem);
+
+  const Format format = problem.packing.format;
+  const int tier = tensor_core_tier(format);
+  if (device.capability < tier && settings.kernels != Kernels::portable) {
+    if (!problem.may_fall_back || problem.is_packed) {
+      throw Error(Error::Kind::unsupported, name_of(format), " products need compute capability ", tier / 10, '.',
+                  tier % 10, ", and the GPU runs as ", device.capability / 10, '.', device.capability % 10,
+                  "; -mxp_kernels portable emulates the format");
+    }
+    ProductProblem wider = problem;
+    wider.packing = choose_packing(Format::fp32, Scaling::automatic, problem.packing.from_fp64);
+    ProductPlan plan = choose_product(device, settings, wider);
+    plan.path.reason = "the GPU has no Tensor Cores for the requested format";
+    return plan;
+  }
+
+  const char* against_cublaslt = is_plain(problem) ? nullptr : cublaslt_obstacle(device, problem);
+  const char* obstacle = nullptr;
+  if (against_cublaslt && device.capability < first_with_mma) obstacle = "these scales need compute capability 7.5";
+  if (tier == 0 && !is_plain(problem)) obstacle = "only the Kokkos kernel reads packed FP32";
+  const KernelChoice choice = choose_kernels(settings, "a dense product", obstacle);
+  if (!choice.specialized) return portable(problem, choice.reason);
+  if (against_cublaslt) return choose_own_kernel(device, problem, against_cublaslt);
+  return plan_for(problem, Engine::cublaslt, "cuBLASLt", choice.reason);
+}
+
+}  // namespace mxp::dispatch

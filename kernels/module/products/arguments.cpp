@@ -1,0 +1,106 @@
+#include "module/products/arguments.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "api/error.hpp"
+
+namespace mxp::module {
+namespace {
+
+/// These keep a line's bytes and a matrix's tiles countable in 32 bits.
+constexpr Size longest_side = Size{1} << 27;
+constexpr Size most_tiles = Size{1} << 29;
+
+Size count_of(Size size, Size unit) { return (size + unit - 1) / unit; }
+Size rounded_up(Size size, Size unit) { return count_of(size, unit) * unit; }
+
+/// A packed operand's codes, and then its scales, by their offsets in bytes.
+struct Layout {
+  int blocks, runs, block_bytes;
+  Size pitch, outer_exponents, line_scales, inner_scales, bytes;
+
+  Layout(const Packing& packing, Size lines, Size depth)
+      : blocks(static_cast<int>(count_of(depth, block_length))),
+        runs(describe(packing.format).terms == 2 ? 3 : 1),
+        block_bytes(encoding_of(packing.format).bits * block_length / 8),
+        pitch(rounded_up(Size{runs} * blocks * block_bytes, 128)) {
+    constexpr Size alignment = 256;
+    const Size outer_bytes = rounded_up(4 * (packing.outer == OuterScale::line ? lines : 1), alignment);
+    const Size bytes_a_tile = packing.inner == InnerScale::block  ? block_length
+                              : packing.inner == InnerScale::tile ? 4
+                                                                  : 0;
+    outer_exponents = rounded_up(lines * pitch, alignment);
+    line_scales = outer_exponents + outer_bytes;
+    inner_scales = line_scales + outer_bytes;
+    bytes = inner_scales + count_of(lines, block_length) * blocks * bytes_a_tile;
+  }
+};
+
+}  // namespace
+
+template <class Real>
+PlainView rows_of(MatrixView<const Real> matrix, const char* name) {
+  const Size rows = matrix.rows, columns = matrix.columns;
+  if (rows < 0 || columns < 0) throw Error(Error::Kind::invalid, name, " has a negative size");
+  if (std::max({rows, columns}) > longest_side || std::max(matrix.row_stride, matrix.column_stride) > INT32_MAX ||
+      count_of(rows, block_length) * count_of(columns, block_length) > most_tiles) {
+    throw Error(Error::Kind::unsupported, name, " is too large for a dense product, which takes sides up to 2^27, ",
+                "strides below 2^31 and 2^39 entries");
+  }
+  PlainView view{matrix.data, sizeof(Real) == 8, static_cast<int>(rows), static_cast<int>(columns)};
+  if (rows == 0 || columns == 0) return view;
+  if (!matrix.data) throw Error(Error::Kind::invalid, name, " is a null pointer");
+
+  view.is_line_major = matrix.column_stride == 1 && (matrix.row_stride >= columns || rows == 1);
+  if (!view.is_line_major && !(matrix.row_stride == 1 && (matrix.column_stride >= rows || columns == 1))) {
+    throw Error(Error::Kind::invalid, name, " is neither row- nor column-major");
+  }
+  view.stride = view.is_line_major ? std::max(matrix.row_stride, columns) : std::max(matrix.column_stride, rows);
+  return view;
+}
+
+void check_shapes(Size a_lines, Size a_depth, Size b_lines, Size b_depth, Size rows, Size columns) {
+  if (a_depth == b_depth && a_lines == rows && b_lines == columns) return;
+  throw Error(Error::Kind::invalid, "A is ", a_lines, " x ", a_depth, " and B is ", b_depth, " x ", b_lines,
+              ", which do not make a C of ", rows, " x ", columns);
+}
+
+bool Target::is_aligned() const {
+  return reinterpret_cast<std::uintptr_t>(output.data) % 16 == 0 && output.stride % 4 == 0 && output.columns % 4 == 0;
+}
+
+template <class Real>
+Target target_of(Real alpha, Real beta, MatrixView<Real> c) {
+  const PlainView view = rows_of<Real>(c, "C");
+  ProductOutput output{c.data, view.is_fp64, view.lines, view.depth, view.stride, alpha, beta};
+  if (!view.is_line_major) std::swap(output.rows, output.columns);
+  return {output, !view.is_line_major};
+}
+
+float bound_of(const ProductRequest& request, Side side) {
+  const float bound = side == Side::left ? request.bound_a : request.bound_b;
+  if (bound >= 0 && is_finite(bound)) return bound;
+  throw Error(Error::Kind::invalid, "The bound on an operand is ", bound, "; it must be finite and not negative");
+}
+
+Size packed_bytes(const Packing& packing, Size lines, Size depth) { return Layout(packing, lines, depth).bytes; }
+
+PackedView lay_out(std::byte* storage, const Packing& packing, Side side, int lines, int depth) {
+  const Layout layout(packing, lines, depth);
+  PackedView view{packing, side, lines, depth, layout.blocks, layout.runs, layout.block_bytes, layout.pitch};
+  view.codes = reinterpret_cast<std::uint8_t*>(storage);
+  if (packing.outer != OuterScale::none)
+    view.outer_exponents = reinterpret_cast<int*>(storage + layout.outer_exponents);
+  if (packing.outer == OuterScale::line) view.line_scales = reinterpret_cast<float*>(storage + layout.line_scales);
+  if (packing.inner == InnerScale::tile) view.tile_exponents = reinterpret_cast<int*>(storage + layout.inner_scales);
+  if (packing.inner == InnerScale::block) view.block_scales = reinterpret_cast<E8m0*>(storage + layout.inner_scales);
+  return view;
+}
+
+template PlainView rows_of(MatrixView<const float>, const char*);
+template PlainView rows_of(MatrixView<const double>, const char*);
+template Target target_of(float, float, MatrixView<float>);
+template Target target_of(double, double, MatrixView<double>);
+
+}  // namespace mxp::module

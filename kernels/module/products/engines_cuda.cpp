@@ -1,0 +1,69 @@
+#ifdef MXP_WITH_CUDA
+#include <algorithm>
+
+#include "cuda/check.hpp"
+#include "cuda/products/cublaslt.hpp"
+#include "cuda/products/kernels.hpp"
+#include "module/products/engines.hpp"
+#include "module/products/scratch.hpp"
+
+namespace mxp::module {
+namespace {
+
+class CudaEngines final : public Engines {
+ public:
+  CudaEngines(const Backend& backend, Stream stream)
+      : runtime_(backend.runtime),
+        stream_(stream),
+        device_(usable_device(backend)),
+        state_(runtime_, 1, "state of the conversions") {
+    state_.zero();
+    grow(runtime_, stream_, workspace_, cuda::cublaslt_workspace_bytes, "workspace of cuBLASLt");
+  }
+
+  void pack(std::span<const Conversion> conversions, const ProductOutput* next) override {
+    cuda::pack(stream_, device_, conversions, next, state_.data());
+  }
+
+  bool multiply(const dispatch::ProductPlan& plan, const PackedView& a, const PackedView& b, const ProductOutput& c,
+                bool was_announced) override {
+    if (plan.engine == dispatch::Engine::wgmma) {
+      cuda::multiply_with_wgmma(stream_, device_, plan.tile_rows, a, b, c);
+    } else if (plan.engine == dispatch::Engine::mma) {
+      cuda::multiply_with_mma(stream_, device_, a, b, c);
+    } else {
+      const bool is_uniform = a.packing.outer == OuterScale::operand;
+      if (is_uniform && !was_announced) cuda::fold_scales(stream_, a, b, c, state_.data());
+      return cuda::multiply_with_cublaslt(stream_, workspace_.data(), a, b, c,
+                                          is_uniform ? &state_.data()->coefficients : nullptr);
+    }
+    return true;
+  }
+
+  bool multiply(const PlainView& a, const PlainView& b, const ProductOutput& c) override {
+    return cuda::multiply_with_cublaslt(stream_, workspace_.data(), a, b, c);
+  }
+
+ private:
+  Runtime& runtime_;
+  Stream stream_;
+  Device device_;
+  Buffer<cuda::ConversionState> state_;
+  Buffer<std::byte> workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engines> make_engines(const Backend& backend, Stream stream) {
+  return std::make_unique<CudaEngines>(backend, stream);
+}
+
+Device usable_device(const Backend& backend) {
+  static const int compiled = cuda::compiled_capability();
+  Device device = backend.device;
+  device.capability = std::min(device.capability, compiled);
+  return device;
+}
+
+}  // namespace mxp::module
+#endif

@@ -1,0 +1,22 @@
+// Conversions and products in Kokkos, for every format and shape.
+#pragma once
+
+#include "api/product_operands.hpp"
+#include "api/runtime.hpp"
+
+namespace mxp::portable {
+
+/// Finds the scales and rounds. Inner scales are found in the same pass; outer ones take a pass before it.
+void pack(Stream stream, const Conversion& conversion);
+
+/// Writes entry k of line i to to[i * line_stride + k * depth_stride].
+void unpack(Stream stream, const PackedView& from, float* to, Size line_stride, Size depth_stride);
+void unpack(Stream stream, const PackedView& from, double* to, Size line_stride, Size depth_stride);
+
+/// C = beta C + alpha A B^T, decoding to FP32 and summing in it.
+void multiply(Stream stream, const PackedView& a, const PackedView& b, const ProductOutput& c);
+
+/// C = beta C + alpha A B^T, in the precision that all three share.
+void multiply(Stream stream, const PlainView& a, const PlainView& b, const ProductOutput& c);
+
+}  // namespace mxp::portable

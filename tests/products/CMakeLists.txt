@@ -1,0 +1,1 @@
+mxp_add_kernel_test(products product_test.cpp)

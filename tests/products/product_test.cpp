@@ -1,0 +1,221 @@
+// Products against FP64, in every format and on every kernel.
+#include <string>
+
+#include "products/fixture.hpp"
+
+namespace mxp::test {
+namespace {
+
+using ::testing::StartsWith;
+
+struct Case {
+  int rows, columns, depth;
+  Storage a, b, c;
+  double alpha = -1, beta = 1;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Case& c) {
+  const auto order = [](Storage storage) { return storage.column_major ? 'c' : 'r'; };
+  return stream << c.rows << " x " << c.columns << " x " << c.depth << ' ' << order(c.a) << order(c.b) << order(c.c);
+}
+
+Case random_case(std::mt19937& engine, int longest) {
+  const auto below = [&](int limit) { return static_cast<int>(engine() % limit); };
+  const auto storage = [&] { return Storage{below(2) == 1, below(4), below(4)}; };
+  return {1 + below(longest), 1 + below(longest), 1 + below(longest), storage(), storage(), storage(), 0.75,
+          below(3) / 2.0};
+}
+
+template <class Real>
+double largest_entry(const Matrix<Real>& matrix) {
+  double largest = 0;
+  for (int i = 0; i < matrix.rows(); ++i) {
+    for (int j = 0; j < matrix.columns(); ++j) largest = std::max<double>(largest, std::abs(matrix(i, j)));
+  }
+  return largest;
+}
+
+class Products : public ProductsTest {
+ protected:
+  /// Holds a product to two bounds: that of the format's roundoff against the exact product, and that of the sums alone
+  /// against the product of the rounded operands. The second is tight enough to show a wrong index even in FP4.
+  template <class Real = float>
+  static ProductPath check(Multiplier& multiplier, const ProductRequest& request, const Case& shape,
+                           double magnitude = 1) {
+    SCOPED_TRACE(text(Variant{request.format, request.scaling}, ", ", shape));
+    Matrix<Real> a(shape.rows, shape.depth, shape.a), b(shape.depth, shape.columns, shape.b);
+    Matrix<Real> c(shape.rows, shape.columns, shape.c), before(shape.rows, shape.columns);
+    a.fill([&, entry = uneven_entries(1)](int i, int j) mutable { return entry(i, j) * magnitude; });
+    b.fill([&, entry = uneven_entries(2)](int i, int j) mutable { return entry(i, j) / magnitude; });
+    before.fill(uneven_entries(3));
+    c.fill([&](int i, int j) { return shape.beta == 0 ? NAN : before(i, j); });
+
+    const ProductPath path =
+        multiplier.multiply(request, static_cast<Real>(shape.alpha), a.upload(runtime()), b.upload(runtime()),
+                            static_cast<Real>(shape.beta), c.upload(runtime()));
+    c.download();
+
+    ProductRequest ran = request;
+    ran.format = path.format;
+    const Matrix<double> rounded_a = rounded(multiplier, ran, Side::left, a);
+    const Matrix<double> rounded_b = rounded(multiplier, ran, Side::right, b);
+    const Encoding encoding = encoding_of(path.format);
+    const double u = unit_roundoff(path.format);
+    const double underflow = encoding.smallest_subnormal() / scaled_limit(describe(path.format).element);
+    const double floor_a = underflow * std::max<double>(largest_entry(a), request.bound_a);
+    const double floor_b = underflow * std::max<double>(largest_entry(b), request.bound_b);
+    const bool sums_in_13_bits = path.tensor_cores && encoding.bits == 8 && !encoding.is_fixed_point();
+    const double sum_error = sums_in_13_bits ? 0x1p-9 : (shape.depth + 8) * 0x1p-23;
+
+    int wrong = 0;
+    for (int i = 0; i<shape.rows; i += shape.rows> 500 ? 37 : 1) {
+      for (int j = request.upper_only ? i : 0; j < shape.columns; ++j) {
+        double exact = 0, of_rounded = 0, size = 0, rounding = 0;
+        for (int k = 0; k < shape.depth; ++k) {
+          const double x = a(i, k), y = b(k, j), dx = u * std::abs(x) + floor_a, dy = u * std::abs(y) + floor_b;
+          exact += x * y;
+          of_rounded += rounded_a(i, k) * rounded_b(k, j);
+          size += std::abs(rounded_a(i, k) * rounded_b(k, j));
+          rounding += dx * std::abs(y) + std::abs(x) * dy + dx * dy;
+        }
+        const double product = (c(i, j) - shape.beta * before(i, j)) / shape.alpha;
+        const double summing = sum_error * size + 0x1p-22 * std::abs(before(i, j));
+        if (std::abs(product - of_rounded) <= summing && std::abs(product - exact) <= summing + rounding) continue;
+        if (wrong++ > 0) continue;
+        ADD_FAILURE() << path.kernel << " at (" << i << ", " << j << "): " << product << ", rounded " << of_rounded
+                      << " +- " << summing << ", exact " << exact << " +- " << rounding;
+      }
+    }
+    EXPECT_EQ(wrong, 0);
+    return path;
+  }
+
+  static bool is_specialized_gpu() { return GetParam().gpu && !GetParam().is_portable(); }
+  static ProductRequest request_for(Variant variant) { return {variant.format, variant.scaling, true}; }
+};
+
+TEST_P(Products, StayWithinTheBoundOfTheirFormatOnRandomShapes) {
+  const auto multiplier = make_multiplier();
+  std::mt19937 engine(20);
+  for (const Variant variant : all_variants()) {
+    for (const int longest : {5, 70, 170}) check(*multiplier, request_for(variant), random_case(engine, longest));
+  }
+}
+
+TEST_P(Products, RunOnTheKernelThatTheyReport) {
+  const auto multiplier = make_multiplier();
+  const int capability = backend().device.capability;
+  for (const Variant variant : all_variants()) {
+    const ProductPath path = check(*multiplier, request_for(variant), {132, 144, 96, {}, {}, {}});
+    SCOPED_TRACE(text(variant, ": ", path.reason));
+    EXPECT_EQ(path.tensor_cores, is_specialized_gpu() && path.format != Format::fp32);
+    if (GetParam().is_portable()) {
+      EXPECT_STREQ(path.kernel, "Kokkos");
+    } else if (!GetParam().gpu) {
+      EXPECT_THAT(path.kernel, StartsWith("BLAS"));
+    } else if (capability == 90) {
+      const Encoding encoding = encoding_of(variant.format);
+      const bool library_has_scales =
+          variant.scaling == Scaling::uniform ||
+          (variant.scaling == Scaling::vector && (encoding.exponent_bits == 8 || variant.format == Format::e4m3));
+      const bool is_library = variant.format == Format::fp32 || (library_has_scales && variant.format != Format::e5m2);
+      EXPECT_THAT(path.kernel, StartsWith(is_library                            ? "cuBLASLt"
+                                          : encoding.specials == Specials::none ? "mma"
+                                                                                : "wgmma"));
+    }
+    if (!is_specialized_gpu() || capability >= 89) {
+      EXPECT_EQ(path.format, variant.format);
+    }
+  }
+}
+
+TEST_P(Products, RunOnEachOlderTier) {
+  if (!is_specialized_gpu()) GTEST_SKIP();
+  std::mt19937 engine(21);
+  for (const int tier : {60, 70, 75, 80, 89}) {
+    const auto multiplier = make_multiplier({.max_capability = tier});
+    for (const Variant variant : all_variants()) {
+      SCOPED_TRACE(text("tier ", tier));
+      const ProductPath path = check(*multiplier, request_for(variant), random_case(engine, 150));
+      if (path.format != variant.format) {
+        EXPECT_EQ(path.format, Format::fp32);
+        EXPECT_FALSE(path.tensor_cores);
+      } else if (tier >= 75 && variant.format != Format::fp32) {
+        EXPECT_TRUE(path.tensor_cores);
+        EXPECT_THAT(path.kernel, ::testing::AnyOf(StartsWith("mma.sync"), StartsWith("cuBLASLt")));
+      }
+    }
+  }
+}
+
+TEST_P(Products, CoverManyTilesAndLongSums) {
+  const auto multiplier = make_multiplier();
+  const Format formats[] = {Format::fp16x2, Format::tf32, Format::e4m3, Format::mxfp8, Format::mxfp6_e3m2};
+  for (const Format format : formats) {
+    for (const Scaling scaling : {Scaling::tile, Scaling::vector}) {
+      if (is_microscaled(format) && scaling == Scaling::vector) continue;
+      check(*multiplier, request_for({format, scaling}), {40, 36, 1300, {true}, {}, {}});
+      // More tiles than a GPU has multiprocessors, in each of the Hopper kernel's shapes.
+      if (!is_specialized_gpu()) continue;
+      check(*multiplier, request_for({format, scaling}), {2290, 2701, 70, {}, {}, {}});
+      check(*multiplier, request_for({format, scaling}), {120, 17001, 33, {}, {}, {}});
+    }
+  }
+}
+
+TEST_P(Products, CarryTheRangeOfFp64InTheirScales) {
+  const auto multiplier = make_multiplier();
+  std::mt19937 engine(22);
+  for (const Variant variant : all_variants()) {
+    for (const double magnitude : {1e-300, 1e300}) {
+      check<double>(*multiplier, request_for(variant), random_case(engine, 70), magnitude);
+    }
+    check<float>(*multiplier, request_for(variant), {33, 36, 40, {}, {}, {}}, 1e-30);
+  }
+}
+
+TEST_P(Products, UseKnownBoundsInPlaceOfASurvey) {
+  const auto multiplier = make_multiplier();
+  for (const auto& [bound_a, bound_b] : {std::pair(16.0F, 0.0F), {0.0F, 100.0F}, {50.0F, 16.0F}}) {
+    check(*multiplier, {Format::fp16x2, Scaling::uniform, true, bound_a, bound_b}, {64, 48, 100, {}, {true}, {}});
+  }
+}
+
+TEST_P(Products, UpdateAnUpperTriangle) {
+  const auto multiplier = make_multiplier();
+  const int size = GetParam().gpu ? 2100 : 300;
+  for (const Format format : {Format::fp32, Format::fp16x2, Format::e4m3, Format::e5m2, Format::mxint8}) {
+    for (const bool column_major : {false, true}) {
+      check(*multiplier, {.format = format, .may_fall_back = true, .upper_only = true},
+            {size, size, 40, {true}, {}, {column_major}});
+    }
+  }
+}
+
+TEST_P(Products, InFp64AreAccurateToFp64) {
+  const auto multiplier = make_multiplier();
+  std::mt19937 engine(23);
+  for (int trial = 0; trial < 24; ++trial) {
+    const Case shape = random_case(engine, trial < 12 ? 3 : 150);
+    Matrix<double> a(shape.rows, shape.depth, shape.a), b(shape.depth, shape.columns, shape.b);
+    Matrix<double> c(shape.rows, shape.columns, shape.c);
+    const ProductPath path = multiplier->multiply(-0.5, a.fill(uneven_entries(1)).upload(runtime()),
+                                                  b.fill(uneven_entries(2)).upload(runtime()), 2.0,
+                                                  c.fill([](int i, int j) { return i - j; }).upload(runtime()));
+    c.download();
+    EXPECT_EQ(path.format, Format::fp64);
+    EXPECT_STREQ(path.kernel, GetParam().is_portable() ? "Kokkos" : GetParam().gpu ? "cuBLASLt" : "BLAS") << shape;
+    for (int i = 0; i < shape.rows; ++i) {
+      for (int j = 0; j < shape.columns; ++j) {
+        double expected = 2.0 * (i - j);
+        for (int k = 0; k < shape.depth; ++k) expected -= 0.5 * a(i, k) * b(k, j);
+        ASSERT_NEAR(c(i, j), expected, 1e-11) << shape;
+      }
+    }
+  }
+}
+
+MXP_ON_EVERY_TARGET(Products);
+
+}  // namespace
+}  // namespace mxp::test
