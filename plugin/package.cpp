@@ -2,6 +2,7 @@
 #include "bridge/compatibility.hpp"
 #include "bridge/errors.hpp"
 #include "bridge/logging.hpp"
+#include "ksp/types.hpp"
 #include "petscmxp.h"
 
 namespace {
@@ -15,7 +16,7 @@ PetscErrorCode forget_registration() {
 }
 
 void register_types() {
-  // KSP
+  mxp::ksp::register_types();
 
   // PC
 

@@ -9,6 +9,7 @@
 namespace mxp {
 
 class DenseKernels;
+class KrylovKernels;
 class SparseKernels;
 class TileProducts;
 class VectorKernels;
@@ -24,6 +25,7 @@ struct Backend {
   BlasLookup find_blas;
 
   std::shared_ptr<VectorKernels> vectors;
+  std::shared_ptr<KrylovKernels> krylov;
 
   std::shared_ptr<SparseKernels> sparse;
 

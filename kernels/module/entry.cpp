@@ -6,12 +6,14 @@
 #include "module/platform.hpp"
 #include "module/products/multiplier.hpp"
 #include "module/sparse.hpp"
+#include "portable/vector/kernels.hpp"
 
 namespace mxp::module {
 namespace {
 
-void bind_kernels([[maybe_unused]] Backend& backend) {
-  // vectors
+void bind_kernels(Backend& backend) {
+  backend.vectors = portable::make_vector_kernels(backend.runtime);
+  backend.krylov = portable::make_krylov_kernels(backend.runtime);
 
   backend.sparse = make_sparse_kernels(backend);
 

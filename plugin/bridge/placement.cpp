@@ -71,6 +71,13 @@ std::string Placement::describe() const {
 Placement place(MPI_Comm comm, const BackendOptions& options, const char* against_gpu) {
   Placement placement;
   collectively(comm, [&] { placement = place_locally(options, against_gpu); });
+
+  // Back ends round differently, and ranks must take the same decisions from the same sums.
+  int all_have_gpus = placement.backend->device.is_gpu;
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &all_have_gpus, 1, MPI_INT, MPI_MIN, comm));
+  collectively(comm, [&] {
+    if (placement.backend->device.is_gpu && !all_have_gpus) placement = place_locally(options, "a rank has no GPU");
+  });
   return placement;
 }
 

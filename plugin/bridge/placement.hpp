@@ -29,7 +29,7 @@ struct Placement {
 };
 
 /// Opens the back end; collective. `against_gpu` tells why `auto` should stay on the host, such as a small system in
-/// host memory, and is null otherwise. Ranks may end up on different back ends.
+/// host memory, and is null otherwise. All ranks get the same kind of back end.
 Placement place(MPI_Comm comm, const BackendOptions& options, const char* against_gpu);
 
 /// Whether PETSc keeps the matrix on a GPU.

@@ -7,15 +7,12 @@
 #include "bridge/streams.hpp"
 
 namespace mxp::bridge {
-namespace {
 
 bool is_cuda_vector(Vec vector) {
   VecType type = nullptr;
   call(VecGetType(vector, &type));
   return MXP_PETSC_SHARES_DEVICE_DATA && type && std::string_view(type).ends_with("cuda");
 }
-
-}  // namespace
 
 VectorAccess::VectorAccess(Backend& backend, Vec vector, Mode mode) : backend_(backend), vector_(vector), mode_(mode) {
   PetscInt size = 0;

@@ -38,6 +38,9 @@ class VectorAccess {
   Buffer<double> copy_;
 };
 
+/// Whether the Vec has device memory that the plugin can use in place.
+bool is_cuda_vector(Vec vector);
+
 /// Copies a Vec's local entries to back-end memory.
 void copy_from(Backend& backend, Vec from, double* to);
 

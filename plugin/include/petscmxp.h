@@ -18,6 +18,8 @@ PETSCMXP_EXTERN PetscErrorCode PetscMxpInitializePackage(void);
 /* Krylov methods */
 #define KSPMXPIR "mxpir"
 #define KSPMXPCG "mxpcg"
+#define KSPMXPGMRES "mxpgmres"
+#define KSPMXPBCGS "mxpbcgs"
 
 /* Dense factorizations */
 #define PCMXPLU "mxplu"

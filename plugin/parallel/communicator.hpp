@@ -1,6 +1,7 @@
 // The reductions that solvers need, without MPI's headers.
 #pragma once
 
+#include <functional>
 #include <span>
 
 namespace mxp {
@@ -15,6 +16,8 @@ class Communicator {
   virtual void sum(std::span<double>) {}
   /// A NaN on any rank gives infinity on all.
   virtual void maximum(std::span<double>) {}
+  /// Runs work that does not communicate and may throw. If it throws on any rank it does on all, and none waits.
+  virtual void together(const std::function<void()>& work) { work(); }
 
   double sum_of(double value);
   double maximum_of(double value);

@@ -1,0 +1,145 @@
+// The fused steps of the Krylov methods. Their scalars and their stop flag stay in back-end memory, so that many
+// iterations can be queued at once: once a leg has halted, every kernel here does nothing.
+//
+// Vectors are in the extent's format. Products are summed a few at a time in that format, and from there on in FP64.
+// "Moves" counts vectors read and written.
+#pragma once
+
+#include "api/vectors.hpp"
+
+namespace mxp {
+
+enum class Halt : int {
+  none,
+  goal,
+  ceiling,
+  last_step,
+  basis_full,
+  too_slow,
+  breakdown,
+  not_finite,
+  indefinite_matrix,
+  indefinite_preconditioner,
+};
+
+/// When a leg, the iterations between two FP64 corrections, ends. Norms are relative to the leg's first.
+struct LegLimits {
+  double goal = 0;
+  double late_goal = 0;  ///< holds from step `late` on
+  double ceiling = 0;
+  int late = 0;
+  int last_step = 0;
+};
+
+struct Progress {
+  static constexpr int window = 64;
+
+  LegLimits limits;
+  Halt halt = Halt::none;
+  int steps = 0;
+  double first_squares = 1;
+  double norms[window] = {};  ///< after step k, at k modulo the window
+
+  double norm_after(int step) const { return step == 0 ? 1 : norms[step % window]; }
+};
+
+enum class Norm { unpreconditioned, preconditioned, natural };
+
+struct CgScalars {
+  double alpha = 0;
+  double beta = 0;
+  double rho = 0;             ///< r . z
+  double descent = 0;         ///< r . p for the next p
+  double curvature = 0;       ///< p . A p, which the product writes
+  double last_curvature = 0;  ///< 0 before the first step
+};
+
+struct CgData {
+  Progress* progress;
+  CgScalars* scalars;
+  Norm norm;
+  const void* weights;  ///< the tested norm is that of weights r, or weights z; null for ones
+  void* y;              ///< the correction is y + alpha p
+  void* r;
+  void* z;  ///< M r, or r itself without a preconditioner
+  void* p;
+  void* q;  ///< A p
+};
+
+struct BicgstabScalars {
+  double alpha = 1;
+  double omega = 1;
+  double last_rho = 1;
+  double rho = 0;       ///< shadow . r
+  double shadow_v = 0;  ///< which the first product writes
+  double t_s = 0;       ///< which the second product writes
+  double t_t = 0;
+};
+
+struct BicgstabData {
+  Progress* progress;
+  BicgstabScalars* scalars;
+  const void* shadow;
+  void* y;  ///< the correction
+  void* r;  ///< also holds s
+  void* p;
+  void* m_p;  ///< M p, or p itself
+  void* m_s;  ///< M s, or r itself
+  void* v;    ///< A M p
+  void* t;    ///< A M s
+};
+
+struct GmresScalars {
+  int columns = 0;
+  bool follows_residual = true;  ///< whether the next direction is r, or the newest column of C
+  double residual_squares = 1;
+};
+
+/// A Z = C U, where C has orthogonal columns and U is unit upper triangular. The correction is Z U^-1 amounts.
+struct GmresData {
+  Progress* progress;
+  GmresScalars* scalars;
+  int restart;
+  Size stride;  ///< between the columns of C and Z, in entries
+  void* c;
+  void* z;
+  double* u;                ///< column j starts at j * restart
+  double* inverse_squares;  ///< of C's columns
+  double* amounts;          ///< of each column of C, taken from r in this leg
+  void* r;
+  void* v;    ///< the direction
+  void* m_v;  ///< M v, or v itself
+  void* w;    ///< A M v
+};
+
+class KrylovKernels {
+ public:
+  virtual ~KrylovKernels() = default;
+
+  /// y += alpha p; p = z + beta p. Moves 5.
+  virtual void cg_turn(const Extent& extent, const CgData& data) = 0;
+  /// alpha = descent / curvature; r -= alpha q. Ends the step, unless the norm needs a z that is not r. Moves 3 or 4.
+  virtual void cg_descend(const Extent& extent, const CgData& data) = 0;
+  /// rho = r . z; beta = -(z . q) / curvature, for a z or an r that cg_descend() has not seen. Moves 4 or 5.
+  virtual void cg_weigh(const Extent& extent, const CgData& data, bool ends_step) = 0;
+  /// sum = y + alpha p, also after a halt.
+  virtual void cg_complete(const Extent& extent, const CgData& data, void* sum) = 0;
+
+  /// p = r + (rho / last_rho) (alpha / omega) (p - omega v). Moves 4.
+  virtual void bicgstab_turn(const Extent& extent, const BicgstabData& data) = 0;
+  /// alpha = rho / (shadow . v); s = r - alpha v. Moves 3.
+  virtual void bicgstab_halve(const Extent& extent, const BicgstabData& data) = 0;
+  /// omega = (t . s) / (t . t); y += alpha M p + omega M s; r = s - omega t. Ends the step. Moves 7 or 8.
+  virtual void bicgstab_descend(const Extent& extent, const BicgstabData& data) = 0;
+
+  /// Appends M v to Z, and to C the part of w that is orthogonal to it. With j columns, moves about 2.1 j + 6.
+  virtual void gmres_extend(const Extent& extent, const GmresData& data) = 0;
+  /// Takes the newest column of C from r, and chooses v. Ends the step. Moves 4.
+  virtual void gmres_descend(const Extent& extent, const GmresData& data) = 0;
+  /// Takes all of C from a new r, and chooses v.
+  virtual void gmres_adopt(const Extent& extent, const GmresData& data) = 0;
+  /// y = Z coefficients, also after a halt.
+  virtual void gmres_expand(const Extent& extent, const GmresData& data, const double* coefficients, void* y) = 0;
+};
+
+}  // namespace mxp

@@ -1,0 +1,180 @@
+// The passes of GMRES.
+#pragma once
+
+#include "portable/vector/progress.hpp"
+#include "portable/vector/sweep.hpp"
+
+namespace mxp::portable::gmres {
+
+/// Where the coefficients go that express a vector in C: to U's next column for w, and to the amounts for r.
+KOKKOS_INLINE_FUNCTION double* coefficients_of(const GmresData& data, const void* vector) {
+  return vector == data.r ? data.amounts : data.u + Size{data.scalars->columns} * data.restart;
+}
+
+/// x + sign basis coefficients.
+template <class Window, class T>
+KOKKOS_FORCEINLINE_FUNCTION Pack<T> add_columns(Window at, Pack<T> x, double sign, const void* basis, Size stride,
+                                                const double* coefficients, int columns) {
+  constexpr int group = 4;  // loads in flight
+  int j = 0;
+  for (; j + group <= columns; j += group) {
+    for (int k = 0; k < group; ++k) x = plus(x, sign * coefficients[j + k], at.load(basis, (j + k) * stride));
+  }
+  for (; j < columns; ++j) x = plus(x, sign * coefficients[j], at.load(basis, j * stride));
+  return x;
+}
+
+/// The coefficients of x on up to Ledger::width columns of C. On several ranks it leaves dot products for Normalize.
+template <class T>
+struct Project {
+  static constexpr int group = 8;
+  GmresData data;
+  const void* x;
+  int first;
+  Size size;
+  Ledger ledger;
+  bool finishes;
+
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const int count = Kokkos::min(data.scalars->columns - first, int{Ledger::width});
+    if (!is_running(data.progress) || count <= 0) return;
+    [[maybe_unused]] const SubnormalsFlushed flushed(std::is_same_v<T, float>);
+    for (int slot = 0; slot < count; slot += group) {
+      const auto visit = [&](auto at, Sums<group>& sum) {
+        const auto entries = at.load(x);
+        for (int k = 0; k < group; ++k) {  // a short group repeats its last column, so that no load waits on a branch
+          const int column = first + Kokkos::min(slot + k, count - 1);
+          sum.of[k] += dot(entries, at.load(data.c, column * data.stride));
+        }
+      };
+      ledger.enter(team, slot, visit_share<T, group>(team, size, visit));
+    }
+    if (!ledger.arrive(team)) return;
+    double* coefficients = coefficients_of(data, x);
+    for (int slot = 0; slot < count; slot += group) {
+      const auto totals = ledger.total<group>(team, slot);
+      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, Kokkos::min(int{group}, count - slot)), [&](int k) {
+        const int column = first + slot + k;
+        if (finishes) coefficients[column] = totals.of[k] * data.inverse_squares[column];
+        ledger.totals[slot + k] = totals.of[k];
+      });
+    }
+  }
+};
+
+struct Normalize {
+  GmresData data;
+  const void* x;
+  int first;
+  const double* totals;
+
+  KOKKOS_FUNCTION void operator()(Size k) const {
+    const Size column = first + k;
+    if (!is_running(data.progress) || column >= data.scalars->columns) return;
+    coefficients_of(data, x)[column] = totals[k] * data.inverse_squares[column];
+  }
+};
+
+struct Append {
+  static constexpr int sums = 3;
+  /// The share of |r|^2 that a step must take for r to be a new enough direction.
+  static constexpr double good_step = 0.19;
+  GmresData data;
+  double negligible;  ///< the share of |w|^2 that is only rounding
+  int columns = 0;
+  const double* coefficients = nullptr;
+
+  KOKKOS_FUNCTION bool prepare() {
+    columns = data.scalars->columns;
+    coefficients = coefficients_of(data, data.w);
+    return is_running(data.progress);
+  }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
+    const auto w = at.load(data.w), r = at.load(data.r), z = at.load(data.m_v);
+    const auto c = add_columns(at, w, -1, data.c, data.stride, coefficients, columns);
+    sum.of[0] += dot(w, w);
+    sum.of[1] += dot(c, c);
+    sum.of[2] += dot(c, r);
+    at.store(data.c, c, columns * data.stride);
+    at.store(data.z, z, columns * data.stride);
+  }
+  KOKKOS_FUNCTION void finish(Sums<sums> total) const {
+    const double w_w = total.of[0], c_c = total.of[1], c_r = total.of[2];
+    if (!Kokkos::isfinite(w_w + c_c + c_r)) return halt(data.progress, Halt::not_finite);
+    if (c_c <= negligible * w_w) return halt(data.progress, Halt::breakdown);
+    data.inverse_squares[columns] = 1 / c_c;
+    data.amounts[columns] = c_r / c_c;
+    data.scalars->follows_residual = c_r / c_c * c_r >= good_step * data.scalars->residual_squares;
+  }
+};
+
+struct Descend {
+  static constexpr int sums = 1;
+  GmresData data;
+  int column = 0;
+  bool follows_residual = false;
+  double amount = 0, to_unit = 0;
+
+  KOKKOS_FUNCTION bool prepare() {
+    if (!is_running(data.progress)) return false;
+    const GmresScalars s = *data.scalars;
+    column = s.columns;
+    follows_residual = s.follows_residual;
+    amount = data.amounts[column];
+    to_unit = Kokkos::sqrt(follows_residual ? 1 / s.residual_squares : data.inverse_squares[column]);
+    return true;
+  }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
+    const auto c = at.load(data.c, column * data.stride);
+    const auto r = plus(at.load(data.r), -amount, c);
+    sum.of[0] += dot(r, r);
+    at.store(data.r, r);
+    at.store(data.v, plus({}, to_unit, follows_residual ? r : c));
+  }
+  KOKKOS_FUNCTION void finish(Sums<sums> total) const {
+    data.scalars->columns = column + 1;
+    data.scalars->residual_squares = total.of[0];
+    end_step(data.progress, total.of[0]);
+    if (column + 1 == data.restart) halt(data.progress, Halt::basis_full);
+  }
+};
+
+struct Adopt {
+  static constexpr int sums = 1;
+  GmresData data;
+  GmresScalars scalars{};
+
+  KOKKOS_FUNCTION bool prepare() {
+    scalars = *data.scalars;
+    return is_running(data.progress);
+  }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
+    const auto r = add_columns(at, at.load(data.r), -1, data.c, data.stride, data.amounts, scalars.columns);
+    sum.of[0] += dot(r, r);
+    at.store(data.r, r);
+    if (scalars.follows_residual) at.store(data.v, r);
+  }
+  KOKKOS_FUNCTION void finish(Sums<sums> total) const { data.scalars->residual_squares = total.of[0]; }
+};
+
+struct Expand {
+  static constexpr int sums = 0;
+  GmresData data;
+  const double* coefficients;
+  void* y;
+  int columns = 0;
+
+  KOKKOS_FUNCTION bool prepare() {
+    columns = data.scalars->columns;
+    return true;
+  }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at) const {
+    at.store(y, add_columns(at, decltype(at.load(y)){}, 1, data.z, data.stride, coefficients, columns));
+  }
+};
+
+}  // namespace mxp::portable::gmres

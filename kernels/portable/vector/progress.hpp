@@ -1,0 +1,33 @@
+// How a Krylov kernel ends a step.
+#pragma once
+
+#include "api/krylov.hpp"
+#include "portable/execution.hpp"
+
+namespace mxp::portable {
+
+KOKKOS_INLINE_FUNCTION bool is_running(const Progress* progress) { return progress->halt == Halt::none; }
+
+/// The first reason counts.
+KOKKOS_INLINE_FUNCTION void halt(Progress* progress, Halt reason) {
+  if (is_running(progress)) progress->halt = reason;
+}
+
+/// Why a method cannot divide by this, if it cannot.
+KOKKOS_INLINE_FUNCTION Halt fault_of_divisor(double divisor) {
+  return !Kokkos::isfinite(divisor) ? Halt::not_finite : divisor == 0 ? Halt::breakdown : Halt::none;
+}
+
+/// Records the step's norm, and halts the leg at its limits.
+KOKKOS_INLINE_FUNCTION void end_step(Progress* progress, double squares) {
+  const LegLimits limits = progress->limits;
+  const double norm = Kokkos::sqrt(squares / progress->first_squares);
+  const int step = ++progress->steps;
+  progress->norms[step % Progress::window] = norm;
+  if (!Kokkos::isfinite(norm)) halt(progress, Halt::not_finite);
+  if (norm <= limits.goal || (step >= limits.late && norm <= limits.late_goal)) halt(progress, Halt::goal);
+  if (norm >= limits.ceiling) halt(progress, Halt::ceiling);
+  if (step >= limits.last_step) halt(progress, Halt::last_step);
+}
+
+}  // namespace mxp::portable

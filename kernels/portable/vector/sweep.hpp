@@ -1,0 +1,173 @@
+// One pass over aligned vectors, a pack of entries at a time.
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "api/buffer.hpp"
+#include "api/vectors.hpp"
+#include "portable/vector/ledger.hpp"
+#include "portable/vector/pack.hpp"
+
+#if defined(__SSE__) && !defined(KOKKOS_ENABLE_CUDA)
+#include <xmmintrin.h>
+#endif
+
+namespace mxp::portable {
+
+/// Calls visit(window, sums) for this team's packs, and returns the team's sums.
+template <class T, int count, class Visit>
+KOKKOS_FORCEINLINE_FUNCTION Sums<count> visit_share(const Team& team, Size size, const Visit& visit) {
+  constexpr int lanes = Pack<T>::lanes;
+  const Size whole = size / lanes;
+  const Size share = (whole / team.league_size() / team.team_size() + 1) * team.team_size();
+  const Size first = share * team.league_rank();
+  const Size last = Kokkos::min(first + share, whole + (size % lanes != 0));
+  const auto visit_pack = [&](int k, Sums<count>& sums) {
+    const Size pack = first + k;
+    if (pack < whole) {
+      visit(Window<T, true>{pack * lanes, lanes}, sums);
+    } else {
+      visit(Window<T, false>{pack * lanes, static_cast<int>(size % lanes)}, sums);
+    }
+  };
+  Sums<count> sums;
+  Kokkos::parallel_reduce(Kokkos::TeamThreadRange(team, static_cast<int>(Kokkos::max(last - first, Size{0}))),
+                          visit_pack, sums);
+  return sums;
+}
+
+/// Subnormal FP32 numbers cost an x86 core a hundred cycles each, and mean nothing in a vector of norm one.
+class SubnormalsFlushed {
+#if defined(__SSE__) && !defined(KOKKOS_ENABLE_CUDA)
+ public:
+  explicit SubnormalsFlushed(bool wanted) : saved_(_mm_getcsr()) {
+    if (wanted) _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON);
+  }
+  SubnormalsFlushed(const SubnormalsFlushed&) = delete;
+  ~SubnormalsFlushed() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_;
+#else
+ public:
+  KOKKOS_FUNCTION explicit SubnormalsFlushed(bool) {}
+#endif
+};
+
+/// Launches passes. A pass is a struct with
+///
+///     static constexpr int sums;           how many it keeps, perhaps 0
+///     bool prepare();                      reads the scalars; false skips the pass
+///     void visit(Window, Sums<sums>&);     without the Sums if there are none
+///     void finish(Sums<sums>);             runs once, on the totals over all ranks; only this may write scalars
+class Sweeper {
+ public:
+  explicit Sweeper(Runtime& runtime)
+      : runtime_(runtime),
+        most_teams_(on_gpu ? space(runtime.stream()).concurrency() / (2 * team_size) : Space().concurrency()),
+        sums_(runtime, Size{Ledger::width} * (most_teams_ + 1), "partial sums"),
+        arrivals_(runtime, 1, "arrival count") {
+    sums_.zero();
+    arrivals_.zero();
+  }
+
+  template <class Pass>
+  void run(const char* label, const Extent& extent, const Pass& pass) const {
+    extent.format == Format::fp32 ? run_as<float>(label, extent, pass) : run_as<double>(label, extent, pass);
+  }
+
+  /// For kernels that use the ledger themselves.
+  template <class T>
+  auto teams(Size size) const {
+    constexpr Size least_share = on_gpu ? Size{team_size} * Pack<T>::lanes : 8192;
+    const auto count = static_cast<int>(std::min<Size>(size / least_share + 1, most_teams_));
+    return Kokkos::Experimental::require(
+        Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_size, on_gpu ? 4 : 1>>(space(stream()), count, team_size),
+        Kokkos::Experimental::WorkItemProperty::HintLightWeight);
+  }
+  Ledger ledger() const { return {sums_.data() + Ledger::width, sums_.data(), arrivals_.data()}; }
+  Stream stream() const { return runtime_.stream(); }
+
+  template <class T, class Pass>
+  struct Update {
+    Pass pass;
+    Size size;
+
+    KOKKOS_FUNCTION void operator()(Size block) const {
+      Pass local = pass;
+      if (!local.prepare()) return;
+      [[maybe_unused]] const SubnormalsFlushed flushed(std::is_same_v<T, float>);
+      constexpr int lanes = Pack<T>::lanes;
+      const Size last = Kokkos::min((block + 1) * block_packs * lanes, size);
+      Size first = block * block_packs * lanes;
+      for (int k = 0; k < block_packs && first + lanes <= last; ++k, first += lanes) {
+        local.visit(Window<T, true>{first, lanes});
+      }
+      if (first < last) local.visit(Window<T, false>{first, static_cast<int>(last - first)});
+    }
+  };
+
+  template <class T, class Pass>
+  struct Reduce {
+    Pass pass;
+    Size size;
+    Ledger ledger;
+    bool finishes;
+
+    KOKKOS_FUNCTION void operator()(const Team& team) const {
+      Pass local = pass;
+      if (!local.prepare()) return;
+      [[maybe_unused]] const SubnormalsFlushed flushed(std::is_same_v<T, float>);
+      const auto visit = [&](auto window, Sums<Pass::sums>& sums) { local.visit(window, sums); };
+      ledger.enter(team, 0, visit_share<T, Pass::sums>(team, size, visit));
+      if (!ledger.arrive(team)) return;
+      const auto totals = ledger.total<Pass::sums>(team, 0);
+      Kokkos::single(Kokkos::PerTeam(team), [&] {
+        if (finishes) return local.finish(totals);
+        for (int k = 0; k < Pass::sums; ++k) ledger.totals[k] = totals.of[k];
+      });
+    }
+  };
+
+  template <class Pass>
+  struct Finish {
+    Pass pass;
+    const double* totals;
+
+    KOKKOS_FUNCTION void operator()(Size) const {
+      Pass local = pass;
+      if (!local.prepare()) return;
+      Sums<Pass::sums> sums;
+      for (int k = 0; k < Pass::sums; ++k) sums.of[k] = totals[k];
+      local.finish(sums);
+    }
+  };
+
+ private:
+  static constexpr int team_size = on_gpu ? 256 : 1;
+  /// The packs that one index of an update covers.
+  static constexpr int block_packs = on_gpu ? 1 : 512;
+
+  template <class T, class Pass>
+  void run_as(const char* label, const Extent& extent, const Pass& pass) const {
+    if constexpr (Pass::sums == 0) {
+      constexpr Size block = Size{block_packs} * Pack<T>::lanes;
+      Kokkos::parallel_for(label, range(stream(), (extent.size + block - 1) / block),
+                           Update<T, Pass>{pass, extent.size});
+    } else {
+      Kokkos::parallel_for(label, teams<T>(extent.size),
+                           Reduce<T, Pass>{pass, extent.size, ledger(), !extent.sum_over_ranks});
+      if (!extent.sum_over_ranks) return;
+      extent.sum_over_ranks(ledger().totals, Pass::sums);
+      Kokkos::parallel_for(label, range(stream(), 1), Finish<Pass>{pass, ledger().totals});
+    }
+  }
+
+  Runtime& runtime_;
+  int most_teams_;
+  Buffer<double> sums_;
+  Buffer<int> arrivals_;
+};
+
+}  // namespace mxp::portable

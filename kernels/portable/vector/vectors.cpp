@@ -1,0 +1,137 @@
+#include <limits>
+
+#include "portable/vector/kernels.hpp"
+#include "portable/vector/sweep.hpp"
+
+namespace mxp::portable {
+namespace {
+
+/// Calls `use` with the array's pointer, typed by its format.
+template <class Void, class Use>
+void with_type(Tagged<Void> array, const Use& use) {
+  constexpr bool is_const = std::is_const_v<Void>;
+  if (array.format == Format::fp32)
+    return use(static_cast<std::conditional_t<is_const, const float, float>*>(array.data));
+  use(static_cast<std::conditional_t<is_const, const double, double>*>(array.data));
+}
+
+template <class From, class To>
+void combine_as(Stream stream, Size size, const double* addend, double factor, const double* scale, const From* x,
+                To* y) {
+  Kokkos::parallel_for(
+      "combine", range(stream, size), KOKKOS_LAMBDA(Size i) {
+        // In this order, a normalising factor meets an entry that it was made for.
+        const double term = factor * (scale ? scale[i] * x[i] : x[i]);
+        y[i] = static_cast<To>(addend ? addend[i] + term : term);
+      });
+}
+
+template <class To>
+void map_as(Stream stream, Size size, double factor, Function f, const double* x, To* y) {
+  Kokkos::parallel_for(
+      "map", range(stream, size), KOKKOS_LAMBDA(Size i) {
+        double value = 1;
+        if (f == Function::reciprocal) value = 1 / x[i];
+        if (f == Function::root_of_magnitude) value = Kokkos::sqrt(Kokkos::abs(x[i]));
+        y[i] = static_cast<To>(factor * value);
+      });
+}
+
+template <class T>
+void gather_as(Stream stream, Size count, const std::int32_t* indices, const T* x, T* y) {
+  Kokkos::parallel_for(
+      "gather", range(stream, count), KOKKOS_LAMBDA(Size i) { y[i] = x[indices[i]]; });
+}
+
+template <class Bits, class T>
+std::uint64_t fingerprint_as(Stream stream, Size size, const T* x) {
+  std::uint64_t hash = 0;
+  Kokkos::parallel_reduce(
+      "fingerprint", range(stream, size),
+      KOKKOS_LAMBDA(Size i, std::uint64_t & sum) {
+        const std::uint64_t bits = Kokkos::bit_cast<Bits>(x[i]);
+        // The first shift keeps two changes of sign from cancelling, and the second two changes of opposite size.
+        const std::uint64_t mixed = ((bits ^ bits >> 32) + i) * (0x9e3779b97f4a7c15 * (2 * i + 1));
+        sum += mixed ^ mixed >> 29;
+      },
+      hash);
+  return hash;
+}
+
+struct Surveyor {
+  using value_type = Survey;
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+  double factor;
+  const double* scale;
+  const double* x;
+
+  KOKKOS_FUNCTION void init(Survey& found) const { found = {0, infinity, -infinity}; }
+  KOKKOS_FUNCTION void join(Survey& found, const Survey& other) const {
+    found.squares += other.squares;
+    found.least = other.least < found.least ? other.least : found.least;
+    found.greatest = other.greatest > found.greatest ? other.greatest : found.greatest;
+  }
+  KOKKOS_FUNCTION void operator()(Size i, Survey& found) const {
+    const double value = factor * (scale ? scale[i] * x[i] : x[i]);
+    join(found, {value * value, value, value});
+  }
+};
+
+struct Dot {
+  static constexpr int sums = 1;
+  const void* x;
+  const void* y;
+  double* result;
+
+  KOKKOS_FUNCTION bool prepare() const { return true; }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
+    sum.of[0] += dot(at.load(x), at.load(y));
+  }
+  KOKKOS_FUNCTION void finish(Sums<sums> total) const { *result = total.of[0]; }
+};
+
+class PortableVectors final : public VectorKernels {
+ public:
+  explicit PortableVectors(Runtime& runtime) : stream_(runtime.stream()), sweeper_(runtime) {}
+
+  void combine(Size size, const double* addend, double factor, const double* scale, Input x, Output y) override {
+    with_type(x, [&](auto* from) {
+      with_type(y, [&](auto* to) { combine_as(stream_, size, addend, factor, scale, from, to); });
+    });
+  }
+  void map(Size size, double factor, Function f, const double* x, Output y) override {
+    with_type(y, [&](auto* to) { map_as(stream_, size, factor, f, x, to); });
+  }
+  void gather(Size count, const std::int32_t* indices, Input x, void* y) override {
+    with_type(Output(y, x.format),
+              [&]<class T>(T* to) { gather_as(stream_, count, indices, static_cast<const T*>(x.data), to); });
+  }
+  Survey survey(Size size, double factor, const double* scale, const double* x) override {
+    Survey found{};
+    Kokkos::parallel_reduce("survey", range(stream_, size), Surveyor{factor, scale, x}, found);
+    return found;
+  }
+  std::uint64_t fingerprint(Size size, const std::int32_t* x) override {
+    return fingerprint_as<std::uint32_t>(stream_, size, x);
+  }
+  std::uint64_t fingerprint(Size size, const double* x) override {
+    return fingerprint_as<std::uint64_t>(stream_, size, x);
+  }
+  void dot(const Extent& extent, const void* x, const void* y, double* result) override {
+    sweeper_.run("dot", extent, Dot{x, y, result});
+  }
+
+ private:
+  Stream stream_;
+  Sweeper sweeper_;
+};
+
+}  // namespace
+
+std::shared_ptr<VectorKernels> make_vector_kernels(Runtime& runtime) {
+  return std::make_shared<PortableVectors>(runtime);
+}
+
+}  // namespace mxp::portable

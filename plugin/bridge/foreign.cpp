@@ -1,0 +1,97 @@
+#include "bridge/foreign.hpp"
+
+#include <cmath>
+
+#include "bridge/vector_access.hpp"
+
+namespace mxp::bridge {
+namespace {
+
+/// y = |A| |x| or its transposed counterpart, through a copy of the matrix. Only a stalled solve asks for it.
+PetscErrorCode multiply_dense_magnitudes(Mat matrix, bool transposed, Vec x, Vec y) {
+  Owned<Mat> magnitudes;
+  PetscInt rows = 0, columns = 0, lda = 0;
+  PetscScalar* entries = nullptr;
+  PetscFunctionBeginUser;
+  PetscCall(MatDuplicate(matrix, MAT_COPY_VALUES, magnitudes.out()));
+  PetscCall(MatGetLocalSize(magnitudes, &rows, nullptr));
+  PetscCall(MatGetSize(magnitudes, nullptr, &columns));
+  PetscCall(MatDenseGetLDA(magnitudes, &lda));
+  PetscCall(MatDenseGetArray(magnitudes, &entries));
+  for (Size j = 0; j < columns; ++j) {
+    for (Size i = 0; i < rows; ++i) entries[j * lda + i] = std::abs(entries[j * lda + i]);
+  }
+  PetscCall(MatDenseRestoreArray(magnitudes, &entries));
+  PetscCall(VecAbs(x));
+  PetscCall(transposed ? MatMultTranspose(magnitudes, x, y) : MatMult(magnitudes, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+}  // namespace
+
+void VecRelay::pass(const double* x, double* y, const std::function<PetscErrorCode(Vec, Vec)>& apply) {
+  make_vectors();
+  copy_to(backend_, x, in_);
+  call(apply(in_, out_));
+  copy_from(backend_, out_, y);
+}
+
+void VecRelay::remove_null_space(MatNullSpace null_space, double* x) {
+  make_vectors();
+  copy_to(backend_, x, in_);
+  call(MatNullSpaceRemove(null_space, in_));
+  copy_from(backend_, in_, x);
+}
+
+void VecRelay::apply_to_ones(PC pc, double* y) {
+  make_vectors();
+  call(VecSet(in_, 1));
+  call(PCApply(pc, in_, out_));
+  copy_from(backend_, out_, y);
+}
+
+void VecRelay::follow(Vec model) {
+  model_ = model;
+  if (!in_) return;
+  VecType type = nullptr;
+  PetscBool is_alike = PETSC_FALSE;
+  call(VecGetType(model, &type));
+  call(PetscObjectTypeCompare(object<Vec>(in_), type, &is_alike));
+  if (!is_alike) in_.reset();
+}
+
+void VecRelay::make_vectors() {
+  if (in_) return;
+  call(VecDuplicate(model_, in_.out()));
+  call(VecDuplicate(model_, out_.out()));
+}
+
+void ForeignOperator::apply(const double* x, double* y) {
+  relay_.pass(x, y, [&](Vec in, Vec out) {
+    return transposed_ ? MatMultTranspose(matrix_, in, out) : MatMult(matrix_, in, out);
+  });
+}
+
+bool ForeignOperator::magnitudes(const double* x, double* y) {
+  if (!is_dense()) return false;
+  relay_.pass(x, y, [&](Vec in, Vec out) { return multiply_dense_magnitudes(matrix_, transposed_, in, out); });
+  return true;
+}
+
+std::optional<double> ForeignOperator::infinity_norm() {
+  if (!norm_ && is_dense()) call(MatNorm(matrix_, transposed_ ? NORM_1 : NORM_INFINITY, &norm_.emplace()));
+  return norm_;
+}
+
+bool ForeignOperator::is_dense() const {
+  PetscBool same = PETSC_FALSE;
+  call(PetscObjectBaseTypeCompareAny(object(matrix_), &same, MATSEQDENSE, MATMPIDENSE, ""));
+  return same;
+}
+
+void ForeignPreconditioner::apply(const double* r, double* z) {
+  relay_.pass(r, z,
+              [&](Vec in, Vec out) { return transposed_ ? PCApplyTranspose(pc_, in, out) : PCApply(pc_, in, out); });
+}
+
+}  // namespace mxp::bridge

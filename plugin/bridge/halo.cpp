@@ -1,0 +1,81 @@
+#include "bridge/halo.hpp"
+
+#include <petscsf.h>
+
+#include "api/buffer.hpp"
+#include "bridge/handle.hpp"
+
+namespace mxp::bridge {
+namespace {
+
+/// A kernel packs the wanted entries into pinned memory, and the star forest runs between pinned buffers. That needs
+/// neither a device-enabled PETSc nor a GPU-aware MPI.
+class StagedHalo final : public Halo {
+ public:
+  StagedHalo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns) : backend_(backend) {
+    const auto ghosts = static_cast<PetscInt>(ghost_columns.size());
+    PetscLayout columns = nullptr;
+    PetscInt owned = 0;
+    call(MatGetLayouts(matrix, nullptr, &columns));
+    call(PetscLayoutGetLocalSize(columns, &owned));
+    Owned<PetscSF> by_column;
+    call(PetscSFCreate(comm_of(matrix), by_column.out()));
+    call(PetscSFSetGraphLayout(by_column, columns, ghosts, nullptr, PETSC_COPY_VALUES, ghost_columns.data()));
+
+    // Each owner numbers the columns that someone wants, and tells the ghosts their places in its packed buffer.
+    const PetscInt* wanted_by = nullptr;
+    call(PetscSFComputeDegreeBegin(by_column, &wanted_by));
+    call(PetscSFComputeDegreeEnd(by_column, &wanted_by));
+    int rank = 0;
+    call_mpi(MPI_Comm_rank(comm_of(matrix), &rank));
+    std::vector<std::int32_t> packed;
+    std::vector<PetscSFNode> places(owned), sources(ghosts);
+    for (PetscInt column = 0; column < owned; ++column) {
+      places[column] = {rank, static_cast<PetscInt>(packed.size())};
+      if (wanted_by[column] > 0) packed.push_back(static_cast<std::int32_t>(column));
+    }
+    call(PetscSFBcastBegin(by_column, MPIU_2INT, places.data(), sources.data(), MPI_REPLACE));
+    call(PetscSFBcastEnd(by_column, MPIU_2INT, places.data(), sources.data(), MPI_REPLACE));
+
+    call(PetscSFCreate(comm_of(matrix), forest_.out()));
+    call(PetscSFSetGraph(forest_, static_cast<PetscInt>(packed.size()), ghosts, nullptr, PETSC_COPY_VALUES,
+                         sources.data(), PETSC_COPY_VALUES));
+    collectively(comm_of(matrix), [&] {
+      packed_columns_ = Buffer<std::int32_t>(backend.runtime, packed, "halo's columns");
+      outgoing_ = Buffer<double>(backend.runtime, std::ssize(packed), "outgoing halo", Memory::pinned);
+      incoming_ = Buffer<double>(backend.runtime, ghosts, "incoming halo", Memory::pinned);
+    });
+  }
+
+  void begin(Input owned) override {
+    format_ = owned.format;
+    backend_.vectors->gather(packed_columns_.size(), packed_columns_.data(), owned, outgoing_.data());
+    backend_.runtime.synchronize();  // which also frees incoming_ from the last exchange's copy
+    call(PetscSFBcastWithMemTypeBegin(forest_, unit(), PETSC_MEMTYPE_HOST, outgoing_.data(), PETSC_MEMTYPE_HOST,
+                                      incoming_.data(), MPI_REPLACE));
+  }
+
+  void end(void* ghosts) override {
+    call(PetscSFBcastEnd(forest_, unit(), outgoing_.data(), incoming_.data(), MPI_REPLACE));
+    backend_.runtime.copy(ghosts, incoming_.data(), incoming_.size() * entry_bytes(format_));
+  }
+
+ private:
+  MPI_Datatype unit() const { return format_ == Format::fp32 ? MPI_FLOAT : MPI_DOUBLE; }
+
+  Backend& backend_;
+  Buffer<std::int32_t> packed_columns_;
+  Buffer<double> outgoing_, incoming_;
+  Owned<PetscSF> forest_;  ///< destroyed first, since its persistent requests point into the buffers
+  Format format_ = Format::fp64;
+};
+
+}  // namespace
+
+std::shared_ptr<Halo> make_halo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns) {
+  int ranks = 1;
+  call_mpi(MPI_Comm_size(comm_of(matrix), &ranks));
+  return ranks == 1 ? nullptr : std::make_shared<StagedHalo>(backend, matrix, ghost_columns);
+}
+
+}  // namespace mxp::bridge

@@ -1,0 +1,24 @@
+#include "ksp/options.hpp"
+
+#include "bridge/options.hpp"
+
+namespace mxp::ksp {
+
+void Options::read(bridge::OptionItems items) {
+  bridge::OptionSection section(items, "petsc-mxp KSP options");
+  if (krylov) {
+    section.read("-ksp_mxp_format", "The format of the operator in the iteration; a forced one never climbs", format);
+  } else {
+    section.read("-ksp_mxp_refinement", "Classical steps, flexible GMRES, or one and then the other", refinement,
+                 {{"auto", RefinementKind::automatic},
+                  {"classical", RefinementKind::classical},
+                  {"gmres", RefinementKind::gmres}});
+  }
+  if (has_restart()) {
+    section.read("-ksp_gmres_restart", "The most directions that GMRES keeps; 0 for the default", restart, 0,
+                 longest_restart);
+  }
+  backend.read(items);
+}
+
+}  // namespace mxp::ksp

@@ -1,0 +1,23 @@
+// What a user may set on the plugin's KSP types.
+#pragma once
+
+#include "bridge/placement.hpp"
+#include "solvers/krylov/krylov_ladder.hpp"
+#include "solvers/refinement.hpp"
+
+namespace mxp::ksp {
+
+struct Options {
+  static constexpr int longest_restart = 2000;
+
+  std::optional<KrylovKind> krylov;  ///< fixed by the type; empty for mxpir
+  bridge::BackendOptions backend;
+  std::optional<Format> format;
+  RefinementKind refinement = RefinementKind::automatic;
+  int restart = 0;  ///< 0 for the method's default
+
+  bool has_restart() const { return !krylov || krylov == KrylovKind::gmres; }
+  void read(bridge::OptionItems items);
+};
+
+}  // namespace mxp::ksp

@@ -1,0 +1,147 @@
+#include "ksp/solver.hpp"
+
+#include <petsc/private/kspimpl.h>
+
+#include <cmath>
+
+#include "bridge/ksp_judge.hpp"
+#include "bridge/logging.hpp"
+#include "bridge/pc_status.hpp"
+#include "bridge/vector_access.hpp"
+
+namespace mxp::ksp {
+namespace {
+
+using bridge::call;
+
+/// Below this many rows a rank, launches and transfers cost a host-assembled system more than a GPU saves.
+constexpr PetscInt least_rows_for_gpu = 10'000;
+
+bool has_type(PC pc, const char* type) {
+  PetscBool same = PETSC_FALSE;
+  call(PetscObjectTypeCompare(bridge::object(pc), type, &same));
+  return same;
+}
+
+/// Brackets the use of a plugin PC, and marks the solver as running.
+class Running {
+ public:
+  Running(bool& flag, bridge::NativePc* native) : flag_(flag), native_(native) {
+    if (native_) native_->begin_solve();
+    flag_ = true;
+  }
+  Running(const Running&) = delete;
+  ~Running() {
+    flag_ = false;
+    if (native_) native_->end_solve();
+  }
+
+ private:
+  bool& flag_;
+  bridge::NativePc* native_;
+};
+
+}  // namespace
+
+void Solver::solve() {
+  record_.reset();
+  bridge::refuse_diagonal_scaling(ksp_->pc);
+  call(PCSetUp(ksp_->pc));
+  call(PCSetUpOnBlocks(ksp_->pc));
+  bridge::NativePc* native = bridge::native_pc_of(ksp_->pc);
+  if (native && bridge::share_failure(ksp_->pc)) native = nullptr;  // PCApply() then passes the failure on
+  const PcPath path = choose_pc_path(native);
+  if (path != PcPath::native) native = nullptr;
+  find_workspace(native ? native->placement()
+                        : bridge::place(bridge::comm_of(ksp_), options.backend, reason_to_stay_on_host(path)));
+
+  Workspace& work = *workspace_;
+  Backend& backend = work.space.backend;
+  bridge::KspJudge judge(ksp_);
+  bridge::copy_from(backend, ksp_->vec_rhs, work.b.data());
+  if (!ksp_->guess_zero) bridge::copy_from(backend, ksp_->vec_sol, work.x.data());
+  {
+    const Running running(is_solving_, native);
+    System system(ksp_, options, work, path, native, judge.has_default_test());
+    const bridge::LoggedEvent event(bridge::Event::iterate);
+    record_ =
+        work.solver.solve(system.problem(), system.ladder(), judge, work.b.data(), work.x.data(), ksp_->guess_zero);
+    system.remember(*record_);
+    bridge::log_flops(backend, system.flops(*record_));
+    path_lines_ = system.describe();
+  }
+  bridge::copy_to(backend, work.x.data(), ksp_->vec_sol);
+  ksp_->reason = judge.reason_for(record_->outcome);
+  if (ksp_->reason == KSP_DIVERGED_PC_FAILED) call(bridge::flag_failure(ksp_->vec_sol));
+}
+
+PcPath Solver::choose_pc_path(bridge::NativePc* native) const {
+  if (has_type(ksp_->pc, PCNONE)) return PcPath::none;
+  if (has_type(ksp_->pc, PCJACOBI) || (native && native->is_diagonal())) return PcPath::diagonal;
+  // Only refinement knows when a factorization should climb. Under the other methods it refines inside PCApply().
+  return native && !(options.krylov && native->is_factorization()) ? PcPath::native : PcPath::foreign;
+}
+
+const char* Solver::reason_to_stay_on_host(PcPath path) const {
+  Mat amat = nullptr;
+  call(KSPGetOperators(ksp_, &amat, nullptr));
+  if (bridge::lives_on_device(amat) || bridge::is_cuda_vector(ksp_->vec_rhs)) return nullptr;
+  if (path == PcPath::foreign) return "the preconditioner works on host vectors";
+  if (bridge::obstacle_to_compression(amat)) return "the operator works on host vectors";
+  PetscInt rows = 0;
+  call(VecGetSize(ksp_->vec_rhs, &rows));
+  const int ranks = bridge::MpiCommunicator(bridge::comm_of(ksp_)).size();
+  return rows / ranks < least_rows_for_gpu ? "the system is small and in host memory" : nullptr;
+}
+
+void Solver::find_workspace(const bridge::Placement& placement) {
+  PetscInt size = 0, solution_size = 0;
+  call(VecGetLocalSize(ksp_->vec_rhs, &size));
+  call(VecGetLocalSize(ksp_->vec_sol, &solution_size));
+  Mat amat = nullptr;
+  PetscInt rows = 0, columns = 0;
+  call(KSPGetOperators(ksp_, &amat, nullptr));
+  call(MatGetLocalSize(amat, &rows, &columns));
+
+  bridge::MpiCommunicator ranks(bridge::comm_of(ksp_));
+  const bool is_stale =
+      ranks.any(!workspace_ || placement.backend != placement_.backend || workspace_->space.size != size);
+  placement_ = placement;
+  if (is_stale) workspace_.reset();
+  ranks.together([&] {
+    if (rows != size || columns != size || solution_size != size) {
+      throw Error(Error::Kind::invalid, "the system must be square, with one layout; this rank has a ", rows, " x ",
+                  columns, " matrix, ", size, " entries of b and ", solution_size, " of x");
+    }
+    if (is_stale) workspace_ = std::make_unique<Workspace>(*placement.backend, ksp_, size);
+  });
+  workspace_->relay.follow(ksp_->vec_rhs);
+}
+
+void Solver::build_solution(Vec solution) {
+  if (is_solving_) return bridge::copy_to(workspace_->space.backend, workspace_->solver.current_solution(), solution);
+  call(VecCopy(ksp_->vec_sol, solution));
+}
+
+void Solver::reset() {
+  workspace_.reset();
+  record_.reset();
+}
+
+std::vector<std::string> Solver::describe() const {
+  std::vector<std::string> lines{placement_.describe()};
+  if (options.krylov) {
+    lines.push_back(text("format: ", options.format ? text(name_of(*options.format), ", forced") : "auto"));
+  }
+  if (!record_) return lines;
+  lines.insert(lines.end(), path_lines_.begin(), path_lines_.end());
+  lines.push_back(text("last solve: ", record_->iterations, " iterations, ", record_->corrections,
+                       " fp64 corrections, ", record_->restarts, " failed legs, ", record_->climbs, " climbs"));
+  if (!std::isnan(record_->residual_norm)) lines.push_back(text("true residual norm: ", record_->residual_norm));
+  if (record_->outcome == Outcome::at_floor) {
+    lines.emplace_back("stopped at fp64's rounding floor: the true residual had stalled above the tolerance");
+  }
+  return lines;
+}
+
+}  // namespace mxp::ksp

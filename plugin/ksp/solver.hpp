@@ -1,0 +1,37 @@
+// The state of one of the plugin's KSPs, and the course of a solve.
+#pragma once
+
+#include "ksp/system.hpp"
+
+namespace mxp::ksp {
+
+class Solver {
+ public:
+  Solver(KSP ksp, std::optional<KrylovKind> krylov) : options{.krylov = krylov}, ksp_(ksp) {}
+
+  /// KSPSetUp() is not repeated for every change of the operators, so all set-up happens here.
+  void solve();
+  /// The current iterate during a solve, and the solution otherwise.
+  void build_solution(Vec solution);
+  void reset();
+  std::vector<std::string> describe() const;
+
+  const bridge::Placement& placement() const { return placement_; }
+  const std::optional<SolveRecord>& last_solve() const { return record_; }
+
+  Options options;
+
+ private:
+  PcPath choose_pc_path(bridge::NativePc* native) const;
+  const char* reason_to_stay_on_host(PcPath path) const;
+  void find_workspace(const bridge::Placement& placement);
+
+  KSP ksp_;
+  bridge::Placement placement_;
+  std::unique_ptr<Workspace> workspace_;
+  bool is_solving_ = false;
+  std::optional<SolveRecord> record_;
+  std::vector<std::string> path_lines_;
+};
+
+}  // namespace mxp::ksp

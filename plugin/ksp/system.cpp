@@ -1,0 +1,180 @@
+#include "ksp/system.hpp"
+
+#include <petsc/private/kspimpl.h>
+
+#include <cmath>
+
+namespace mxp::ksp {
+namespace {
+
+using bridge::call;
+
+Norm norm_of(KSP ksp, const Options& options) {
+  if (ksp->normtype == KSP_NORM_PRECONDITIONED) return Norm::preconditioned;
+  if (ksp->normtype == KSP_NORM_NATURAL) return Norm::natural;
+  // Under KSP_NORM_NONE the side still says which residual GMRES and BiCGStab make small.
+  const bool has_sides = options.krylov && options.krylov != KrylovKind::cg;
+  return has_sides && ksp->pc_side == PC_LEFT ? Norm::preconditioned : Norm::unpreconditioned;
+}
+
+}  // namespace
+
+System::System(KSP ksp, const Options& options, Workspace& workspace, PcPath path, bridge::NativePc* native,
+               bool has_default_test)
+    : ksp_(ksp),
+      options_(options),
+      workspace_(workspace),
+      path_(path),
+      native_(native),
+      transposed_(ksp->transpose_solve),
+      norm_(norm_of(ksp, options)),
+      side_(options.krylov != KrylovKind::cg && norm_ == Norm::preconditioned ? Side::left : Side::right) {
+  call(KSPGetOperators(ksp, &amat_, &pmat_));
+  find_preconditioner();
+  find_null_space();
+  options.krylov ? build_krylov() : build_refinement(has_default_test);
+}
+
+void System::find_preconditioner() {
+  switch (path_) {
+    case PcPath::none: return;
+    case PcPath::native: m_ = &native_->preconditioner(transposed_); return;
+    case PcPath::diagonal:
+      read_diagonal();
+      wrapped_m_ = std::make_unique<DiagonalPreconditioner>(workspace_.space, workspace_.diagonal.data());
+      break;
+    case PcPath::foreign:
+      wrapped_m_ = std::make_unique<bridge::ForeignPreconditioner>(workspace_.relay, ksp_->pc, transposed_);
+      break;
+  }
+  m_ = wrapped_m_.get();
+}
+
+/// Applying the PC to ones gives its diagonal under every one of its options.
+void System::read_diagonal() {
+  DiagonalStamp stamp{.type = bridge::object(ksp_->pc)->type_name, .pmat = bridge::MatStamp(pmat_)};
+  PetscBool is_reused = PETSC_FALSE;
+  call(PetscObjectGetId(bridge::object(ksp_->pc), &stamp.pc));
+  call(PCGetReusePreconditioner(ksp_->pc, &is_reused));
+  stamp.is_reused = is_reused;
+  if (!workspace_.communicator.any(stamp != workspace_.diagonal_stamp)) return;
+
+  const VectorSpace& space = workspace_.space;
+  Buffer<double>& diagonal = workspace_.diagonal;
+  space.communicator.together([&] {
+    if (diagonal.empty()) diagonal = space.make_vector("Jacobi diagonal");
+  });
+  workspace_.relay.apply_to_ones(ksp_->pc, diagonal.data());
+  const Survey found = space.kernels().survey(space.size, 1, nullptr, diagonal.data());
+  std::array<double, 3> faults{};
+  faults[0] = found.least <= 0;
+  faults[1] = found.greatest >= 0;
+  faults[2] = std::isnan(found.squares);
+  space.communicator.maximum(faults);
+  workspace_.diagonal_is_definite = !(faults[0] > 0 && faults[1] > 0) && faults[2] == 0;
+  workspace_.rounded_copy_is_stale = true;
+  workspace_.diagonal_stamp = stamp;
+}
+
+void System::find_null_space() {
+  MatNullSpace null_space = nullptr;
+  call(transposed_ ? MatGetTransposeNullSpace(amat_, &null_space) : MatGetNullSpace(amat_, &null_space));
+  if (!null_space) return;
+  remove_null_space_ = [&relay = workspace_.relay, null_space](double* x) { relay.remove_null_space(null_space, x); };
+
+  // A diagonal adds little of the null space, which A then ignores, so it is enough to take that from the corrections.
+  const bool is_simple = path_ == PcPath::none || path_ == PcPath::diagonal;
+  if (is_simple && norm_ == Norm::unpreconditioned) return;
+  if (native_ && native_->is_factorization()) return;
+  projected_m_ = std::make_unique<ProjectedPreconditioner>(workspace_.space, m_, remove_null_space_);
+  m_ = projected_m_.get();
+}
+
+void System::build_refinement(bool has_default_test) {
+  const bool is_factorization = native_ && native_->is_factorization();
+  Operator* factored = is_factorization ? native_->factored_operator(amat_, transposed_) : nullptr;
+  Operator& a = factored ? *factored : find_operator(std::nullopt);
+  if (!m_) {
+    wrapped_m_ = std::make_unique<DiagonalPreconditioner>(workspace_.space, nullptr);
+    m_ = wrapped_m_.get();
+  }
+  problem_.emplace(Problem{
+      .a = a, .remove_null_space = remove_null_space_, .tests_backward_error = is_factorization && has_default_test});
+  workspace_.communicator.together([&] {
+    ladder_ =
+        make_refinement(workspace_.space, a, *m_,
+                        {.kind = options_.refinement, .restart = options_.restart, .is_direct = factored != nullptr});
+  });
+}
+
+void System::build_krylov() {
+  const Format storage = options_.format.value_or(Format::fp32);
+  const Rounding rounding{storage, choose_fold()};
+  Operator& a = find_operator(storage == Format::fp64 ? std::nullopt : std::optional(rounding));
+  if (obstacle_ && options_.format && storage != Format::fp64) {
+    throw Error(Error::Kind::unsupported, "-ksp_mxp_format ", name_of(storage), " cannot run: ", obstacle_);
+  }
+
+  std::unique_ptr<WorkSystem> rounded, exact;
+  if (sparse_ && storage != Format::fp64 && (options_.format || !workspace_.needs_fp64)) {
+    is_folded_ = rounding.fold != Rounding::Fold::nothing;
+    rounded = std::make_unique<WorkSystem>(workspace_.space, Format::fp32, sparse_->rounded(), sparse_->scaling(),
+                                           is_folded_ ? nullptr : m_, side_);
+  }
+  if (!options_.format || !rounded) exact = std::make_unique<WorkSystem>(workspace_.space, a, m_, side_);
+
+  problem_.emplace(Problem{.a = a, .norm = norm_, .m = m_, .remove_null_space = remove_null_space_});
+  const KrylovChoice choice{*options_.krylov, norm_, options_.restart ? options_.restart : default_restart};
+  auto ladder = std::make_unique<KrylovLadder>(choice, std::move(rounded), std::move(exact));
+  krylov_ = ladder.get();
+  ladder_ = std::move(ladder);
+}
+
+Operator& System::find_operator(const std::optional<Rounding>& rounding) {
+  obstacle_ = bridge::obstacle_to_compression(amat_);
+  if (obstacle_) {
+    foreign_a_ = std::make_unique<bridge::ForeignOperator>(workspace_.relay, amat_, transposed_);
+    return *foreign_a_;
+  }
+  sparse_ = &workspace_.matrix.follow(amat_, transposed_, [&](SparseOperator& matrix, const DistributedCsr& csr) {
+    if (!rounding || (matrix.rounding() == rounding && !workspace_.rounded_copy_is_stale)) return;
+    matrix.round(csr, *rounding, workspace_.diagonal.data());
+    workspace_.rounded_copy_is_stale = workspace_.needs_fp64 = false;
+  });
+  return *sparse_;
+}
+
+Rounding::Fold System::choose_fold() const {
+  if (path_ != PcPath::diagonal || projected_m_) return Rounding::Fold::nothing;
+  if (options_.krylov != KrylovKind::cg) return side_ == Side::left ? Rounding::Fold::left : Rounding::Fold::right;
+  return workspace_.diagonal_is_definite ? Rounding::Fold::both_sides : Rounding::Fold::nothing;
+}
+
+void System::remember(const SolveRecord& record) {
+  if (krylov_ && !options_.format) workspace_.needs_fp64 = krylov_->is_exact() && is_solved(record.outcome);
+}
+
+double System::flops(const SolveRecord& record) const {
+  const auto size = static_cast<double>(workspace_.space.size);
+  const double product = sparse_ ? 2.0 * static_cast<double>(sparse_->entries()) : 0;  // a foreign one logs its own
+  const double corrections = record.corrections * (product + 6 * size);
+  if (!krylov_ || record.iterations == 0) return corrections + (record.iterations - record.corrections) * product;
+  const KrylovMethod& method = krylov_->method();
+  return corrections + record.iterations * (method.flops_per_step() + method.products_per_step() * product);
+}
+
+std::vector<std::string> System::describe() const {
+  std::vector<std::string> lines{text("iteration: ", ladder_->describe())};
+  const bool is_rounded = krylov_ && !krylov_->is_exact();
+  if (is_rounded) lines.push_back(text("rounded operator: ", sparse_->rounded().describe()));
+  if (sparse_) lines.push_back(text("exact operator: ", sparse_->exact().describe()));
+  if (obstacle_) lines.push_back(text("exact operator: PETSc's MatMult(), since ", obstacle_));
+
+  constexpr std::array paths{"none", "diagonal, on the back end", "the plugin's, on the back end",
+                             "PETSc's PCApply(), on fp64 vectors"};
+  lines.push_back(text("preconditioner: ", is_rounded && is_folded_ ? "diagonal, folded into the rounded operator"
+                                                                    : paths[static_cast<int>(path_)]));
+  return lines;
+}
+
+}  // namespace mxp::ksp

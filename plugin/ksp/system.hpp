@@ -1,0 +1,63 @@
+// Turns a KSP's operators and options, as they are at the start of a solve, into a problem and a ladder.
+#pragma once
+
+#include "bridge/native_pc.hpp"
+#include "ksp/options.hpp"
+#include "ksp/workspace.hpp"
+#include "solvers/diagonal.hpp"
+
+namespace mxp::ksp {
+
+/// How the KSP's preconditioner is applied.
+enum class PcPath { none, diagonal, native, foreign };
+
+/// Lives for one solve. Collective.
+class System {
+ public:
+  /// `native` is null unless the PC is to be applied through it.
+  System(KSP ksp, const Options& options, Workspace& workspace, PcPath path, bridge::NativePc* native,
+         bool has_default_test);
+  System(const System&) = delete;
+
+  const Problem& problem() const { return *problem_; }
+  Ladder& ladder() const { return *ladder_; }
+
+  /// Call these after the solve.
+  void remember(const SolveRecord& record);
+  double flops(const SolveRecord& record) const;
+  std::vector<std::string> describe() const;
+
+ private:
+  void find_preconditioner();
+  void read_diagonal();
+  void find_null_space();
+  void build_refinement(bool has_default_test);
+  void build_krylov();
+  Operator& find_operator(const std::optional<Rounding>& rounding);
+  Rounding::Fold choose_fold() const;
+
+  KSP ksp_;
+  const Options& options_;
+  Workspace& workspace_;
+  PcPath path_;
+  bridge::NativePc* native_;
+  Mat amat_ = nullptr, pmat_ = nullptr;
+  bool transposed_;
+  Norm norm_;
+  Side side_;
+
+  std::function<void(double*)> remove_null_space_;
+  std::unique_ptr<Preconditioner> wrapped_m_, projected_m_;
+  Preconditioner* m_ = nullptr;
+  bool is_folded_ = false;
+
+  SparseOperator* sparse_ = nullptr;
+  const char* obstacle_ = nullptr;  ///< to compressing the operator
+  std::unique_ptr<Operator> foreign_a_;
+
+  std::optional<Problem> problem_;
+  std::unique_ptr<Ladder> ladder_;
+  KrylovLadder* krylov_ = nullptr;
+};
+
+}  // namespace mxp::ksp

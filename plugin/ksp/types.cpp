@@ -1,0 +1,109 @@
+#include "ksp/types.hpp"
+
+#include <petsc/private/kspimpl.h>
+
+#include "bridge/view.hpp"
+#include "ksp/solver.hpp"
+#include "petscmxp.h"
+
+namespace mxp::ksp {
+namespace {
+
+using bridge::call;
+using bridge::guarded;
+using bridge::object;
+
+Solver& solver_of(KSP ksp) { return *static_cast<Solver*>(ksp->data); }
+
+PetscErrorCode solve(KSP ksp) {
+  return guarded([&] { solver_of(ksp).solve(); });
+}
+
+PetscErrorCode build_solution(KSP ksp, Vec given, Vec* built) {
+  return guarded([&] {
+    Vec solution = given ? given : ksp->vec_sol;
+    solver_of(ksp).build_solution(solution);
+    if (built) *built = solution;
+  });
+}
+
+PetscErrorCode set_from_options(KSP ksp, bridge::OptionItems items) {
+  return guarded([&] { solver_of(ksp).options.read(items); });
+}
+
+PetscErrorCode view(KSP ksp, PetscViewer viewer) {
+  return guarded([&] { bridge::view_lines(viewer, solver_of(ksp).describe()); });
+}
+
+PetscErrorCode set_restart(KSP ksp, PetscInt restart) {
+  return guarded([&] {
+    if (restart < 1 || restart > Options::longest_restart) {
+      throw Error(Error::Kind::invalid, "the restart must lie between 1 and ", Options::longest_restart);
+    }
+    solver_of(ksp).options.restart = static_cast<int>(restart);
+  });
+}
+
+PetscErrorCode get_restart(KSP ksp, PetscInt* restart) {
+  const int chosen = solver_of(ksp).options.restart;
+  *restart = chosen ? chosen : default_restart;
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode reset(KSP ksp) {
+  return guarded([&] { solver_of(ksp).reset(); });
+}
+
+PetscErrorCode destroy(KSP ksp) {
+  return guarded([&] {
+    delete static_cast<Solver*>(std::exchange(ksp->data, nullptr));
+    call(PetscObjectComposeFunction(object(ksp), "KSPGMRESSetRestart_C", nullptr));
+    call(PetscObjectComposeFunction(object(ksp), "KSPGMRESGetRestart_C", nullptr));
+  });
+}
+
+/// The unpreconditioned norm comes first, since the promise is about that residual.
+void declare_norms(KSP ksp, std::optional<KrylovKind> krylov) {
+  const auto support = [&](KSPNormType norm, PCSide side, PetscInt priority) {
+    call(KSPSetSupportedNorm(ksp, norm, side, priority));
+  };
+  if (krylov == KrylovKind::cg) {
+    support(KSP_NORM_UNPRECONDITIONED, PC_LEFT, 3);
+    support(KSP_NORM_PRECONDITIONED, PC_LEFT, 2);
+    support(KSP_NORM_NATURAL, PC_LEFT, 2);
+  } else {
+    support(KSP_NORM_UNPRECONDITIONED, PC_RIGHT, 4);
+    support(krylov ? KSP_NORM_PRECONDITIONED : KSP_NORM_UNPRECONDITIONED, PC_LEFT, 3);
+    support(KSP_NORM_NONE, PC_RIGHT, 1);
+  }
+  support(KSP_NORM_NONE, PC_LEFT, 1);
+}
+
+PetscErrorCode create(KSP ksp, std::optional<KrylovKind> krylov) {
+  return guarded([&] {
+    ksp->data = new Solver(ksp, krylov);
+    ksp->ops->setup = [](KSP) -> PetscErrorCode { return PETSC_SUCCESS; };
+    ksp->ops->solve = solve;
+    ksp->ops->buildsolution = build_solution;
+    ksp->ops->buildresidual = KSPBuildResidualDefault;
+    ksp->ops->setfromoptions = set_from_options;
+    ksp->ops->view = view;
+    ksp->ops->reset = reset;
+    ksp->ops->destroy = destroy;
+    declare_norms(ksp, krylov);
+    if (!solver_of(ksp).options.has_restart()) return;
+    call(PetscObjectComposeFunction(object(ksp), "KSPGMRESSetRestart_C", set_restart));
+    call(PetscObjectComposeFunction(object(ksp), "KSPGMRESGetRestart_C", get_restart));
+  });
+}
+
+}  // namespace
+
+void register_types() {
+  call(KSPRegister(KSPMXPIR, [](KSP ksp) { return create(ksp, std::nullopt); }));
+  call(KSPRegister(KSPMXPCG, [](KSP ksp) { return create(ksp, KrylovKind::cg); }));
+  call(KSPRegister(KSPMXPGMRES, [](KSP ksp) { return create(ksp, KrylovKind::gmres); }));
+  call(KSPRegister(KSPMXPBCGS, [](KSP ksp) { return create(ksp, KrylovKind::bicgstab); }));
+}
+
+}  // namespace mxp::ksp

@@ -1,0 +1,71 @@
+#include "solvers/krylov/methods.hpp"
+
+namespace mxp {
+namespace {
+
+class Bicgstab final : public KrylovMethod {
+ public:
+  explicit Bicgstab(WorkSystem& work_system)
+      : KrylovMethod(work_system),
+        scalars_(runtime, 1, "BiCGStab scalars"),
+        shadow_(system.make_vector("shadow residual")),
+        y_(system.make_vector("correction")),
+        p_(system.make_vector("direction")),
+        m_p_(make_preconditioned("preconditioned direction")),
+        m_s_(make_preconditioned("preconditioned residual")),
+        v_(system.make_vector("product")),
+        t_(system.make_vector("product")),
+        data_{.progress = progress.data(),
+              .scalars = scalars_.data(),
+              .shadow = shadow_.data(),
+              .y = y_.data(),
+              .r = r.data(),
+              .p = p_.data(),
+              .m_p = m_p_.empty() ? p_.data() : m_p_.data(),
+              .m_s = m_s_.empty() ? r.data() : m_s_.data(),
+              .v = v_.data(),
+              .t = t_.data()} {}
+
+  double flops_per_step() const override { return 22.0 * extent.size; }
+  int products_per_step() const override { return 2; }
+
+ private:
+  void restart() override {
+    set(scalars_, {});
+    runtime.copy(shadow_.data(), r.data(), r.bytes());
+    p_.zero();
+    v_.zero();
+    resume();
+  }
+
+  /// The new rho carries the residual's new scale into beta, and so into p.
+  void resume() override {
+    y_.zero();
+    dot(data_.shadow, data_.r, &data_.scalars->rho);
+  }
+
+  void step() override {
+    kernels.bicgstab_turn(extent, data_);
+    if (system.has_preconditioner()) system.precondition(data_.p, data_.m_p);
+    multiply(data_.m_p, data_.v, data_.shadow, &data_.scalars->shadow_v);
+    kernels.bicgstab_halve(extent, data_);
+    if (system.has_preconditioner()) system.precondition(data_.r, data_.m_s);
+    multiply(data_.m_s, data_.t, data_.r, &data_.scalars->t_s);
+    dot(data_.t, data_.t, &data_.scalars->t_t);
+    kernels.bicgstab_descend(extent, data_);
+  }
+
+  const void* correction() override { return data_.y; }
+
+  void dot(const void* x, const void* y, double* result) { system.space().kernels().dot(extent, x, y, result); }
+
+  Buffer<BicgstabScalars> scalars_;
+  Buffer<std::byte> shadow_, y_, p_, m_p_, m_s_, v_, t_;
+  BicgstabData data_;
+};
+
+}  // namespace
+
+std::unique_ptr<KrylovMethod> make_bicgstab(WorkSystem& system) { return std::make_unique<Bicgstab>(system); }
+
+}  // namespace mxp

@@ -1,0 +1,91 @@
+#include "solvers/krylov/methods.hpp"
+
+namespace mxp {
+namespace {
+
+/// The update of y trails a step behind, in the pass that turns p. So a step is three kernels, and a new residual is
+/// in place before the next direction is made from it.
+class Cg final : public KrylovMethod {
+ public:
+  Cg(WorkSystem& work_system, Norm norm)
+      : KrylovMethod(work_system),
+        scalars_(runtime, 1, "CG scalars"),
+        y_(system.make_vector("correction")),
+        z_(make_preconditioned("preconditioned residual")),
+        p_(system.make_vector("direction")),
+        q_(system.make_vector("product")),
+        weights_(make_weights(norm)),
+        data_{progress.data(),
+              scalars_.data(),
+              norm,
+              weights_.data(),
+              y_.data(),
+              r.data(),
+              z_.empty() ? r.data() : z_.data(),
+              p_.data(),
+              q_.data()},
+        z_comes_last_(!z_.empty() && norm != Norm::unpreconditioned) {}
+
+  double flops_per_step() const override { return 13.0 * extent.size; }
+
+ private:
+  void restart() override {
+    set(scalars_, {});
+    p_.zero();
+    q_.zero();
+    resume();
+  }
+
+  void resume() override {
+    y_.zero();
+    runtime.zero(&data_.scalars->alpha, sizeof(double));
+    if (z_.empty() || z_comes_last_) weigh(false);
+  }
+
+  void step() override {
+    if (!z_.empty() && !z_comes_last_) weigh(false);
+    kernels.cg_turn(extent, data_);
+    multiply(data_.p, data_.q, data_.p, &data_.scalars->curvature);
+    kernels.cg_descend(extent, data_);
+    if (z_comes_last_) weigh(true);
+  }
+
+  void weigh(bool ends_step) {
+    if (!z_.empty()) system.precondition(data_.r, data_.z);
+    kernels.cg_weigh(extent, data_, ends_step);
+  }
+
+  const void* correction() override {
+    if (sum_.empty()) sum_ = system.make_vector("correction");
+    kernels.cg_complete(extent, data_, sum_.data());
+    return sum_.data();
+  }
+
+  /// The scaled residual has the natural norm. These weights give it the other two, up to a factor.
+  Buffer<std::byte> make_weights(Norm norm) const {
+    const double* scale = system.scaling().rows;
+    if (!system.scaling().is_symmetric_diagonal || norm == Norm::natural) return {};
+    const VectorSpace& space = system.space();
+    Buffer<double> inverse;
+    if (norm == Norm::unpreconditioned) {
+      inverse = space.make_vector("norm weights");
+      space.kernels().map(space.size, 1, Function::reciprocal, scale, inverse.data());
+      scale = inverse.data();
+    }
+    Buffer<std::byte> weights = system.make_vector("norm weights");
+    const double largest = norm == Norm::unpreconditioned ? 1 / system.scaling().least : system.scaling().greatest;
+    space.kernels().scale(space.size, 1 / largest, scale, {weights.data(), extent.format});
+    return weights;
+  }
+
+  Buffer<CgScalars> scalars_;
+  Buffer<std::byte> y_, z_, p_, q_, weights_, sum_;
+  CgData data_;
+  bool z_comes_last_;  ///< the norm needs z; otherwise M waits until it is sure that there is another step
+};
+
+}  // namespace
+
+std::unique_ptr<KrylovMethod> make_cg(WorkSystem& system, Norm norm) { return std::make_unique<Cg>(system, norm); }
+
+}  // namespace mxp

@@ -1,0 +1,85 @@
+#include "solvers/krylov/methods.hpp"
+
+namespace mxp {
+namespace {
+
+/// GMRES in the "simpler" form of Walker and Zhou, with Jiranek and Rozloznik's choice of direction. It orthogonalises
+/// the products A z and updates the residual as a vector. Unlike Arnoldi's form it can therefore take a new residual
+/// in mid-cycle and keep its basis, and its estimate stays honest when the basis loses orthogonality.
+class Gmres final : public KrylovMethod {
+ public:
+  Gmres(WorkSystem& work_system, int restart)
+      : KrylovMethod(work_system),
+        scalars_(runtime, 1, "GMRES scalars"),
+        u_(runtime, Size{restart} * restart, "GMRES coefficients"),
+        inverse_squares_(runtime, restart, "GMRES coefficients"),
+        amounts_(runtime, restart, "GMRES coefficients"),
+        coefficients_(runtime, restart, "GMRES coefficients"),
+        c_(system.make_vector("GMRES basis", restart)),
+        z_(system.make_vector("GMRES directions", restart)),
+        v_(system.make_vector("direction")),
+        m_v_(make_preconditioned("preconditioned direction")),
+        w_(system.make_vector("product")),
+        data_{.progress = progress.data(),
+              .scalars = scalars_.data(),
+              .restart = restart,
+              .stride = system.stride(),
+              .c = c_.data(),
+              .z = z_.data(),
+              .u = u_.data(),
+              .inverse_squares = inverse_squares_.data(),
+              .amounts = amounts_.data(),
+              .r = r.data(),
+              .v = v_.data(),
+              .m_v = m_v_.empty() ? v_.data() : m_v_.data(),
+              .w = w_.data()} {
+    u_.zero();
+  }
+
+  Pace pace() const override { return {.depth = KrylovMethod::pace().depth}; }
+  double flops_per_step() const override { return (2.0 * data_.restart + 13) * extent.size; }
+
+ private:
+  void restart() override {
+    set(scalars_, {});
+    runtime.copy(v_.data(), r.data(), r.bytes());
+  }
+
+  void resume() override { columns() == data_.restart ? restart() : kernels.gmres_adopt(extent, data_); }
+
+  void step() override {
+    if (system.has_preconditioner()) system.precondition(data_.v, data_.m_v);
+    multiply(data_.m_v, data_.w);
+    kernels.gmres_extend(extent, data_);
+    kernels.gmres_descend(extent, data_);
+  }
+
+  /// Z U^-1 amounts, in w, which is free between steps.
+  const void* correction() override {
+    const Size count = columns();
+    std::vector<double> y(count), u(count * data_.restart);
+    runtime.download(y.data(), data_.amounts, y.size() * sizeof(double));
+    runtime.download(u.data(), data_.u, u.size() * sizeof(double));
+    for (Size j = count - 1; j > 0; --j) {
+      for (Size i = 0; i < j; ++i) y[i] -= u[j * data_.restart + i] * y[j];
+    }
+    runtime.upload(coefficients_.data(), y.data(), y.size() * sizeof(double));
+    kernels.gmres_expand(extent, data_, coefficients_.data(), data_.w);
+    return data_.w;
+  }
+
+  int columns() { return read_back(runtime, &data_.scalars->columns); }
+
+  Buffer<GmresScalars> scalars_;
+  Buffer<double> u_, inverse_squares_, amounts_, coefficients_;
+  Buffer<std::byte> c_, z_, v_, m_v_, w_;
+  GmresData data_;
+};
+
+}  // namespace
+
+std::unique_ptr<KrylovMethod> make_gmres(WorkSystem& system, int restart) {
+  return std::make_unique<Gmres>(system, restart);
+}
+
+}  // namespace mxp

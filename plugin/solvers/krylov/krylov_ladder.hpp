@@ -1,0 +1,37 @@
+// The precisions of a Krylov solve: a rounded operator on FP32 vectors, and then the exact one in FP64.
+#pragma once
+
+#include "solvers/krylov/krylov_method.hpp"
+
+namespace mxp {
+
+enum class KrylovKind { cg, gmres, bicgstab };
+
+inline constexpr int default_restart = 30;
+
+struct KrylovChoice {
+  KrylovKind kind;
+  Norm norm;
+  int restart;
+};
+
+class KrylovLadder final : public Ladder {
+ public:
+  /// One of the systems may be null: the first to start in FP64, the second never to climb.
+  KrylovLadder(const KrylovChoice& choice, std::unique_ptr<WorkSystem> rounded, std::unique_ptr<WorkSystem> exact);
+
+  void start() override {}
+  KrylovMethod& method() override;
+  bool climb() override;
+  std::string describe() const override;
+
+  bool is_exact() const { return !rounded_; }
+
+ private:
+  KrylovChoice choice_;
+  std::unique_ptr<WorkSystem> rounded_, exact_;
+  std::unique_ptr<KrylovMethod>
+      method_;  ///< made at first use, so that a solve that has nothing to do allocates nothing
+};
+
+}  // namespace mxp

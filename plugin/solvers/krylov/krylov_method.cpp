@@ -1,0 +1,70 @@
+#include "solvers/krylov/krylov_method.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace mxp {
+
+KrylovMethod::KrylovMethod(WorkSystem& work_system)
+    : system(work_system),
+      extent(system.extent()),
+      runtime(system.space().backend.runtime),
+      kernels(*system.space().backend.krylov),
+      progress(runtime, 1, "progress"),
+      r(system.make_vector("work residual")) {}
+
+void KrylovMethod::begin(const Residual& residual, bool resumes, const LegLimits& limits) {
+  last_leg_steps_ = seen_.steps;
+  seen_ = {.limits = limits};
+  set(progress, seen_);
+  factor_ = system.narrow(residual, r.data());
+  resumes ? resume() : restart();
+}
+
+/// Steps that are queued past a halt do nothing, unless they hold a preconditioner, which cannot be told.
+int KrylovMethod::batch() const { return system.calls_preconditioner() || extent.format == Format::fp64 ? 1 : 4; }
+
+const Progress& KrylovMethod::advance(int steps) {
+  const bool queues = system.space().backend.device.is_gpu && system.is_recordable();
+  if (queues && steps > 1 && steps_taken_ > 0) {
+    if (!recording_) {
+      recording_ = runtime.record([this] {
+        for (int k = 0; k < batch(); ++k) step();
+      });
+    }
+    // Legs are much alike, so most of this one can be queued before the first look at it.
+    const int expected = batch() == 1 ? 1 : std::max(last_leg_steps_ - seen_.steps, 2 * batch());
+    for (int k = 0; k < std::min({steps, expected, Progress::window - batch()}); k += batch()) recording_->replay();
+  } else {
+    step();
+  }
+  ++steps_taken_;
+  seen_ = read_back(runtime, progress.data());
+  return seen_;
+}
+
+void KrylovMethod::add_correction(const double* x, double* sum) {
+  system.add_correction(x, factor_, correction(), sum);
+}
+
+Pace KrylovMethod::pace() const {
+  if (extent.format == Format::fp64) return {};
+  return {.depth = 1e-3, .late_depth = 0.1, .late = 16};
+}
+
+/// A leg must deliver half of the digits that it claims. One that claims little is only held to a factor of two.
+bool KrylovMethod::has_missed(double estimated, double delivered) const {
+  return delivered > (estimated < 0.9 ? std::sqrt(estimated) : 2 * estimated);
+}
+
+void KrylovMethod::multiply(const void* x, void* y, const void* weights, double* dot) {
+  static_assert(static_cast<int>(Halt::none) == 0);
+  const auto* halt = reinterpret_cast<const int*>(&progress.data()->halt);
+  system.multiply({.x = x, .y = y, .weights = weights, .dot = dot, .skip = halt});
+}
+
+Buffer<std::byte> KrylovMethod::make_preconditioned(const char* label) const {
+  return system.has_preconditioner() ? system.make_vector(label) : Buffer<std::byte>();
+}
+
+}  // namespace mxp

@@ -1,0 +1,59 @@
+// What the Krylov methods share: the way into and out of the work format, and the queueing of steps.
+#pragma once
+
+#include "solvers/krylov/work_system.hpp"
+
+namespace mxp {
+
+class KrylovMethod : public Method {
+ public:
+  void begin(const Residual& residual, bool resumes, const LegLimits& limits) final;
+  const Progress& advance(int steps) override;
+  void add_correction(const double* x, double* sum) final;
+
+  Pace pace() const override;
+  bool has_missed(double estimated, double delivered) const override;
+
+  /// On one rank, without the operator's and the preconditioner's.
+  virtual double flops_per_step() const = 0;
+  virtual int products_per_step() const { return 1; }
+  bool was_recorded() const { return recording_ != nullptr; }
+
+ protected:
+  explicit KrylovMethod(WorkSystem& work_system);
+
+  /// Each finds the new residual in r.
+  virtual void restart() = 0;
+  virtual void resume() = 0;
+  /// Queues one iteration, without waiting.
+  virtual void step() = 0;
+  /// The leg's correction so far, in the work format.
+  virtual const void* correction() = 0;
+
+  /// y = A x, and *dot = weights . y if that is given.
+  void multiply(const void* x, void* y, const void* weights = nullptr, double* dot = nullptr);
+  /// A vector for M x, or nothing if x itself will do.
+  Buffer<std::byte> make_preconditioned(const char* label) const;
+  template <class Scalars>
+  void set(const Buffer<Scalars>& scalars, const Scalars& values) {
+    runtime.upload(scalars.data(), &values, sizeof values);
+  }
+
+  WorkSystem& system;
+  const Extent& extent;
+  Runtime& runtime;
+  KrylovKernels& kernels;
+  Buffer<Progress> progress;
+  Buffer<std::byte> r;
+
+ private:
+  int batch() const;
+
+  Progress seen_;
+  int last_leg_steps_ = 0;
+  double factor_ = 1;
+  int steps_taken_ = 0;
+  std::unique_ptr<Recording> recording_;
+};
+
+}  // namespace mxp

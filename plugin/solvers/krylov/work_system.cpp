@@ -1,0 +1,89 @@
+#include "solvers/krylov/work_system.hpp"
+
+#include <algorithm>
+
+namespace mxp {
+namespace {
+
+class ExactMatrix final : public WorkMatrix {
+ public:
+  ExactMatrix(const VectorSpace& space, Operator& a)
+      : kernels_(space.kernels()), extent_(space.extent(Format::fp64)), a_(a) {}
+
+  void multiply(const SparseProduct& product) override {
+    a_.apply(static_cast<const double*>(product.x), static_cast<double*>(product.y));
+    if (product.dot) kernels_.dot(extent_, product.weights, product.y, product.dot);
+  }
+  bool is_recordable() const override { return a_.is_recordable(); }
+
+ private:
+  VectorKernels& kernels_;
+  Extent extent_;
+  Operator& a_;
+};
+
+}  // namespace
+
+WorkSystem::WorkSystem(const VectorSpace& space, Format work, WorkMatrix& matrix, WorkScaling scaling,
+                       Preconditioner* m, Side side)
+    : space_(space), extent_(space.extent(work)), matrix_(&matrix), scaling_(scaling), m_(m), side_(side) {}
+
+WorkSystem::WorkSystem(const VectorSpace& space, Operator& a, Preconditioner* m, Side side)
+    : space_(space),
+      extent_(space.extent(Format::fp64)),
+      exact_(std::make_unique<ExactMatrix>(space, a)),
+      matrix_(exact_.get()),
+      m_(m),
+      side_(side) {}
+
+bool WorkSystem::is_recordable() const {
+  return space_.communicator.size() == 1 && matrix_->is_recordable() && (!m_ || m_->is_recordable());
+}
+
+Buffer<std::byte> WorkSystem::make_vector(const char* label, Size count) const {
+  return {space_.backend.runtime, count * stride() * entry_bytes(extent_.format), label};
+}
+
+/// An odd number of blocks keeps the same entries of successive vectors out of one cache set.
+Size WorkSystem::stride() const {
+  constexpr Size block = 32;
+  return ((space_.size + block - 1) / block | 1) * block;
+}
+
+double WorkSystem::narrow(const Residual& residual, void* r) const {
+  const bool is_left = side_ == Side::left;
+  const double* from = is_left ? residual.m_r : residual.r;
+  const double* scale = is_left ? nullptr : scaling_.rows;
+  const double norm = is_left                          ? residual.norm
+                      : scaling_.is_symmetric_diagonal ? space_.norms(from, scale).two
+                                                       : residual.two_norm;
+  const double divisor = std::max(norm, std::numeric_limits<double>::min());
+  space_.kernels().combine(space_.size, nullptr, 1 / divisor, scale, from, {r, extent_.format});
+  return is_left && m_ ? divisor : divisor * scaling_.unit;
+}
+
+void WorkSystem::add_correction(const double* x, double factor, const void* y, double* sum) const {
+  space_.kernels().combine(space_.size, x, factor, scaling_.columns, {y, extent_.format}, sum);
+}
+
+void WorkSystem::multiply(const SparseProduct& product) {
+  if (!m_ || side_ == Side::right) return matrix_->multiply(product);
+  if (product_.empty()) product_ = make_vector("product");
+  matrix_->multiply({.x = product.x, .y = product_.data(), .skip = product.skip});
+  precondition(product_.data(), product.y);
+  if (product.dot) space_.kernels().dot(extent_, product.weights, product.y, product.dot);
+}
+
+void WorkSystem::precondition(const void* r, void* z) {
+  if (exact_) return m_->apply(static_cast<const double*>(r), static_cast<double*>(z));
+  if (m_->apply_rounded(static_cast<const float*>(r), 1 / scaling_.unit, static_cast<float*>(z))) return;
+  if (wide_r_.empty()) {
+    wide_r_ = space_.make_vector("preconditioner's input");
+    wide_z_ = space_.make_vector("preconditioner's output");
+  }
+  space_.kernels().scale(space_.size, 1, {r, extent_.format}, wide_r_.data());
+  m_->apply(wide_r_.data(), wide_z_.data());
+  space_.kernels().scale(space_.size, 1 / scaling_.unit, wide_z_.data(), {z, extent_.format});
+}
+
+}  // namespace mxp

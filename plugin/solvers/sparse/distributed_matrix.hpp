@@ -1,0 +1,63 @@
+// A compressed sparse matrix whose rows are spread over the ranks.
+#pragma once
+
+#include <memory>
+
+#include "parallel/halo.hpp"
+#include "solvers/krylov/work_system.hpp"
+
+namespace mxp {
+
+struct CsrBlock {
+  CsrPattern pattern;
+  const double* values = nullptr;
+};
+
+/// A rank's rows in back-end memory, split as in PETSc's MPIAIJ.
+struct DistributedCsr {
+  CsrBlock local;   ///< the columns that this rank owns
+  CsrBlock remote;  ///< the others, numbered as ghosts; it has no columns on one rank
+};
+
+/// All that matrices of one pattern share.
+struct DistributedPlan {
+  /// `exchange` is null on one rank.
+  DistributedPlan(Backend& on, Communicator& ranks, const DistributedCsr& csr, std::shared_ptr<Halo> exchange);
+
+  Backend& backend;
+  Communicator& communicator;
+  Size ghosts;
+  std::shared_ptr<SparsePlan> local;
+  std::shared_ptr<SparsePlan> remote;  ///< null without ghosts
+  std::shared_ptr<Halo> halo;
+};
+
+/// Its operations are collective.
+class DistributedMatrix final : public WorkMatrix {
+ public:
+  DistributedMatrix(const DistributedPlan& plan, Format storage, Format work);
+
+  /// Takes the values of diag(row_scale) A diag(column_scale). All ranks give a column scale, or none does.
+  void refresh(const DistributedCsr& csr, const double* row_scale = nullptr,
+               std::optional<const double*> column_scale = std::nullopt);
+
+  /// The dot product is over all ranks.
+  void multiply(const SparseProduct& product) override;
+  /// y = addend + |A| |x|, for a matrix that is FP64 throughout.
+  void multiply_magnitudes(const double* x, const double* addend, double* y);
+
+  bool is_recordable() const override { return !plan_.halo; }
+  Size bytes_moved() const { return local_->bytes_moved() + (remote_ ? remote_->bytes_moved() : 0); }
+  std::string describe() const { return local_->describe(); }
+
+ private:
+  const double* wide_ghosts_of(const double* owned);
+
+  DistributedPlan plan_;
+  Format work_;
+  std::unique_ptr<SparseMatrix> local_, remote_;
+  Buffer<double> ghosts_;  ///< wide enough for either format
+  Buffer<double> dots_;    ///< one for each block
+};
+
+}  // namespace mxp

@@ -1,0 +1,66 @@
+// A linear system as the solvers see it: FP64 vectors in back-end memory, an operator and a preconditioner.
+#pragma once
+
+#include <optional>
+
+#include "api/backend.hpp"
+#include "api/buffer.hpp"
+#include "api/vectors.hpp"
+#include "parallel/communicator.hpp"
+
+namespace mxp {
+
+struct Norms {
+  double two = 0;
+  double infinity = 0;
+};
+
+/// Where a system's vectors live.
+struct VectorSpace {
+  Backend& backend;
+  Communicator& communicator;
+  Size size;  ///< on this rank
+
+  VectorKernels& kernels() const { return *backend.vectors; }
+  Buffer<double> make_vector(const char* label) const { return {backend.runtime, size, label}; }
+  void copy(const double* from, double* to) const { backend.runtime.copy(to, from, size * sizeof(double)); }
+  Extent extent(Format work) const;
+
+  /// Of scale x, over all ranks. They neither overflow nor underflow, and are not finite if an entry is not.
+  Norms norms(const double* x, const double* scale = nullptr) const;
+};
+
+/// The user's matrix, exact in FP64. Vectors do not overlap, and are aligned to at least 8 bytes.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  /// y = A x.
+  virtual void apply(const double* x, double* y) = 0;
+  /// y = |A| |x|, which bounds the rounding in a residual. False if the operator has no entries.
+  virtual bool magnitudes(const double* /*x*/, double* /*y*/) { return false; }
+  /// The largest row sum of |A|, if it is known.
+  virtual std::optional<double> infinity_norm() { return std::nullopt; }
+  /// Whether apply() can be part of a Recording.
+  virtual bool is_recordable() const { return false; }
+};
+
+/// M, an approximation to the inverse of A.
+class Preconditioner {
+ public:
+  virtual ~Preconditioner() = default;
+
+  /// z = M r. It need not be exactly linear. A failure leaves z not finite.
+  virtual void apply(const double* r, double* z) = 0;
+  /// z = factor M r on FP32 vectors, for an r of moderate size. False if it is not offered.
+  virtual bool apply_rounded(const float* /*r*/, double /*factor*/, float* /*z*/) { return false; }
+  /// Whether both can be part of a Recording.
+  virtual bool is_recordable() const { return false; }
+
+  /// Rebuilds M in a higher precision. False if there is none left, or the precision was forced.
+  virtual bool climb() { return false; }
+  /// How many more iterations are cheaper than climb(). Empty if M cannot climb.
+  virtual std::optional<int> patience() const { return std::nullopt; }
+};
+
+}  // namespace mxp
