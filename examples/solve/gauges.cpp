@@ -1,11 +1,12 @@
 #include "solve/gauges.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
 
 #include <cstdint>
 
-#include "petscmxp.h"
+#include "loader/loader.hpp"
 #include "solve/petsc.hpp"
 
 namespace mxp::tool {
@@ -32,9 +33,20 @@ double idle_in_default_pool() {
   return is_known ? static_cast<double>(reserved - used) : 0;
 }
 
+bool plugin_has_opened_gpu() {
+  const auto is_module = [](dl_phdr_info* library, std::size_t, void*) -> int {
+    return std::string_view(library->dlpi_name).ends_with("petscmxp/cuda.so");
+  };
+  return dl_iterate_phdr(is_module, nullptr) != 0;
+}
+
 double device_bytes() {
   std::size_t free = 0, total = 0;
   if (!driver("cuCtxSynchronize") || !driver("cuMemGetInfo_v2", &free, &total)) return 0;
+  // The plugin has a pool too, and counts what is idle there as available.
+  if (plugin_has_opened_gpu()) {
+    if (Backend* backend = loader::try_cuda_backend({}, {}).backend) free = backend->runtime.available_bytes();
+  }
   return static_cast<double>(total - free) - idle_in_default_pool();
 }
 

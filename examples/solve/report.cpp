@@ -28,7 +28,7 @@ std::string plugin_path() {
 }
 
 std::string options_to_paste(const Trial& trial) {
-  Options options = trial.solver.options();
+  Options options = trial.options;
   options.erase("-ksp_type");
   options.erase("-pc_type");
   if (trial.solver.ksp != "preonly") options.emplace("-ksp_rtol", text(trial.tolerance));

@@ -81,12 +81,16 @@ Solver Solver::parse(const std::string& words) {
 
 std::string Solver::name() const { return ksp + ' ' + pc + command_line(more); }
 
-Options Solver::options() const {
+Options Solver::options(const System& system) const {
   Options all = more;
   all["-ksp_type"] = ksp;
   all["-pc_type"] = pc;
   const bool has_choice = ksp != "preonly" && ksp != "minres" && ksp != "symmlq";
   if (has_choice && !find_option("-ksp_norm_type")) all.emplace("-ksp_norm_type", "unpreconditioned");
+  // PETSc's default package would take the matrix through the host.
+  if ((pc == "lu" || pc == "cholesky") && system.traits().is_dense && system.is_on_device()) {
+    all.emplace("-pc_factor_mat_solver_type", "cuda");
+  }
   return all;
 }
 

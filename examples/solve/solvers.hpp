@@ -18,7 +18,7 @@ struct Solver {
   std::string name() const;
 
   /// Everything that selects it. A Krylov method tests the unpreconditioned norm, unless it cannot or is told not to.
-  Options options() const;
+  Options options(const System& system) const;
   bool uses_plugin() const;
   /// The same method in native PETSc.
   Solver twin() const;

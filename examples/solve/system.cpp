@@ -68,16 +68,15 @@ System::System(const Source& source) {
                          [&] { given_b_ = files::read_vector(source.right_hand_side, traits_.size); });
   }
 
+  const auto mark_symmetry = [&] {
+    if (traits_.may_be_definite) call(MatSetOption(matrix_, traits_.is_singular ? MAT_SYMMETRIC : MAT_SPD, PETSC_TRUE));
+  };
+  mark_symmetry();
   if (!source.matrix_type.empty() && !matrix_type().ends_with(source.matrix_type)) {
-    if (source.matrix_type.ends_with("sbaij"))
-      call(MatSetOption(matrix_, MAT_SYMMETRIC, PetscBool(traits_.may_be_definite)));
     Mat converted = matrix_;
     call(MatConvert(matrix_, source.matrix_type.c_str(), MAT_INPLACE_MATRIX, &converted));
     traits_.is_dense = source.matrix_type.find("dense") != std::string::npos;
-  }
-  if (traits_.may_be_definite) {
-    const bool is_definite = source.file.empty() && !traits_.is_singular;
-    call(MatSetOption(matrix_, is_definite ? MAT_SPD : MAT_SYMMETRIC, PETSC_TRUE));
+    mark_symmetry();
   }
   if (traits_.is_singular) {
     Owned<MatNullSpace> constants;

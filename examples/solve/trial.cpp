@@ -84,7 +84,7 @@ void record_result(Trial& trial, KSP ksp, const System& system, Vec x) {
 }
 
 Trial timed_solve(const Solver& solver, const System& system, Vec x, const Request& request) {
-  Trial trial{solver};
+  Trial trial{solver, solver.options(system)};
   call(VecZeroEntries(x));
   const Footprint before = footprint();
   const Owned<KSP> ksp = create_ksp(system);
@@ -125,7 +125,7 @@ void warn_of_unused(const Solver& solver) {
 Trial run_trial(const Solver& solver, const System& system, const Request& request) {
   std::vector<Trial> repeats;
   const std::string failure = failure_of([&] {
-    const OptionOverlay overlay(solver.options());
+    const OptionOverlay overlay(solver.options(system));
     Owned<Vec> x;
     call(VecDuplicate(system.right_hand_side(), x.out()));
     if (request.warm_up) warm_up(system, x);

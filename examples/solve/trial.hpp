@@ -18,6 +18,7 @@ enum class Outcome {
 
 struct Trial {
   Solver solver;
+  Options options;  ///< all that selected it
   Outcome outcome = Outcome::failed;
   std::string reason;  ///< PETSc's, or the error's message
   bool ran_on_gpu = false;

@@ -100,7 +100,11 @@ class CudaRuntime final : public Runtime {
   std::size_t available_bytes() override {
     std::size_t available = 0, total = 0;
     check(cudaMemGetInfo(&available, &total), "querying memory");
-    return available;
+    if (!pool_) return available;
+    std::uint64_t reserved = 0, used = 0;
+    check(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &reserved), "querying the memory pool");
+    check(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used), "querying the memory pool");
+    return available + (reserved - used);
   }
 
   void zero(void* data, std::size_t bytes) override {
