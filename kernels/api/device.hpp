@@ -37,6 +37,7 @@ struct Settings {
   Kernels kernels = Kernels::automatic;
   Fetch fetch = Fetch::automatic;
   int max_capability = 0;  ///< 0 for no limit
+  VectorUnit max_vector_unit = VectorUnit::avx512;
 
   bool operator==(const Settings&) const = default;
 };

@@ -23,9 +23,9 @@ void check_formats(Format storage, Format work) {
 }
 
 const char* obstacle_to_specialization(const Device& device, Format storage) {
-  (void)storage;
   if (device.is_gpu) return nullptr;
-  return "no specialization yet";
+  if (device.vector_unit == VectorUnit::none) return "no AVX2";
+  return encoding_of(storage).bits < 16 ? "the x86 kernels take formats of 16 bits or more" : nullptr;
 }
 
 }  // namespace

@@ -38,6 +38,7 @@ Backend& open(const Process& process, const Settings& settings) {
 
   Device device = state.platform.device;
   if (settings.max_capability > 0) device.capability = std::min(device.capability, settings.max_capability);
+  device.vector_unit = std::min(device.vector_unit, settings.max_vector_unit);
   std::list<Backend> fresh{{device, settings, *state.platform.runtime, process.find_blas}};
   bind_kernels(fresh.front());
   state.backends.splice(state.backends.end(), fresh);

@@ -9,6 +9,8 @@
 
 #ifdef MXP_WITH_CUDA
 #include "cuda/sparse/multiplier.hpp"
+#else
+#include "x86/sparse/multiplier.hpp"
 #endif
 
 namespace mxp::module {
@@ -22,7 +24,7 @@ std::unique_ptr<Multiplier> make_multiplier(Backend& backend, const Shape& shape
   return cuda::make_multiplier(backend.runtime, backend.device, shape,
                                {path.fetch, path.fetch_reason, path.texture_fits});
 #else
-  return nullptr;
+  return x86::make_multiplier(backend.device.vector_unit, shape, portable::on_host_threads);
 #endif
 }
 

@@ -58,6 +58,8 @@ void BackendOptions::read(OptionItems items) {
                 {"texture", Fetch::texture}});
   section.read("-mxp_cuda_max_capability", "Treat the GPU as an older one, such as 75; 0 for no limit",
                settings.max_capability, 0, 999);
+  section.read("-mxp_x86_max_vector_unit", "Treat the CPU as an older one", settings.max_vector_unit,
+               {{"avx512", VectorUnit::avx512}, {"avx2", VectorUnit::avx2}, {"none", VectorUnit::none}});
 }
 
 std::string Placement::describe() const {

@@ -12,20 +12,13 @@
 
 #include "api/buffer.hpp"
 #include "api/sparse.hpp"
-#include "benchmarks/spmv/matrices.hpp"
+#include "benchmarks/spmv/cases.hpp"
 #include "benchmarks/spmv/timer.hpp"
 #include "loader/loader.hpp"
 #include "problems/sparse.hpp"
 
 namespace mxp::spmv {
 namespace {
-
-struct Case {
-  const char* name;
-  Matrix (*make)();
-};
-
-Matrix grid(const char* name, int m) { return problems::SparseProblem(name, m).matrix(); }
 
 constexpr std::array<Case, 8> cases{{
     {"small", [] { return grid("diffusion7", 48); }},
@@ -196,18 +189,10 @@ class Comparison {
   std::vector<double> expected_;
 };
 
-void run(const std::vector<std::string_view>& wanted) {
+void run(const std::vector<Case>& wanted) {
   std::vector<std::pair<const char*, std::future<Matrix>>> matrices;
-  for (const Case& each : cases) {
-    if (wanted.empty() || std::count(wanted.begin(), wanted.end(), each.name)) {
-      matrices.emplace_back(each.name, std::async(std::launch::async, each.make));
-    }
-  }
-  if (matrices.size() < wanted.size()) {
-    std::string names;
-    for (const Case& each : cases) names += text(" ", each.name);
-    throw Error(Error::Kind::invalid, "The matrices are:", names);
-  }
+  matrices.reserve(wanted.size());
+  for (const Case& each : wanted) matrices.emplace_back(each.name, std::async(std::launch::async, each.make));
 
   cusparseHandle_t cusparse = nullptr;
   const Backend& backend = gpu();
@@ -225,7 +210,7 @@ void run(const std::vector<std::string_view>& wanted) {
 
 int main(int argc, char** argv) {
   try {
-    mxp::spmv::run({argv + 1, argv + argc});
+    mxp::spmv::run(mxp::spmv::chosen(mxp::spmv::cases, argc, argv));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -1,0 +1,77 @@
+#ifdef __x86_64__
+#define MXP_X86_TARGET __attribute__((target("avx2,fma,f16c,popcnt")))
+#define MXP_OPERATION MXP_X86_TARGET static MXP_INLINE
+
+#include "x86/sparse/slices.hpp"
+
+namespace mxp::x86 {
+namespace {
+
+MXP_OPERATION __m128i load_8_bytes(const void* from) { return _mm_loadl_epi64(static_cast<const __m128i*>(from)); }
+MXP_OPERATION __m128i load_16_bytes(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+
+template <class Work>
+struct Avx2;
+
+template <>
+struct Avx2<float> {
+  static constexpr int width = 8;
+  using Reals = __m256;
+  using Ints = std::int32_t __attribute__((vector_size(32)));
+  using Mask = __m256i;
+
+  MXP_OPERATION Mask mask(std::uint32_t bits) {
+    return _mm256_sllv_epi32(_mm256_set1_epi32(static_cast<int>(bits)),
+                             _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
+  }
+  MXP_OPERATION Reals load(const float* x, Mask lanes) { return _mm256_maskload_ps(x, lanes); }
+  MXP_OPERATION Reals load(const float* a) { return _mm256_loadu_ps(a); }
+  MXP_OPERATION Reals load(const Fp16* a) { return _mm256_cvtph_ps(load_16_bytes(a)); }
+  MXP_OPERATION Reals load(const Bf16* a) { return Reals(load_indices(&a->bits) << 16); }
+  MXP_OPERATION Ints load_indices(const std::int32_t* i) {
+    return Ints(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(i)));
+  }
+  MXP_OPERATION Ints load_indices(const std::uint16_t* i) { return Ints(_mm256_cvtepu16_epi32(load_16_bytes(i))); }
+  MXP_OPERATION Ints permute(Ints items, Ints sources) {
+    return Ints(_mm256_permutevar8x32_epi32(__m256i(items), __m256i(sources)));
+  }
+  MXP_OPERATION Reals gather(const float* x, Ints columns) {
+    return _mm256_mask_i32gather_ps(Reals{}, x, __m256i(columns), Reals(~columns), 4);
+  }
+  MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm256_fmadd_ps(a, x, sum); }
+};
+
+template <>
+struct Avx2<double> {
+  static constexpr int width = 4;
+  using Reals = __m256d;
+  using Ints = std::int32_t __attribute__((vector_size(16)));
+  using Mask = __m256i;
+
+  MXP_OPERATION Mask mask(std::uint32_t bits) {
+    return _mm256_sllv_epi64(_mm256_set1_epi64x(bits), _mm256_setr_epi64x(63, 62, 61, 60));
+  }
+  MXP_OPERATION Reals load(const double* x, Mask lanes) { return _mm256_maskload_pd(x, lanes); }
+  MXP_OPERATION Reals load(const double* a) { return _mm256_loadu_pd(a); }
+  MXP_OPERATION Reals load(const float* a) { return _mm256_cvtps_pd(_mm_loadu_ps(a)); }
+  MXP_OPERATION Reals load(const Fp16* a) { return _mm256_cvtps_pd(_mm_cvtph_ps(load_8_bytes(a))); }
+  MXP_OPERATION Reals load(const Bf16* a) { return _mm256_cvtps_pd(__m128(load_indices(&a->bits) << 16)); }
+  MXP_OPERATION Ints load_indices(const std::int32_t* i) { return Ints(load_16_bytes(i)); }
+  MXP_OPERATION Ints load_indices(const std::uint16_t* i) { return Ints(_mm_cvtepu16_epi32(load_8_bytes(i))); }
+  MXP_OPERATION Ints permute(Ints items, Ints sources) {
+    return Ints(_mm_permutevar_ps(__m128(items), __m128i(sources)));
+  }
+  MXP_OPERATION Reals gather(const double* x, Ints columns) {
+    return _mm256_mask_i32gather_pd(Reals{}, x, __m128i(columns), Reals(_mm256_cvtepi32_epi64(__m128i(~columns))), 8);
+  }
+  MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm256_fmadd_pd(a, x, sum); }
+};
+
+}  // namespace
+
+SparseKernelSet avx2_sparse_kernels(sliced::Storage storage, Format work) {
+  return sparse::kernel_set<Avx2>(storage, work);
+}
+
+}  // namespace mxp::x86
+#endif

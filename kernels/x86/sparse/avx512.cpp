@@ -1,0 +1,75 @@
+#ifdef __x86_64__
+#define MXP_X86_TARGET __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c,popcnt")))
+#define MXP_OPERATION MXP_X86_TARGET static MXP_INLINE
+
+#include "x86/sparse/slices.hpp"
+
+namespace mxp::x86 {
+namespace {
+
+template <class Work>
+struct Avx512;
+
+// Some operations take a full mask, since GCC 12 warns of an uninitialised variable inside their plain forms.
+template <>
+struct Avx512<float> {
+  static constexpr int width = 16;
+  static constexpr __mmask16 all = 0xffff;
+  using Reals = __m512;
+  using Ints = std::int32_t __attribute__((vector_size(64)));
+  using Mask = __mmask16;
+
+  MXP_OPERATION Mask mask(std::uint32_t bits) { return static_cast<Mask>(bits); }
+  MXP_OPERATION Reals load(const float* x, Mask lanes) { return _mm512_maskz_loadu_ps(lanes, x); }
+  MXP_OPERATION Reals load(const float* a) { return _mm512_loadu_ps(a); }
+  MXP_OPERATION Reals load(const Fp16* a) { return _mm512_maskz_cvtph_ps(all, _mm256_loadu_epi16(a)); }
+  MXP_OPERATION Reals load(const Bf16* a) { return Reals(load_indices(&a->bits) << 16); }
+  MXP_OPERATION Ints load_indices(const std::int32_t* i) { return Ints(_mm512_loadu_si512(i)); }
+  MXP_OPERATION Ints load_indices(const std::uint16_t* i) {
+    return Ints(_mm512_maskz_cvtepu16_epi32(all, _mm256_loadu_epi16(i)));
+  }
+  MXP_OPERATION Ints permute(Ints items, Ints sources) {
+    return Ints(_mm512_maskz_permutexvar_epi32(all, __m512i(sources), __m512i(items)));
+  }
+  MXP_OPERATION Reals gather(const float* x, Ints columns) {
+    return _mm512_mask_i32gather_ps(Reals{}, _mm512_cmpge_epi32_mask(__m512i(columns), __m512i{}), __m512i(columns), x,
+                                    4);
+  }
+  MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm512_fmadd_ps(a, x, sum); }
+};
+
+template <>
+struct Avx512<double> {
+  static constexpr int width = 8;
+  using Reals = __m512d;
+  using Ints = std::int32_t __attribute__((vector_size(32)));
+  using Mask = __mmask8;
+
+  MXP_OPERATION Reals widen(__m256 a) { return _mm512_maskz_cvtps_pd(0xff, a); }
+
+  MXP_OPERATION Mask mask(std::uint32_t bits) { return static_cast<Mask>(bits); }
+  MXP_OPERATION Reals load(const double* x, Mask lanes) { return _mm512_maskz_loadu_pd(lanes, x); }
+  MXP_OPERATION Reals load(const double* a) { return _mm512_loadu_pd(a); }
+  MXP_OPERATION Reals load(const float* a) { return widen(_mm256_loadu_ps(a)); }
+  MXP_OPERATION Reals load(const Fp16* a) { return widen(_mm256_cvtph_ps(_mm_loadu_epi16(a))); }
+  MXP_OPERATION Reals load(const Bf16* a) { return widen(__m256(load_indices(&a->bits) << 16)); }
+  MXP_OPERATION Ints load_indices(const std::int32_t* i) { return Ints(_mm256_loadu_epi32(i)); }
+  MXP_OPERATION Ints load_indices(const std::uint16_t* i) { return Ints(_mm256_cvtepu16_epi32(_mm_loadu_epi16(i))); }
+  MXP_OPERATION Ints permute(Ints items, Ints sources) {
+    return Ints(_mm256_permutevar8x32_epi32(__m256i(items), __m256i(sources)));
+  }
+  MXP_OPERATION Reals gather(const double* x, Ints columns) {
+    return _mm512_mask_i32gather_pd(Reals{}, _mm256_cmpge_epi32_mask(__m256i(columns), __m256i{}), __m256i(columns), x,
+                                    8);
+  }
+  MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm512_fmadd_pd(a, x, sum); }
+};
+
+}  // namespace
+
+SparseKernelSet avx512_sparse_kernels(sliced::Storage storage, Format work) {
+  return sparse::kernel_set<Avx512>(storage, work);
+}
+
+}  // namespace mxp::x86
+#endif

@@ -1,0 +1,18 @@
+// The AVX2 and AVX-512 kernels of the sparse product.
+#pragma once
+
+#include "sliced/product.hpp"
+
+namespace mxp::x86 {
+
+struct SparseKernelSet {
+  double (*sum_piece)(const sliced::Product& product, int piece);
+  /// Finishes the rows of the visits from `first` to before `last`, and returns their share of the dot product.
+  double (*multiply_slices)(const sliced::Product& product, int first, int last);
+};
+
+/// For storage of 16 bits or more.
+SparseKernelSet avx2_sparse_kernels(sliced::Storage storage, Format work);
+SparseKernelSet avx512_sparse_kernels(sliced::Storage storage, Format work);
+
+}  // namespace mxp::x86
