@@ -11,7 +11,8 @@ target_link_libraries(mxp_petsc_test_support PUBLIC mxp_test_support petscmxp)
 
 # Lets Open MPI run as root and on more ranks than cores; other MPIs ignore these.
 set(MXP_TEST_ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1 OPENBLAS_NUM_THREADS=1)
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1 OPENBLAS_NUM_THREADS=1
+  MPIEXEC=${MPIEXEC_EXECUTABLE})
 
 function(mxp_register_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
@@ -25,11 +26,19 @@ function(mxp_register_suite name)
   set_tests_properties(${name}.gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.[\r\n]+\\[  SKIPPED")
 endfunction()
 
+# mxp_depends_on_petsc(<target> <test>...) marks what is worth repeating with another PETSc: the target petsc_tests
+# builds it, and ctest -L petsc runs it.
+add_custom_target(petsc_tests)
+function(mxp_depends_on_petsc target)
+  add_dependencies(petsc_tests ${target})
+  set_property(TEST ${ARGN} APPEND PROPERTY LABELS petsc)
+endfunction()
+
 # mxp_add_plain_test(<name> <source>...): a test program that needs neither PETSc nor a back end.
 function(mxp_add_plain_test name)
   add_executable(test_${name} ${ARGN})
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(test_${name} PRIVATE GTest::gtest_main GTest::gmock mxp_warnings)
+  target_link_libraries(test_${name} PRIVATE GTest::gtest_main GTest::gmock mxp_api mxp_warnings)
   mxp_register_test(${name} $<TARGET_FILE:test_${name}> --gtest_brief=1)
 endfunction()
 
@@ -46,9 +55,11 @@ function(mxp_add_petsc_test name)
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE mxp_petsc_test_support)
   mxp_register_suite(${name} $<TARGET_FILE:test_${name}>)
+  mxp_depends_on_petsc(test_${name} ${name})
   foreach(ranks IN LISTS arg_RANKS)
     if(ranks GREATER 1 AND MPIEXEC_EXECUTABLE)
       mxp_register_suite(${name}.np${ranks} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:test_${name}>)
+      mxp_depends_on_petsc(test_${name} ${name}.np${ranks})
     endif()
   endforeach()
 endfunction()

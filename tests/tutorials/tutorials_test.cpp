@@ -1,0 +1,127 @@
+// PETSc's untouched tutorials give the native solution through options alone.
+#include <petscconf.h>
+#include <petscversion.h>
+
+#include <cmath>
+#include <map>
+
+#include "api/error.hpp"
+#include "support/backends.hpp"
+#include "support/command.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+/// The numbers that stand alone on a line, which are the entries of each solution that is viewed.
+std::vector<double> solutions_in(const std::string& output) {
+  std::vector<double> entries;
+  std::istringstream stream(output);
+  for (std::string line; std::getline(stream, line);) {
+    char* end = nullptr;
+    const double entry = std::strtod(line.c_str(), &end);
+    if (end != line.c_str() && *end == '\0') entries.push_back(entry);
+  }
+  return entries;
+}
+
+double relative_distance(const std::vector<double>& x, const std::vector<double>& wanted) {
+  double difference = 0, size = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    difference = std::hypot(difference, x[i] - wanted[i]);
+    size = std::hypot(size, wanted[i]);
+  }
+  return difference / size;
+}
+
+class Tutorials : public BackendTest {
+ protected:
+  /// Runs a tutorial with the native solver and with the plugin's. The tolerance is far below FP32's roundoff.
+  static void expect_native_result(const std::string& tutorial, const std::string& problem, const std::string& native,
+                                   const std::string& plugin, int ranks) {
+    const std::string viewer = tutorial.starts_with("snes") ? "-snes" : "-ksp";
+    const std::string command = text(program("tutorial_" + tutorial, ranks), problem, " -ksp_rtol 1e-12 ", viewer,
+                                     "_view_solution ::ascii_matlab ");
+    static std::map<std::string, std::vector<double>> native_solutions;
+    std::vector<double>& wanted = native_solutions[command + native];
+    if (wanted.empty()) wanted = solutions_in(run(command + native).output);
+    ASSERT_GT(wanted.size(), 100) << command << native;
+
+    const std::string options =
+        text(plugin_option(), plugin, " -ksp_view -ksp_converged_reason -options_left -malloc_dump -mxp_backend ",
+             GetParam().backend_name(), " -mxp_kernels ", GetParam().is_portable() ? "portable" : "auto");
+    const Finished finished = run(command + options);
+    SCOPED_TRACE(command + options);
+    const std::vector<double> found = solutions_in(finished.output);
+    ASSERT_TRUE(finished.status == 0 && found.size() == wanted.size()) << finished.output.substr(0, 3000);
+    EXPECT_LT(relative_distance(found, wanted), 1e-9);
+
+    std::string words;
+    std::istringstream stream(finished.output);
+    for (std::string line; std::getline(stream, line);) words += solutions_in(line).empty() ? line + '\n' : "";
+    EXPECT_THAT(words, HasSubstr("converged due to CONVERGED_"));
+    EXPECT_THAT(words, HasSubstr("There are no unused options"));
+    EXPECT_THAT(words, Not(ContainsRegex("DIVERGED|Total space allocated|\\[ *[0-9]+\\] *[0-9]+ bytes")));
+    EXPECT_THAT(words, HasSubstr(text("back end: ", GetParam().backend_name())));
+    EXPECT_THAT(words, ContainsRegex("fp32|fp16|tf32|bf16"));
+    EXPECT_THAT(words, ContainsRegex(GetParam().is_portable() ? "portable"
+                                     : GetParam().gpu         ? "cuda"
+                                                              : "x86|portable|BLAS"));
+  }
+
+  /// With Jacobi, against the method of the same name, on one rank and on two.
+  static void expect_native_result(const std::string& tutorial, const std::string& problem, const std::string& method) {
+    for (const int ranks : {1, 2}) {
+      expect_native_result(tutorial, problem + " -pc_type jacobi", "-ksp_type " + method, "-ksp_type mxp" + method,
+                           ranks);
+    }
+  }
+};
+MXP_ON_EVERY_TARGET(Tutorials);
+
+TEST_P(Tutorials, KspEx2) { expect_native_result("ksp_ex2", "-m 40 -n 40", "cg"); }
+
+TEST_P(Tutorials, KspEx5SolvesTwoSystems) { expect_native_result("ksp_ex5", "-m 30", "bcgs"); }
+
+TEST_P(Tutorials, KspEx34HasANullSpace) {
+  expect_native_result("ksp_ex34", "-da_grid_x 12 -da_grid_y 12 -da_grid_z 12", "cg");
+}
+
+TEST_P(Tutorials, KspEx45) { expect_native_result("ksp_ex45", "-da_grid_x 13 -da_grid_y 13 -da_grid_z 13", "cg"); }
+
+TEST_P(Tutorials, SnesEx5) {
+  expect_native_result("snes_ex5", "-da_grid_x 24 -da_grid_y 24 -snes_rtol 1e-11", "gmres");
+}
+
+// Before 3.19, ex2 preallocates for sparse types only.
+#if PETSC_VERSION_GE(3, 19, 0)
+TEST_P(Tutorials, KspEx2AsADenseMatrix) {
+  expect_native_result("ksp_ex2", "-m 30 -n 30 -mat_type dense", "-ksp_type preonly -pc_type lu",
+                       "-ksp_type mxpir -pc_type mxplu", 1);
+}
+#endif
+
+#ifdef PETSC_HAVE_CUDA
+class DeviceTutorials : public Tutorials {};
+INSTANTIATE_TEST_SUITE_P(On, DeviceTutorials, testing::Values(Target{true, Kernels::automatic}),
+                         [](const auto& instance) { return instance.param.name(); });
+
+TEST_P(DeviceTutorials, KspEx2) {
+  expect_native_result("ksp_ex2", "-m 40 -n 40 -mat_type aijcusparse -vec_type cuda", "cg");
+}
+
+TEST_P(DeviceTutorials, KspEx2AsADenseMatrix) {
+  expect_native_result("ksp_ex2", "-m 30 -n 30 -mat_type densecuda -vec_type cuda", "-ksp_type preonly -pc_type lu",
+                       "-ksp_type mxpir -pc_type mxplu", 1);
+}
+
+TEST_P(DeviceTutorials, KspEx45) {
+  expect_native_result("ksp_ex45", "-da_refine 1 -dm_mat_type aijcusparse -dm_vec_type cuda", "cg");
+}
+#endif
+
+}  // namespace
+}  // namespace mxp::test
