@@ -12,9 +12,15 @@ set(PETSCMXP_KOKKOS_CAPABILITY "" CACHE STRING
   "The compute capability of the portable CUDA kernels, such as 80; empty for this machine's GPU, or else 90")
 set(PETSCMXP_CUDA_ARCHITECTURES "75-real,80-real,89-real,90" CACHE STRING
   "What the CUDA specializations are compiled for, separated by commas")
+set(PETSCMXP_PREBUILT_MODULES "" CACHE PATH
+  "The lib/petscmxp of another build of this same source, whose modules are then copied; they suit any PETSc")
 
 add_custom_target(mxp_modules)
 foreach(module IN LISTS PETSCMXP_MODULES)
+  if(PETSCMXP_PREBUILT_MODULES)
+    configure_file(${PETSCMXP_PREBUILT_MODULES}/${module}.so ${PROJECT_BINARY_DIR}/lib/petscmxp/${module}.so COPYONLY)
+    continue()
+  endif()
   set(arguments -DMXP_MODULE=${module} -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=${PROJECT_BINARY_DIR}/lib/petscmxp)
   foreach(setting CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CUDA_COMPILER
       CMAKE_CUDA_COMPILER_LAUNCHER CMAKE_EXPORT_COMPILE_COMMANDS PETSCMXP_WERROR PETSCMXP_CACHE_DIR

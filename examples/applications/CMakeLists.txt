@@ -1,0 +1,7 @@
+# Ordinary PETSc programs. Only gaussian_process links the plugin; the others get it through their options.
+foreach(name poisson allen_cahn gaussian_process)
+  add_executable(example_${name} ${name}.c)
+  target_link_libraries(example_${name} PRIVATE PETSc::PETSc m mxp_warnings)
+  target_compile_options(example_${name} PRIVATE -Wno-unused-parameter)  # PETSc fixes the callbacks' signatures
+endforeach()
+target_link_libraries(example_gaussian_process PRIVATE petscmxp)
