@@ -12,13 +12,19 @@
 namespace mxp::tool {
 namespace {
 
-/// Calls the CUDA driver if it is loaded. Without a context the call fails, and that is harmless.
+/// Calls the CUDA driver if it is loaded.
 template <class... Arguments>
 bool driver(const char* function, Arguments... arguments) {
   static void* library = nullptr;
   if (!library) library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
   const auto entry = library ? reinterpret_cast<int (*)(Arguments...)>(dlsym(library, function)) : nullptr;
   return entry && entry(arguments...) == 0;
+}
+
+/// False if nothing has started CUDA.
+bool wait_for_gpu() {
+  void* context = nullptr;
+  return driver("cuCtxGetCurrent", &context) && context && driver("cuCtxSynchronize");
 }
 
 /// What PETSc has freed, and the device's default pool still holds.
@@ -42,7 +48,7 @@ bool plugin_has_opened_gpu() {
 
 double device_bytes() {
   std::size_t free = 0, total = 0;
-  if (!driver("cuCtxSynchronize") || !driver("cuMemGetInfo_v2", &free, &total)) return 0;
+  if (!wait_for_gpu() || !driver("cuMemGetInfo_v2", &free, &total)) return 0;
   // The plugin has a pool too, and counts what is idle there as available.
   if (plugin_has_opened_gpu()) {
     if (Backend* backend = loader::try_cuda_backend({}, {}).backend) free = backend->runtime.available_bytes();
@@ -53,7 +59,7 @@ double device_bytes() {
 }  // namespace
 
 double synchronized_time() {
-  driver("cuCtxSynchronize");
+  wait_for_gpu();
   call_mpi(MPI_Barrier(PETSC_COMM_WORLD));
   return MPI_Wtime();
 }

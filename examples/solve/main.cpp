@@ -32,6 +32,7 @@ constexpr const char* help = R"(Solves linear systems with petsc-mxp, and compar
   -plot FILE          draws residual against time, in SVG
 
 PETSc's other options reach every solver; -ksp_rtol is 1e-10 here.
+With -ksp_type or -pc_type, -help lists that type's options.
 Exit status: 0 if every system was solved, 1 if one was not, 2 for bad input.
 )";
 
@@ -89,8 +90,19 @@ void write_outputs(const std::vector<Contest>& contests, const Request& request)
   print_error(request.solution_file + " is not written, as no solver reached the tolerance");
 }
 
+/// PETSc has printed the tool's own help by now. This adds the options of -ksp_type and -pc_type.
+void print_solver_help() {
+  Owned<KSP> ksp;
+  call(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
+  call(KSPSetFromOptions(ksp));
+}
+
 Status run() {
   call(PetscMxpInitializePackage());
+  if (find_option("-help")) {
+    print_solver_help();
+    return solved;
+  }
   const Request request = read_request();
   std::vector<Contest> contests;
   Status status = solved;

@@ -42,6 +42,8 @@ class Tutorials : public BackendTest {
   /// Runs a tutorial with the native solver and with the plugin's. The tolerance is far below FP32's roundoff.
   static void expect_native_result(const std::string& tutorial, const std::string& problem, const std::string& native,
                                    const std::string& plugin, int ranks) {
+    if (!exists(built("bin/tutorial_" + tutorial)))
+      GTEST_SKIP() << "this copy of the tutorial is too old for this PETSc";
     const std::string viewer = tutorial.starts_with("snes") ? "-snes" : "-ksp";
     const std::string command = text(program("tutorial_" + tutorial, ranks), problem, " -ksp_rtol 1e-12 ", viewer,
                                      "_view_solution ::ascii_matlab ");
@@ -69,7 +71,7 @@ class Tutorials : public BackendTest {
     EXPECT_THAT(words, ContainsRegex("fp32|fp16|tf32|bf16"));
     EXPECT_THAT(words, ContainsRegex(GetParam().is_portable() ? "portable"
                                      : GetParam().gpu         ? "cuda"
-                                                              : "x86|portable|BLAS"));
+                                                              : "avx|portable|BLAS"));
   }
 
   /// With Jacobi, against the method of the same name, on one rank and on two.
