@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <type_traits>
 
 #include "api/buffer.hpp"
 #include "api/device.hpp"
@@ -25,7 +26,10 @@ struct MatrixView {
     return {data + row * row_stride + column * column_stride, block_rows, block_columns, row_stride, column_stride};
   }
   MatrixView transposed() const { return {data, columns, rows, column_stride, row_stride}; }
-  operator MatrixView<const T>() const { return {data, rows, columns, row_stride, column_stride}; }
+  template <class U>
+  requires(std::is_same_v<U, const T> && !std::is_const_v<T>) operator MatrixView<U>() const {
+    return {data, rows, columns, row_stride, column_stride};
+  }
 };
 
 enum class Scaling {

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "api/backend.hpp"
+#include "module/dense.hpp"
 #include "module/platform.hpp"
 #include "module/products/multiplier.hpp"
 #include "module/sparse.hpp"
@@ -21,6 +22,7 @@ void bind_kernels(Backend& backend) {
   backend.products = make_products(backend);
 
   // dense
+  backend.dense = bind_dense(backend);
 }
 
 struct State {

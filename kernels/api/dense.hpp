@@ -1,0 +1,136 @@
+// What dense factorizations are made of, besides products. Every pointer is to back-end memory.
+//
+// A column-major FP64 matrix A is factored through its working copy W = (R A C)^T, which is row-major. So the copy
+// needs no transposition, and an interchange of two rows of W moves contiguous memory. R and C are diagonal matrices
+// of powers of two, which are given by their exponents.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "api/products.hpp"
+
+namespace mxp {
+
+/// One triangle of a square block. The entries on the other side are never used.
+template <class T>
+struct Triangle {
+  MatrixView<const T> entries;
+  bool lower = true;
+  bool unit_diagonal = false;
+
+  Size order() const { return entries.rows; }
+  Triangle transposed() const { return {entries.transposed(), !lower, unit_diagonal}; }
+  Triangle diagonal_block(Size first, Size size) const {
+    return {entries.block(first, first, size, size), lower, unit_diagonal};
+  }
+};
+
+/// What the panels of one factorization report. It starts as zeros.
+struct PanelReport {
+  /// Nonzero once a pivot was zero, subnormal or not finite, or, in a Cholesky factorization, negative.
+  std::int32_t broke_down = 0;
+  /// The panels whose speculation held.
+  std::int32_t unpivoted = 0;
+};
+
+enum class Pivoting {
+  partial,
+  speculative,  ///< the same factors, sooner if no rows need to be interchanged and later otherwise
+};
+
+/// How a working copy is made.
+struct Narrowing {
+  const std::int32_t* row_exponents = nullptr;  ///< of R, within +-1022
+  std::int32_t* column_exponents = nullptr;     ///< of C
+  /// If so, C is given and only W's upper triangle is copied, with zeros below it. Otherwise C is found: it brings the
+  /// largest entry of each column of R A near 1, and is the identity where that entry is 1/16 or more.
+  bool symmetric = false;
+  double shift = 0;  ///< added to W's diagonal
+};
+
+/// How vectors enter and leave a working copy's scaling and order.
+struct Transfer {
+  const std::int32_t* exponents = nullptr;  ///< of R or C
+  const std::int32_t* order = nullptr;      ///< working entry i is the vector's entry order[i]; null for i
+  std::int32_t* norm_exponents = nullptr;   ///< one for each vector, which keeps its working entries in range
+};
+
+/// Moves data between FP64 and the working precision T. Working arrays are row-major, and may be padded.
+template <class T>
+class Conversions {
+ public:
+  virtual ~Conversions() = default;
+
+  /// W = (R A C)^T, padded with the identity. Reads A once.
+  virtual void narrow(MatrixView<const double> a, const Narrowing& narrowing, MatrixView<T> w) = 0;
+  /// w_ik = 2^(exponents_p - norm_exponents_k) b_pk for p = order_i, padded with zeros. Sets norm_exponents so that
+  /// each column's largest entry is near 1.
+  virtual void gather(MatrixView<const double> b, const Transfer& transfer, MatrixView<T> w) = 0;
+  /// x_pk = 2^(exponents_p + norm_exponents_k) w_ik for p = order_i.
+  virtual void scatter(MatrixView<const T> w, const Transfer& transfer, MatrixView<double> x) = 0;
+};
+
+/// Operations on blocks of a row-major matrix, computed in T. They know nothing of the matrix around the block.
+template <class T>
+class BlockOperations {
+ public:
+  virtual ~BlockOperations() = default;
+
+  /// The matrix's order must be a multiple of this, and its rows must start at multiples of 128 bytes.
+  virtual Size granule() const = 0;
+  /// The most columns of a panel, and the largest order of a block, in a matrix of this order. Divides a granule that
+  /// is not 1, and is then also the least.
+  virtual Size block_width(Size order) const = 0;
+
+  /// P panel = L U in place, for a tall panel. P interchanges rows j and pivots[j] >= j, for j = 0, 1, ...
+  virtual void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) = 0;
+  /// Applies the interchanges of one panel of `width` columns to two blocks of its rows, either of which may be empty.
+  virtual void interchange(const std::int32_t* pivots, Size width, MatrixView<T> left, MatrixView<T> right) = 0;
+  /// block = U^T U, in place on the upper triangle.
+  virtual void factor_definite(MatrixView<T> block, PanelReport* report) = 0;
+  /// b = t^-1 b by substitution, for a block t and any number of columns.
+  virtual void solve_block(const Triangle<T>& t, MatrixView<T> b) = 0;
+  /// x = t^-1 x by substitution, for a whole factor t, which is read once.
+  virtual void solve_vector(const Triangle<T>& t, T* x) = 0;
+
+  /// The kernels, with the guard's reason.
+  virtual std::string describe() const = 0;
+};
+
+/// y = addend +- A x, or the same with |A| |x|, in FP64 and in the same order on every run.
+struct DenseProduct {
+  const double* x = nullptr;
+  double* y = nullptr;
+  const double* addend = nullptr;  ///< null for zero; may be y
+  bool subtract = false;
+  bool magnitudes = false;
+};
+
+/// The kernels of one working precision.
+template <class T>
+struct WorkingKernels {
+  std::unique_ptr<Conversions<T>> conversions;
+  std::unique_ptr<BlockOperations<T>> blocks;
+};
+
+class DenseKernels {
+ public:
+  virtual ~DenseKernels() = default;
+
+  /// Fills three arrays of n entries, one after the other, for a column-major A: a_ii, then the largest |a_ij| and
+  /// the sum of the |a_ij| over j != i. A NaN shows in the first or the last. Reads A once.
+  virtual void survey_rows(MatrixView<const double> a, double* survey) = 0;
+  /// For a column-major A or its transposed view. Reads A once.
+  virtual void multiply(MatrixView<const double> a, const DenseProduct& product) = 0;
+  /// The largest magnitude in each column of diag(scale) block, for a column-major block and a scale that may be null.
+  /// Infinity where there is a NaN.
+  virtual void column_norms(MatrixView<const double> block, const double* scale, double* norms) = 0;
+
+  /// For matrices up to the order. Throws if specialized kernels were forced and cannot run.
+  virtual void make(Size order, WorkingKernels<float>& kernels) = 0;
+  virtual void make(Size order, WorkingKernels<double>& kernels) = 0;
+};
+
+}  // namespace mxp

@@ -1,0 +1,88 @@
+#include "cuda/dense/blocks.hpp"
+
+#include <limits>
+
+#include "api/buffer.hpp"
+#include "cuda/check.hpp"
+#include "cuda/dense/kernels.hpp"
+
+namespace mxp::cuda {
+namespace {
+
+template <class T>
+class CudaBlocks final : public BlockOperations<T> {
+ public:
+  CudaBlocks(Runtime& runtime, const Device& device, Size order, const char* reason)
+      : runtime_(runtime),
+        stream_(native(runtime.stream())),
+        multiprocessors_(device.multiprocessors),
+        reason_(reason),
+        messages_(runtime, PanelMailbox::words + 1, "messages of the panel kernel"),
+        posted_(runtime, order + block_order<T> + 4, "scratch of the triangular solves") {
+    messages_.zero();
+  }
+
+  Size granule() const override { return block_order<T>; }
+  Size block_width(Size order) const override {
+    return dispatch::panel_row_bytes(multiprocessors_, order) / static_cast<Size>(sizeof(T));
+  }
+
+  void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) override {
+    const PanelMailbox mailbox{messages_.data(), take_tags()};
+    const Speculation<T> speculation = pivoting == Pivoting::speculative ? speculate(panel, mailbox) : Speculation<T>{};
+    cuda::factor_panel(stream_, multiprocessors_, panel, mailbox, speculation, pivots, report);
+  }
+  void interchange(const std::int32_t* pivots, Size width, MatrixView<T> left, MatrixView<T> right) override {
+    cuda::interchange(stream_, pivots, static_cast<int>(width), left, right);
+  }
+  void factor_definite(MatrixView<T> block, PanelReport* report) override {
+    cuda::factor_definite(stream_, block, report);
+  }
+  void solve_block(const Triangle<T>& t, MatrixView<T> b) override { cuda::solve_block(stream_, t, b); }
+  void solve_vector(const Triangle<T>& t, T* x) override { cuda::solve_vector(stream_, t, x, posted_.data()); }
+
+  std::string describe() const override { return text("CUDA, panels in registers (", reason_, ")"); }
+
+ private:
+  std::uint32_t take_tags() {
+    if (last_tag_ > std::numeric_limits<std::uint32_t>::max() - block_order<T>) {
+      messages_.zero();
+      last_tag_ = 0;
+    }
+    return std::exchange(last_tag_, last_tag_ + block_order<T>) + 1;
+  }
+
+  /// Factors the panel without pivoting. Whether that stands is decided on the device, so the host does not wait.
+  Speculation<T> speculate(MatrixView<T> panel, const PanelMailbox& mailbox) {
+    const Size width = panel.columns;
+    if (original_.size() < panel.rows * width) original_ = Buffer<T>(runtime_, panel.rows * width, "copy of a panel");
+    auto* const refuted = reinterpret_cast<std::uint32_t*>(mailbox.data + PanelMailbox::words);
+    const Speculation<T> speculation{original_.data(), refuted, mailbox.first_tag};
+    const MatrixView<T> top = panel.block(0, 0, width, width), rest = panel.block(width, 0, panel.rows - width, width);
+    factor_top_unpivoted(stream_, top, speculation);
+    cuda::solve_block(stream_, Triangle<T>{top, false, false}.transposed(), rest.transposed(), speculation);
+    return speculation;
+  }
+
+  Runtime& runtime_;
+  cudaStream_t stream_;
+  int multiprocessors_;
+  const char* reason_;
+  Buffer<std::uint64_t> messages_;
+  Buffer<T> posted_;
+  Buffer<T> original_;
+  std::uint32_t last_tag_ = 0;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<BlockOperations<T>> make_block_operations(Runtime& runtime, const Device& device, Size order,
+                                                          const char* reason) {
+  return std::make_unique<CudaBlocks<T>>(runtime, device, order, reason);
+}
+
+template std::unique_ptr<BlockOperations<float>> make_block_operations(Runtime&, const Device&, Size, const char*);
+template std::unique_ptr<BlockOperations<double>> make_block_operations(Runtime&, const Device&, Size, const char*);
+
+}  // namespace mxp::cuda

@@ -1,0 +1,15 @@
+// Block operations for NVIDIA GPUs.
+#pragma once
+
+#include <memory>
+
+#include "api/dense.hpp"
+
+namespace mxp::cuda {
+
+/// For matrices up to the order, which the guard has accepted.
+template <class T>
+std::unique_ptr<BlockOperations<T>> make_block_operations(Runtime& runtime, const Device& device, Size order,
+                                                          const char* reason);
+
+}  // namespace mxp::cuda

@@ -1,0 +1,140 @@
+// Elimination without pivoting in one diagonal block, which one thread block holds in its registers.
+#include "cuda/check.hpp"
+#include "cuda/dense/kernels.hpp"
+#include "cuda/dense/warp.cuh"
+#include "formats/pivot.hpp"
+
+namespace mxp::cuda {
+namespace {
+
+/// The threads form a square, over which the entries are dealt cyclically, so that all stay busy as the block shrinks.
+constexpr int side = 16;
+
+/// Within a rounding or so for a usable pivot, and without the branches of a division.
+__device__ __forceinline__ float reciprocal(float x) {
+  float rough;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
+  return fma(fma(-x, rough, 1.0F), rough, rough);
+}
+__device__ __forceinline__ double reciprocal(double x) { return 1 / x; }
+
+/// Thread (x, y) holds entries (16 r + y, 16 c + x). Of a symmetric block it needs only those with r <= c.
+template <class T, int Order, bool Symmetric>
+class Share {
+ public:
+  static constexpr int count = Order / side;
+
+  /// Calls visit(entry, r, c), where r and c are constants.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(const Visit& visit) {
+#pragma unroll
+    for (int r = 0; r < count; ++r) {
+#pragma unroll
+      for (int c = Symmetric ? r : 0; c < count; ++c) visit(entries_[r][c], r, c);
+    }
+  }
+
+  /// Leaves U on and above the diagonal and L diag(U) below it, and U's diagonal in `pivots`.
+  __device__ __forceinline__ void eliminate(T* pivots) {
+    using Line = Packet<T, count>;
+    __shared__ Line rows[2][side], columns[2][side];
+    const int x = threadIdx.x, y = threadIdx.y;
+#pragma unroll
+    for (int group = 0; group < count; ++group) {
+#pragma unroll 1
+      for (int step = 0; step < side; ++step) {
+        Line row, column;
+#pragma unroll
+        for (int k = 0; k < count; ++k) {
+          row.entries[k] = entries_[group][max(k, group)];
+          if (!Symmetric) column.entries[k] = entries_[max(k, group)][group];
+        }
+        if (y == step) rows[step % 2][x] = row;
+        if (!Symmetric && x == step) columns[step % 2][y] = column;
+        __syncthreads();
+        const T pivot = rows[step % 2][step].entries[group];
+        row = rows[step % 2][x];
+        column = (Symmetric ? rows : columns)[step % 2][y];
+        if (x <= step) row.entries[group] = 0;
+        if (y <= step) column.entries[group] = 0;
+        if (x == 0 && y == 0) pivots[group * side + step] = pivot;
+        const T inverse = reciprocal(pivot);
+        for_each([&](T& entry, int r, int c) {
+          if (r >= group && c >= group) entry = fma(-column.entries[r] * inverse, row.entries[c], entry);
+        });
+      }
+    }
+    __syncthreads();
+  }
+
+ private:
+  T entries_[count][count];
+};
+
+template <class T, int Order>
+__global__ void __launch_bounds__(side* side) factor_by_lu(MatrixView<T> block, Speculation<T> speculation) {
+  __shared__ T pivots[Order], inverses[Order];
+  const int x = threadIdx.x, y = threadIdx.y, thread = y * side + x;
+  T* const own = block.data + y * block.row_stride + x;
+  Share<T, Order, false> share;
+  share.for_each([&](T& entry, int r, int c) { entry = own[r * side * block.row_stride + c * side]; });
+  share.for_each([&](T entry, int r, int c) { speculation.original[(r * side + y) * Order + c * side + x] = entry; });
+  share.eliminate(pivots);
+
+  bool holds = thread >= Order || is_usable_pivot(abs(pivots[thread]));
+  if (thread < Order) inverses[thread] = 1 / pivots[thread];
+  __syncthreads();
+  share.for_each([&](T entry, int r, int c) {
+    if (r > c || (r == c && y > x)) {
+      entry *= inverses[c * side + x];
+      holds &= abs(entry) <= 1;
+    }
+    own[r * side * block.row_stride + c * side] = entry;
+  });
+  if (!holds) *speculation.refuted = speculation.tag;
+}
+
+template <class T, int Order>
+__global__ void __launch_bounds__(side* side) factor_by_cholesky(MatrixView<T> block, PanelReport* report) {
+  __shared__ T pivots[Order];
+  const int x = threadIdx.x, y = threadIdx.y, thread = y * side + x;
+  T* const own = block.data + y * block.row_stride + x;
+  Share<T, Order, true> share;
+  share.for_each(
+      [&](T& entry, int r, int c) { entry = r < c || y <= x ? own[r * side * block.row_stride + c * side] : 0; });
+  share.eliminate(pivots);
+
+  if (thread < Order) {
+    if (!is_usable_pivot(pivots[thread])) report->broke_down = 1;
+    pivots[thread] = 1 / sqrt(pivots[thread]);
+  }
+  __syncthreads();
+  share.for_each([&](T entry, int r, int c) {
+    if (r < c || y <= x) own[r * side * block.row_stride + c * side] = entry * pivots[r * side + y];
+  });
+}
+
+}  // namespace
+
+template <class T>
+void factor_top_unpivoted(cudaStream_t stream, MatrixView<T> block, Speculation<T> speculation) {
+  constexpr int full = block_order<T>;
+  const auto kernel = block.rows == full ? factor_by_lu<T, full> : factor_by_lu<T, full / 2>;
+  kernel<<<1, dim3(side, side), 0, stream>>>(block, speculation);
+  check_launch("factoring a diagonal block");
+}
+
+template <class T>
+void factor_definite(cudaStream_t stream, MatrixView<T> block, PanelReport* report) {
+  constexpr int full = block_order<T>;
+  const auto kernel = block.rows == full ? factor_by_cholesky<T, full> : factor_by_cholesky<T, full / 2>;
+  kernel<<<1, dim3(side, side), 0, stream>>>(block, report);
+  check_launch("factoring a definite block");
+}
+
+template void factor_top_unpivoted(cudaStream_t, MatrixView<float>, Speculation<float>);
+template void factor_top_unpivoted(cudaStream_t, MatrixView<double>, Speculation<double>);
+template void factor_definite(cudaStream_t, MatrixView<float>, PanelReport*);
+template void factor_definite(cudaStream_t, MatrixView<double>, PanelReport*);
+
+}  // namespace mxp::cuda

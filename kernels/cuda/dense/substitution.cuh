@@ -1,0 +1,117 @@
+// Substitution with one triangular block in shared memory. A warp is 8 lanes down, which hold the rows cyclically, by 4
+// across, which hold different columns. So one shuffle serves four columns, and one load several rows.
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/check.hpp"
+#include "cuda/dense/kernels.hpp"
+#include "cuda/dense/warp.cuh"
+
+namespace mxp::cuda {
+
+inline constexpr int lanes_down = 8;
+inline constexpr int lanes_across = warp_size / lanes_down;
+inline constexpr int substitution_warps = 8;
+inline constexpr int substitution_threads = substitution_warps * warp_size;
+
+/// The row of `t` that substitution comes to in step i.
+template <class T>
+__device__ __forceinline__ int row_at_step(const Triangle<T>& t, int i) {
+  return t.lower ? i : static_cast<int>(t.entries.rows) - 1 - i;
+}
+
+/// Always a lower triangle: an upper one is staged with its rows and columns reversed.
+template <class T>
+class StagedTriangle {
+ public:
+  static constexpr int capacity = block_order<T>;
+  static constexpr int rows_per_lane = capacity / lanes_down;
+
+  /// Run by the whole block, which must then call finish_loading(). The order is a multiple of 32.
+  __device__ __forceinline__ void start_loading(const Triangle<T>& t) {
+    const MatrixView<const T>& m = t.entries;
+    const int order = static_cast<int>(m.rows);
+    const Size down = t.lower ? m.row_stride : -m.row_stride, across = t.lower ? m.column_stride : -m.column_stride;
+    const T* const corner = m.data + row_at_step(t, 0) * (m.row_stride + m.column_stride);
+
+    // The block takes 32 x 8 entries at a time, dealt so that both sides of the copy are free of conflicts.
+    const bool is_row_major = m.column_stride == 1;
+    const int top = is_row_major ? warp() + lane() / 8 * 8 : lane(), left = is_row_major ? lane() % 8 : warp();
+#pragma unroll
+    for (int band = 0; band < capacity; band += 32) {
+      if (band >= order) break;
+      const int i = band + top;
+      const T* from = corner + i * down + left * across;
+#pragma unroll 4
+      for (int j = left; j < band + 32; j += 8, from += 8 * across) {
+        T& staged = columns_[j][i / (lanes_down * size) * lanes_down + i % lanes_down].entries[i / lanes_down % size];
+        j < i ? __pipeline_memcpy_async(&staged, from, sizeof(T)) : void(staged = 0);
+      }
+    }
+    __pipeline_commit();
+    const int i = threadIdx.x;
+    if (i < order) inverse_diagonal_[i] = t.unit_diagonal ? 1 : 1 / corner[i * (down + across)];
+  }
+
+  __device__ __forceinline__ void finish_loading() {
+    __pipeline_wait_prior(0);
+    __syncthreads();
+  }
+
+  /// x[q][c] is row 8 q + lane / 4 of the lane's column c. Rows past the order end as garbage.
+  template <int Columns>
+  __device__ __forceinline__ void solve(int order, T (&x)[rows_per_lane][Columns]) const {
+    const int down = lane() / lanes_across, across = lane() % lanes_across;
+#pragma unroll
+    for (int group = 0; group < rows_per_lane; ++group) {
+      if (group % 4 == 0 && lanes_down * group >= order) break;
+      const T inverse = inverse_diagonal_[lanes_down * group + down];
+#pragma unroll(Columns == 1 ? lanes_down : 2)
+      for (int step = 0; step < lanes_down; ++step) {
+        T solved[Columns];
+#pragma unroll
+        for (int c = 0; c < Columns; ++c) {
+          solved[c] = __shfl_sync(whole_warp, x[group][c] * inverse, step * lanes_across + across);
+        }
+#pragma unroll
+        for (int p = group / size; p < rows_per_lane / size; ++p) {
+          const Packet<T> entries = columns_[lanes_down * group + step][p * lanes_down + down];
+#pragma unroll
+          for (int k = 0; k < size * Columns; ++k) {
+            const int q = p * size + k / Columns, c = k % Columns;
+            if (q >= group) x[q][c] = fma(-entries.entries[k / Columns], solved[c], x[q][c]);
+          }
+        }
+      }
+#pragma unroll
+      for (int c = 0; c < Columns; ++c) x[group][c] *= inverse;
+    }
+  }
+
+ private:
+  static constexpr int size = Packet<T>::size;
+
+  /// A packet holds rows of one lane. Entries on and just above the diagonal are zero.
+  Packet<T> columns_[capacity][capacity / size + 1];
+  T inverse_diagonal_[capacity];
+};
+
+template <class T>
+__device__ __forceinline__ StagedTriangle<T>& staged_triangle() {
+  extern __shared__ uint4 dynamic_memory[];
+  return *reinterpret_cast<StagedTriangle<T>*>(dynamic_memory);
+}
+
+/// Launches a kernel that uses staged_triangle().
+template <class T, auto Kernel, class... Arguments>
+void launch_with_triangle(cudaStream_t stream, Size blocks, const Arguments&... arguments) {
+  constexpr int bytes = sizeof(StagedTriangle<T>);
+  static_assert(bytes <= dispatch::dense_shared_memory);
+  static const cudaError_t allowed = cudaFuncSetAttribute(Kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  check(allowed, "reserving shared memory for a triangular solve");
+  Kernel<<<static_cast<unsigned>(blocks), substitution_threads, bytes, stream>>>(arguments...);
+  check_launch("a triangular solve");
+}
+
+}  // namespace mxp::cuda

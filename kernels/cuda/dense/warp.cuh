@@ -1,0 +1,54 @@
+// Small device tools of the dense kernels.
+#pragma once
+
+#include <cstdint>
+
+#include "cuda/products/warp.cuh"
+
+namespace mxp::cuda {
+
+/// What one vector load or store moves.
+template <class T, int Count = 16 / sizeof(T)>
+struct alignas(Count * sizeof(T) < 16 ? Count * sizeof(T) : 16) Packet {
+  static constexpr int size = Count;
+  T entries[Count];
+};
+
+__device__ __forceinline__ unsigned warp_maximum(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(whole_warp, value);
+#else
+  for (int distance = 16; distance > 0; distance /= 2) value = max(value, __shfl_xor_sync(whole_warp, value, distance));
+  return value;
+#endif
+}
+
+__device__ __forceinline__ int first_lane_with(bool condition) {
+  return __ffs(__ballot_sync(whole_warp, condition)) - 1;
+}
+
+/// Loads and stores that other blocks see while the kernel runs. Each 8-byte word arrives whole.
+__device__ __forceinline__ void post(void* to, std::uint64_t word) {
+  asm volatile("st.volatile.global.u64 [%0], %1;" ::"l"(to), "l"(word));
+}
+__device__ __forceinline__ void post(void* to, std::uint64_t first, std::uint64_t second) {
+  asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second));
+}
+__device__ __forceinline__ std::uint64_t peek(const void* from) {
+  std::uint64_t word;
+  asm volatile("ld.volatile.global.u64 %0, [%1];" : "=l"(word) : "l"(from));
+  return word;
+}
+__device__ __forceinline__ void peek(const void* from, std::uint64_t& first, std::uint64_t& second) {
+  asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(from));
+}
+
+/// Repeats `attempt` until it succeeds in all lanes at once. A wait of many seconds ends the kernel with an error.
+template <class Attempt>
+__device__ __forceinline__ void wait_until(const Attempt& attempt) {
+  for (int tries = 0; !__all_sync(whole_warp, attempt()); ++tries) {
+    if (tries == 1 << 24) __trap();
+  }
+}
+
+}  // namespace mxp::cuda

@@ -1,0 +1,21 @@
+#include "dispatch/dense.hpp"
+
+namespace mxp::dispatch {
+namespace {
+
+const char* obstacle_to_specialized(const Device& device, Size order) {
+  if (!device.is_gpu) {
+    if (device.vector_unit == VectorUnit::none) return "the processor lacks AVX2";
+    return device.has_blas ? nullptr : "no BLAS with 32-bit integers is loaded";
+  }
+  if (device.shared_memory < dense_shared_memory) return "the GPU has too little shared memory";
+  return panel_row_bytes(device.multiprocessors, order) > 0 ? nullptr : "a panel does not fit the GPU's registers";
+}
+
+}  // namespace
+
+KernelChoice choose_block_operations(const Device& device, const Settings& settings, Size order) {
+  return choose_kernels(settings, "a dense factorization", obstacle_to_specialized(device, order));
+}
+
+}  // namespace mxp::dispatch

@@ -1,0 +1,36 @@
+// Loop shapes that suit both a GPU, whose neighbouring threads read neighbouring entries, and a CPU, where one thread
+// reads a run of them.
+#pragma once
+
+#include "portable/execution.hpp"
+
+namespace mxp::portable {
+
+/// How many consecutive entries one work item takes.
+template <Size OnHost>
+inline constexpr Size run_length = on_gpu ? 1 : OnHost;
+
+KOKKOS_INLINE_FUNCTION constexpr Size pieces(Size size, Size piece) { return (size + piece - 1) / piece; }
+
+/// Teams of `threads` on a GPU, and of one thread on a CPU.
+inline auto teams(Stream stream, Size count, int threads = 256) {
+  return Kokkos::Experimental::require(TeamPolicy(space(stream), static_cast<int>(count), on_gpu ? threads : 1),
+                                       Kokkos::Experimental::WorkItemProperty::HintLightWeight);
+}
+
+/// Calls use(i, load(i)) for this thread's share of [first, last). Loads are batched, so that several are in flight.
+template <class Load, class Use>
+KOKKOS_FORCEINLINE_FUNCTION void stream_through(const Team& team, Size first, Size last, const Load& load,
+                                                const Use& use) {
+  constexpr int batch = on_gpu ? 8 : 1;
+  const Size step = on_gpu ? team.team_size() : 1;
+  Size i = first + team.team_rank();
+  for (; i + (batch - 1) * step < last; i += batch * step) {
+    decltype(load(i)) loaded[batch];
+    for (int k = 0; k < batch; ++k) loaded[k] = load(i + k * step);
+    for (int k = 0; k < batch; ++k) use(i + k * step, loaded[k]);
+  }
+  for (; i < last; i += step) use(i, load(i));
+}
+
+}  // namespace mxp::portable

@@ -1,0 +1,193 @@
+// Plain loops that the compiler vectorizes for each instruction set, and BLAS for what it expresses.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "formats/bits.hpp"
+#include "formats/pivot.hpp"
+#include "x86/dense/blas.hpp"
+#include "x86/dense/dense.hpp"
+
+#ifdef __x86_64__
+#define MXP_FOR_EACH_VECTOR_UNIT __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define MXP_FOR_EACH_VECTOR_UNIT
+#endif
+
+namespace mxp::x86 {
+namespace {
+
+constexpr Size width = 32;
+
+/// Entries that are summed in registers together: four AVX-512 vectors.
+template <class T>
+constexpr Size run = 256 / sizeof(T);
+
+/// y -= sum over k < count of weights[k] * lines[k], for `length` entries. Lines are `stride` apart.
+template <class T>
+MXP_INLINE void subtract_lines(T* y, const T* lines, Size stride, const T* weights, Size count, Size length) {
+  Size i = 0;
+  for (; i + run<T> <= length; i += run<T>) {
+    T sums[run<T>];
+    for (Size r = 0; r < run<T>; ++r) sums[r] = y[i + r];
+    for (Size k = 0; k < count; ++k) {
+#pragma GCC unroll 64
+      for (Size r = 0; r < run<T>; ++r) sums[r] -= weights[k] * lines[k * stride + i + r];
+    }
+    for (Size r = 0; r < run<T>; ++r) y[i + r] = sums[r];
+  }
+  for (Size k = 0; k < count; ++k) {
+    for (Size r = i; r < length; ++r) y[r] -= weights[k] * lines[k * stride + r];
+  }
+}
+
+/// The first of the largest, where NaN is larger than any number. Magnitudes are compared as integers, which
+/// vectorizes.
+template <class T>
+MXP_INLINE Size find_largest(const T* x, Size length) {
+  const auto size = [x](Size i) { return bits_of(x[i]) << 1; };
+  const auto largest_in = [&](Size first, Size last) {
+    decltype(size(0)) largest = 0;
+    for (Size i = first; i < last; ++i) largest = std::max(largest, size(i));
+    return largest;
+  };
+  const auto largest = largest_in(0, length);
+  Size i = 0;
+  while (i + run<T> < length && largest_in(i, i + run<T>) != largest) i += run<T>;
+  while (size(i) != largest) ++i;
+  return i;
+}
+
+/// Left-looking, on a column-major panel. Returns whether all pivots were usable.
+template <class T>
+MXP_FOR_EACH_VECTOR_UNIT bool factor_columns(T* a, Size rows, Size columns, Size stride, std::int32_t* pivots) {
+  bool are_usable = true;
+  for (Size j = 0; j < columns; ++j) {
+    T* const column = a + j * stride;
+    for (Size k = 0; k < j; ++k) {
+      for (Size i = k + 1; i < j; ++i) column[i] -= a[k * stride + i] * column[k];
+    }
+    subtract_lines(column + j, a + j, stride, column, j, rows - j);
+    const Size chosen = j + find_largest(column + j, rows - j);
+    pivots[j] = static_cast<std::int32_t>(chosen);
+    for (Size k = 0; k < columns; ++k) std::swap(a[k * stride + j], a[k * stride + chosen]);
+    const bool is_usable = is_usable_pivot(std::abs(column[j]));
+    const T inverse = is_usable ? 1 / column[j] : 0;
+    for (Size i = j + 1; i < rows; ++i) column[i] *= inverse;
+    are_usable &= is_usable;
+  }
+  return are_usable;
+}
+
+/// Calls move(entry of the panel, entry of its column-major copy), a few cache lines of each at a time.
+template <class T, class Move>
+void pair_entries(MatrixView<T> panel, T* copy, Size stride, const Move& move) {
+  constexpr Size band = 16;
+  for (Size first = 0; first < panel.rows; first += band) {
+    const Size last = std::min(first + band, panel.rows);
+    for (Size i = last; i < std::min(last + band, panel.rows); ++i) {
+      for (Size j = 0; j < panel.columns; j += 64 / sizeof(T))
+        __builtin_prefetch(panel.data + i * panel.row_stride + j);
+    }
+    for (Size j = 0; j < panel.columns; ++j) {
+      for (Size i = first; i < last; ++i) move(panel.data[i * panel.row_stride + j], copy[j * stride + i]);
+    }
+  }
+}
+
+template <class T>
+MXP_FOR_EACH_VECTOR_UNIT void swap_runs(T* __restrict a, T* __restrict b, Size length) {
+  for (Size i = 0; i < length; ++i) std::swap(a[i], b[i]);
+}
+
+/// For a row-major b, whose strips stay in the first-level cache.
+template <class T>
+MXP_FOR_EACH_VECTOR_UNIT void substitute_rows(const Triangle<T>& t, MatrixView<T> b) {
+  const Size order = t.order();
+  T rows[width][width];
+  for (Size i = 0; i < order; ++i) {
+    for (Size j = 0; j < order; ++j)
+      rows[i][j] = t.entries.data[i * t.entries.row_stride + j * t.entries.column_stride];
+  }
+  for (Size first = 0; first < b.columns; first += 2 * run<T>) {
+    const Size length = std::min(2 * run<T>, b.columns - first);
+    for (Size step = 0; step < order; ++step) {
+      const Size i = t.lower ? step : order - 1 - step, solved = t.lower ? 0 : i + 1;
+      T* const row = b.data + i * b.row_stride + first;
+      subtract_lines(row, b.data + solved * b.row_stride + first, b.row_stride, rows[i] + solved, step, length);
+      if (t.unit_diagonal) continue;
+      const T inverse = 1 / rows[i][i];
+      for (Size k = 0; k < length; ++k) row[k] *= inverse;
+    }
+  }
+}
+
+template <class T>
+class CpuBlocks final : public BlockOperations<T> {
+ public:
+  CpuBlocks(BlasLookup find_blas, const char* reason) : blas_(find_blas), reason_(reason) {}
+
+  Size granule() const override { return 1; }
+  Size block_width(Size) const override { return width; }
+
+  void factor_panel(MatrixView<T> panel, Pivoting, std::int32_t* pivots, PanelReport* report) override {
+    const Size stride = ((panel.rows / 16 + 1) | 1) * 16;  // columns then start in different cache sets
+    columns_.resize(std::max<std::size_t>(columns_.size(), stride * panel.columns));
+    pair_entries(panel, columns_.data(), stride, [](T entry, T& copy) { copy = entry; });
+    if (!factor_columns(columns_.data(), panel.rows, panel.columns, stride, pivots)) report->broke_down = 1;
+    pair_entries(panel, columns_.data(), stride, [](T& entry, T copy) { entry = copy; });
+  }
+
+  void interchange(const std::int32_t* pivots, Size count, MatrixView<T> left, MatrixView<T> right) override {
+    for (Size j = 0; j < count; ++j) {
+      if (pivots[j] == j) continue;
+      for (const MatrixView<T>& rows : {left, right}) {
+        swap_runs(rows.data + j * rows.row_stride, rows.data + pivots[j] * rows.row_stride, rows.columns);
+      }
+    }
+  }
+
+  void factor_definite(MatrixView<T> block, PanelReport* report) override {
+    for (Size j = 0; j < block.rows; ++j) {
+      T* const row = block.data + j * block.row_stride;
+      for (Size k = 0; k < j; ++k) {
+        const T* const above = block.data + k * block.row_stride;
+        for (Size i = j; i < block.rows; ++i) row[i] -= above[j] * above[i];
+      }
+      if (!is_usable_pivot(row[j])) report->broke_down = 1;
+      const T inverse_root = 1 / std::sqrt(row[j]);
+      for (Size i = j; i < block.rows; ++i) row[i] *= inverse_root;
+    }
+  }
+
+  void solve_block(const Triangle<T>& t, MatrixView<T> b) override {
+    b.column_stride == 1 ? substitute_rows(t, b) : blas_.solve(t, b);
+  }
+  void solve_vector(const Triangle<T>& t, T* x) override { blas_.solve(t, x); }
+
+  std::string describe() const override { return text("x86 and BLAS (", reason_, ")"); }
+
+ private:
+  DenseBlas<T> blas_;
+  const char* reason_;
+  std::vector<T> columns_;
+};
+
+}  // namespace
+
+void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product) {
+  static const DenseBlas<double> blas(find_blas);
+  if (!product.addend) std::fill_n(product.y, a.rows, 0.0);
+  if (product.addend && product.addend != product.y) std::copy_n(product.addend, a.rows, product.y);
+  blas.multiply(product.subtract ? -1 : 1, a, product.x, 1, product.y);
+}
+
+template <class T>
+std::unique_ptr<BlockOperations<T>> make_block_operations(BlasLookup find_blas, const char* reason) {
+  return std::make_unique<CpuBlocks<T>>(find_blas, reason);
+}
+
+template std::unique_ptr<BlockOperations<float>> make_block_operations(BlasLookup, const char*);
+template std::unique_ptr<BlockOperations<double>> make_block_operations(BlasLookup, const char*);
+
+}  // namespace mxp::x86

@@ -1,0 +1,81 @@
+// The passes over the FP64 matrix, and the conversions.
+#include "arrays.hpp"
+#include "support/backends.hpp"
+
+namespace mxp::test {
+namespace {
+
+/// An Array is row-major, so its entry (j, i) is the column-major matrix's a_ij.
+using MatrixTest = BackendTest;
+
+TEST_P(MatrixTest, ProductsAgreeWithPlainLoops) {
+  for (const Size n : {1, 37, 2100}) {
+    Array<double> a(n, n, 1), x(n, 1, 2, 1), addend(n, 1, 3, 1), y(n, 1, 4, 1);
+    const MatrixView<const double> matrix = a.send(runtime()).transposed();
+    for (int kind = 0; kind < 6; ++kind) {
+      const bool transposed = kind % 2, subtract = kind / 2 == 1, magnitudes = kind / 2 == 2, adds = kind >= 2;
+      backend().dense->multiply(transposed ? matrix.transposed() : matrix,
+                                {x.send(runtime()).data, y.send(runtime()).data,
+                                 adds ? addend.send(runtime()).data : nullptr, subtract, magnitudes});
+      const Array<double> found = y.fetch();
+      Worst error;
+      for (Size i = 0; i < n; i += 1 + (n - i) / 50) {
+        double sum = 0;
+        for (Size j = 0; j < n; ++j) {
+          const double term = (transposed ? a(i, j) : a(j, i)) * x(j, 0);
+          sum += magnitudes ? std::abs(term) : subtract ? -term : term;
+        }
+        error(found(i, 0) - sum - (adds ? addend(i, 0) : 0));
+      }
+      EXPECT_LE(error.value, 1e-14 * n) << "n " << n << ", kind " << kind;
+    }
+  }
+}
+
+TEST_P(MatrixTest, TheSurveySetsTheDiagonalApartAndShowsANan) {
+  constexpr Size n = 301;
+  Array<double> a(n, n, 5), survey(3, n, 6, n);
+  a(n - 1, 0) = NAN;
+  backend().dense->survey_rows(a.send(runtime()).transposed(), survey.send(runtime()).data);
+  const Array<double> found = survey.fetch();
+  EXPECT_TRUE(std::isnan(found(2, 0)));
+  for (Size i = 1; i < n; ++i) {
+    double largest = 0, sum = 0;
+    for (Size j = 0; j < n; ++j) {
+      largest = std::max(largest, j == i ? 0 : std::abs(a(j, i)));
+      sum += j == i ? 0 : std::abs(a(j, i));
+    }
+    ASSERT_EQ(found(0, i), a(i, i));
+    ASSERT_EQ(found(1, i), largest);
+    ASSERT_NEAR(found(2, i), sum, 1e-11);
+  }
+}
+
+TEST_P(MatrixTest, NarrowingRescuesAColumnFarBelowTheRangeAndPadsWithTheIdentity) {
+  constexpr Size n = 70, padded = 75;
+  Array<double> a(n, n, 7);
+  for (Size j = 0; j < n; ++j) {
+    for (Size i = 0; i < n; ++i) a(j, i) = std::ldexp(a(j, i), j == 3 ? -700 : 700);
+  }
+  Array<float> w(padded, padded, 8);
+  const std::vector<std::int32_t> exponents(n, -702);
+  const Buffer<std::int32_t> rows(runtime(), exponents, "row exponents"), columns(runtime(), n, "column exponents");
+  WorkingKernels<float> kernels;
+  backend().dense->make(n, kernels);
+  kernels.conversions->narrow(a.send(runtime()).transposed(), {rows.data(), columns.data()}, w.send(runtime()));
+
+  const Array<float> found = w.fetch();
+  const std::vector<std::int32_t> chosen = columns.to_host();
+  EXPECT_EQ(chosen[2], 0);
+  EXPECT_NEAR(chosen[3], 1400, 1);
+  for (Size j = 0; j < padded; ++j) {
+    for (Size i = 0; i < padded; ++i) {
+      ASSERT_EQ(found(j, i), std::max(i, j) < n ? static_cast<float>(std::ldexp(a(j, i), chosen[j] - 702)) : i == j);
+    }
+  }
+}
+
+MXP_ON_EVERY_TARGET(MatrixTest);
+
+}  // namespace
+}  // namespace mxp::test
