@@ -3,6 +3,8 @@
 #include "bridge/errors.hpp"
 #include "bridge/logging.hpp"
 #include "ksp/types.hpp"
+#include "mat/factor.hpp"
+#include "pc/dense.hpp"
 #include "petscmxp.h"
 
 namespace {
@@ -19,8 +21,10 @@ void register_types() {
   mxp::ksp::register_types();
 
   // PC
+  mxp::pc::register_dense_types();
 
   // Mat
+  mxp::mat::register_solver_type();
 }
 
 }  // namespace

@@ -23,6 +23,8 @@ PETSCMXP_EXTERN PetscErrorCode PetscMxpInitializePackage(void);
 
 /* Dense factorizations */
 #define PCMXPLU "mxplu"
+#define PCMXPCHOLESKY "mxpcholesky"
+#define MATSOLVERMXP "mxp"
 
 /* Matrices */
 

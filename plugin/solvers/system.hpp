@@ -30,6 +30,13 @@ struct VectorSpace {
   Norms norms(const double* x, const double* scale = nullptr) const;
 };
 
+/// Diagonal scalings R and C under which a matrix's rows and columns are of one size.
+struct Equilibration {
+  const double* residual_scale;  ///< R
+  const double* solution_scale;  ///< the inverse of C
+  double norm;                   ///< the largest row sum of |R A C|
+};
+
 /// The user's matrix, exact in FP64. Vectors do not overlap, and are aligned to at least 8 bytes.
 class Operator {
  public:
@@ -41,6 +48,8 @@ class Operator {
   virtual bool magnitudes(const double* /*x*/, double* /*y*/) { return false; }
   /// The largest row sum of |A|, if it is known.
   virtual std::optional<double> infinity_norm() { return std::nullopt; }
+  /// If it is known and far from uniform. dsgesv's test is then applied to R A C too, since on such an A it is lax.
+  virtual std::optional<Equilibration> equilibration() { return std::nullopt; }
   /// Whether apply() can be part of a Recording.
   virtual bool is_recordable() const { return false; }
 };

@@ -64,9 +64,17 @@ double Iterate::backward_margin() {
   const std::optional<double> norm = problem_->tests_backward_error ? problem_->a.infinity_norm() : std::nullopt;
   if (!norm || largest_residual_ == 0) return std::numeric_limits<double>::infinity();
   const double order = space_.communicator.sum_of(static_cast<double>(space_.size));
-  // In long double, since |A| |x| may overflow where A x does not.
-  const long double bound = static_cast<long double>(*norm) * space_.norms(x_).infinity * std::sqrt(order) * roundoff;
-  return std::isfinite(bound) && std::isfinite(largest_residual_) ? static_cast<double>(bound / largest_residual_) : 0;
+  const auto margin = [&](double matrix_norm, const double* solution_scale, double residual) {
+    // In long double, since |A| |x| may overflow where A x does not.
+    const long double solution = space_.norms(x_, solution_scale).infinity;
+    const long double bound = matrix_norm * solution * std::sqrt(order) * roundoff;
+    return std::isfinite(bound) && std::isfinite(residual) ? static_cast<double>(bound / residual) : 0;
+  };
+  const double plain = margin(*norm, nullptr, largest_residual_);
+  const std::optional<Equilibration> scaled = problem_->a.equilibration();
+  if (!scaled) return plain;
+  return std::min(
+      plain, margin(scaled->norm, scaled->solution_scale, space_.norms(r_.data(), scaled->residual_scale).infinity));
 }
 
 void Iterate::add_correction(Method& method, double* sum) {

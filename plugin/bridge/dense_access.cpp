@@ -1,0 +1,125 @@
+#include "bridge/dense_access.hpp"
+
+#include <string_view>
+
+#include "bridge/errors.hpp"
+#include "bridge/logging.hpp"
+#include "bridge/placement.hpp"
+#include "bridge/streams.hpp"
+
+namespace mxp::bridge {
+namespace {
+
+bool shares_device_memory(const Backend& backend, Mat matrix) {
+  return MXP_PETSC_SHARES_DEVICE_DATA && backend.device.is_gpu && lives_on_device(matrix);
+}
+
+/// Calls move(offset in the strided matrix, offset in the packed one, bytes) for each contiguous run.
+template <class Move>
+void for_each_run(MatrixView<double> strided, const Move& move) {
+  if (strided.column_stride == strided.rows) return move(0, 0, strided.rows * strided.columns * sizeof(double));
+  for (Size j = 0; j < strided.columns; ++j)
+    move(j * strided.column_stride, j * strided.rows, strided.rows * sizeof(double));
+}
+
+}  // namespace
+
+bool is_dense(Mat matrix) {
+  MatType type = nullptr;
+  call(MatGetType(matrix, &type));
+  const std::string_view name = type ? type : "";
+  return name.starts_with(MATSEQDENSE) || name.starts_with(MATMPIDENSE);
+}
+
+bool DenseAccess::is_in_place(const Backend& backend, Mat matrix) {
+  return !backend.device.is_gpu || shares_device_memory(backend, matrix);
+}
+
+DenseAccess::DenseAccess(Backend& backend, Mat matrix, Mode mode)
+    : backend_(backend), matrix_(matrix), mode_(mode), is_on_device_(shares_device_memory(backend, matrix)) {
+  PetscInt rows = 0, columns = 0, stride = 0;
+  call(MatGetLocalSize(matrix, &rows, nullptr));
+  call(MatGetSize(matrix, nullptr, &columns));
+  call(MatDenseGetLDA(matrix, &stride));
+  borrowed_ = {nullptr, rows, columns, 1, stride};
+  call(borrow());
+  is_open_ = true;
+  try {
+    if (is_on_device_) wait_for_petsc(backend.runtime);
+    if (!is_on_device_ && backend.device.is_gpu) make_copy();
+  } catch (...) {
+    (void)give_back();
+    throw;
+  }
+}
+
+DenseAccess::~DenseAccess() {
+  if (!is_open_) return;
+  if (is_on_device_) (void)guarded([&] { make_petsc_wait(backend_.runtime); });
+  (void)give_back();
+}
+
+MatrixView<double> DenseAccess::entries() const {
+  return copy_.empty() ? borrowed_
+                       : MatrixView<double>{copy_.data(), borrowed_.rows, borrowed_.columns, 1, borrowed_.rows};
+}
+
+void DenseAccess::close() {
+  if (is_on_device_) make_petsc_wait(backend_.runtime);
+  if (!copy_.empty() && mode_ == Mode::write) {
+    for_each_run(borrowed_, [&](Size strided, Size packed, std::size_t bytes) {
+      backend_.runtime.download(borrowed_.data + strided, copy_.data() + packed, bytes);
+    });
+    log_download(copy_.bytes());
+  }
+  call(give_back());
+}
+
+Buffer<double> DenseAccess::take_copy() {
+  if (copy_.empty()) make_copy();
+  close();
+  return std::move(copy_);
+}
+
+void DenseAccess::make_copy() {
+  Runtime& runtime = backend_.runtime;
+  const Size rows = borrowed_.rows, columns = borrowed_.columns;
+  copy_ = Buffer<double>(runtime, rows * columns, "FP64 copy of a dense matrix");
+  if (mode_ == Mode::write || copy_.empty()) return;
+  if (is_on_device_ || !backend_.device.is_gpu) {
+    return for_each_run(borrowed_, [&](Size strided, Size packed, std::size_t bytes) {
+      runtime.copy(copy_.data() + packed, borrowed_.data + strided, bytes);
+    });
+  }
+  for_each_run(borrowed_, [&](Size strided, Size packed, std::size_t bytes) {
+    runtime.upload(copy_.data() + packed, borrowed_.data + strided, bytes);
+  });
+  log_upload(copy_.bytes());
+}
+
+PetscErrorCode DenseAccess::borrow() {
+  auto** readable = const_cast<const double**>(&borrowed_.data);
+#if MXP_PETSC_SHARES_DEVICE_DATA
+  if (is_on_device_) {
+    return mode_ == Mode::read ? MatDenseGetArrayReadAndMemType(matrix_, readable, nullptr)
+                               : MatDenseGetArrayWriteAndMemType(matrix_, &borrowed_.data, nullptr);
+  }
+#endif
+  return mode_ == Mode::read ? MatDenseGetArrayRead(matrix_, readable)
+                             : MatDenseGetArrayWrite(matrix_, &borrowed_.data);
+}
+
+PetscErrorCode DenseAccess::give_back() {
+  is_open_ = false;
+  auto** readable = const_cast<const double**>(&borrowed_.data);
+#if MXP_PETSC_SHARES_DEVICE_DATA
+  if (is_on_device_) {
+    return mode_ == Mode::read ? MatDenseRestoreArrayReadAndMemType(matrix_, readable)
+                               : MatDenseRestoreArrayWriteAndMemType(matrix_, &borrowed_.data);
+  }
+#endif
+  return mode_ == Mode::read ? MatDenseRestoreArrayRead(matrix_, readable)
+                             : MatDenseRestoreArrayWrite(matrix_, &borrowed_.data);
+}
+
+}  // namespace mxp::bridge

@@ -1,0 +1,124 @@
+#include "mat/factor.hpp"
+
+#include <petsc/private/matimpl.h>
+
+#include "bridge/dense_factor.hpp"
+#include "bridge/view.hpp"
+#include "petscmxp.h"
+
+namespace mxp::mat {
+namespace {
+
+using bridge::call;
+using bridge::DenseFactor;
+using bridge::guarded;
+using bridge::object;
+using dense::Failure;
+
+DenseFactor& factor_of(Mat f) { return *static_cast<DenseFactor*>(f->data); }
+
+/// PCLU clears no other code before it factors again.
+void record(Mat f, Failure failure) {
+  f->factorerrortype = failure == Failure::none ? MAT_FACTOR_NOERROR : MAT_FACTOR_NUMERIC_ZEROPIVOT;
+}
+
+/// PETSc gives a factor its prefix after making it, so this is the first chance to read the options.
+PetscErrorCode read_options(Mat f) {
+  PetscOptionsBegin(bridge::comm_of(f), object(f)->prefix, "petsc-mxp factorization options", "Mat");
+  PetscCall(guarded([&] { factor_of(f).read_options(PetscOptionsObject); }));
+  PetscOptionsEnd();
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode factor_numerically(Mat f, Mat a, const MatFactorInfo*) {
+  return guarded([&] {
+    bridge::set_native_pc(object(f), nullptr);
+    const Failure failure = factor_of(f).set_up(a);
+    if (factor_of(f).is_ready()) bridge::set_native_pc(object(f), &factor_of(f));
+    f->assembled = PETSC_TRUE;
+    record(f, failure);
+    if (a->erroriffailure) factor_of(f).raise(failure);
+  });
+}
+
+template <class Vectors, bool Transposed>
+PetscErrorCode solve(Mat f, Vectors b, Vectors x) {
+  return guarded([&] {
+    if (!factor_of(f).is_set_up()) throw Error(Error::Kind::invalid, "The matrix has not been factored");
+    // No reason reaches a KSP from here, and preonly would call anything converged. NaN passes through, as in PETSc.
+    const bool has_reported = f->factorerrortype != MAT_FACTOR_NOERROR;
+    const Failure failure = factor_of(f).solve(b, x, Transposed);
+    if (failure != Failure::not_finite && !has_reported) factor_of(f).raise(failure);
+  });
+}
+
+PetscErrorCode get_info(Mat f, MatInfoType, MatInfo* info) {
+  *info = {};
+  info->block_size = info->fill_ratio_given = info->fill_ratio_needed = 1;
+  info->nz_used = info->nz_allocated = static_cast<double>(f->rmap->N) * static_cast<double>(f->cmap->N);
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode get_solver_type(Mat, MatSolverType* type) {
+  *type = MATSOLVERMXP;
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode view(Mat f, PetscViewer viewer) {
+  return guarded([&] { bridge::view_lines(viewer, factor_of(f).describe()); });
+}
+
+PetscErrorCode destroy(Mat f) {
+  return guarded([&] {
+    delete static_cast<DenseFactor*>(std::exchange(f->data, nullptr));
+    call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", nullptr));
+  });
+}
+
+void set_operations(Mat f) {
+  f->ops->lufactorsymbolic = [](Mat factor, Mat, IS, IS, const MatFactorInfo*) { return read_options(factor); };
+  f->ops->choleskyfactorsymbolic = [](Mat factor, Mat, IS, const MatFactorInfo*) { return read_options(factor); };
+  f->ops->lufactornumeric = f->ops->choleskyfactornumeric = factor_numerically;
+  f->ops->solve = solve<Vec, false>;
+  f->ops->solvetranspose = solve<Vec, true>;
+  f->ops->matsolve = solve<Mat, false>;
+  f->ops->matsolvetranspose = solve<Mat, true>;
+  f->ops->getinfo = get_info;
+  f->ops->view = view;
+  f->ops->destroy = destroy;
+}
+
+PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
+  return guarded([&] {
+    DenseFactor::require_supported(a);
+    bridge::Owned<Mat> owner;
+    call(MatCreate(bridge::comm_of(a), owner.out()));
+    Mat f = owner;
+    call(MatSetSizes(f, a->rmap->n, a->cmap->n, a->rmap->N, a->cmap->N));
+    call(PetscLayoutSetUp(f->rmap));
+    call(PetscLayoutSetUp(f->cmap));
+    call(PetscObjectChangeTypeName(object(f), MATSOLVERMXP));
+    call(MatSetVecType(f, a->defaultvectype));
+    f->data = new DenseFactor(type == MAT_FACTOR_LU ? dense::Method::lu : dense::Method::cholesky,
+                              DenseFactor::Role::factor_matrix, [f](Failure failure) { record(f, failure); });
+    set_operations(f);
+    f->factortype = type;
+    f->preallocated = PETSC_TRUE;
+    call(PetscFree(f->solvertype));
+    call(PetscStrallocpy(MATSOLVERMXP, &f->solvertype));
+    call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", get_solver_type));
+    call(PetscObjectReference(object(f)));
+    *result = f;
+  });
+}
+
+}  // namespace
+
+void register_solver_type() {
+  for (const char* matrix_type : {MATSEQDENSE, MATMPIDENSE, MATSEQAIJ}) {  // each stands for its subtypes too
+    call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_LU, get_factor));
+    call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_CHOLESKY, get_factor));
+  }
+}
+
+}  // namespace mxp::mat

@@ -1,0 +1,8 @@
+// The PC types mxplu and mxpcholesky.
+#pragma once
+
+namespace mxp::pc {
+
+void register_dense_types();
+
+}  // namespace mxp::pc

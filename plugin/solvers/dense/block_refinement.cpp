@@ -1,0 +1,94 @@
+#include "solvers/dense/block_refinement.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+namespace mxp::dense {
+namespace {
+
+constexpr double least_gain = 3;
+constexpr int most_steps = 40;
+
+std::vector<double> column_norms(Backend& backend, MatrixView<const double> block, const double* scale) {
+  const Buffer<double> norms(backend.runtime, block.columns, "column norms");
+  backend.dense->column_norms(block, scale, norms.data());
+  return norms.to_host();
+}
+
+/// dsgesv's test in one scaling.
+class BlockTest {
+ public:
+  BlockTest(Backend& backend, const Equilibration& scaling, MatrixView<const double> b)
+      : backend_(backend), scaling_(scaling), rhs_norms_(column_norms(backend, b, scaling.residual_scale)) {}
+
+  bool has_finite_rhs() const {
+    return std::all_of(rhs_norms_.begin(), rhs_norms_.end(), [](double norm) { return std::isfinite(norm); });
+  }
+
+  /// Raises each column's excess to its residual divided by the bound, if that is more.
+  void weigh(MatrixView<const double> r, MatrixView<const double> x, double largest_share,
+             std::vector<double>& excess) const {
+    const std::vector<double> residuals = column_norms(backend_, r, scaling_.residual_scale);
+    const std::vector<double> solutions = column_norms(backend_, x, scaling_.solution_scale);
+    const long double factor =
+        std::sqrt(static_cast<long double>(r.rows)) * scaling_.norm * unit_roundoff(Format::fp64);
+    for (Size k = 0; k < r.columns; ++k) {
+      if (residuals[k] == 0) continue;
+      const long double bound = std::min<long double>(factor * solutions[k], largest_share * rhs_norms_[k]);
+      excess[k] = std::max(excess[k], static_cast<double>(residuals[k] / bound));
+    }
+  }
+
+ private:
+  Backend& backend_;
+  Equilibration scaling_;
+  std::vector<double> rhs_norms_;
+};
+
+/// to += from, or to = from. Packed blocks take one kernel.
+void add(Backend& backend, MatrixView<const double> from, bool accumulates, MatrixView<double> to) {
+  const bool is_packed = from.column_stride == from.rows && to.column_stride == to.rows;
+  const Size runs = is_packed ? 1 : from.columns, length = is_packed ? from.rows * from.columns : from.rows;
+  for (Size k = 0; k < runs; ++k) {
+    double* const run = to.data + k * to.column_stride;
+    backend.vectors->combine(length, accumulates ? run : nullptr, 1, nullptr, from.data + k * from.column_stride, run);
+  }
+}
+
+}  // namespace
+
+BlockRecord refine_block(Backend& backend, FactoredOperator& a, Factors& factors, bool transposed,
+                         MatrixView<const double> b, MatrixView<double> x) {
+  std::vector<BlockTest> tests{{backend, {nullptr, nullptr, *a.infinity_norm()}, b}};
+  if (!tests.front().has_finite_rhs()) return {.is_finite = false};
+  if (const std::optional<Equilibration> scaling = a.equilibration()) tests.emplace_back(backend, *scaling, b);
+
+  const Buffer<double> storage(backend.runtime, b.rows * b.columns, "block of residuals");
+  const MatrixView<double> r{storage.data(), b.rows, b.columns, 1, b.rows};
+  const auto multiplier = backend.products->make_multiplier(backend.runtime.stream());
+  std::vector<double> before(b.columns, HUGE_VAL);
+  factors.solve(b, x, transposed);
+  for (BlockRecord record{.steps = 1};; ++record.steps) {
+    add(backend, b, false, r);
+    multiplier->multiply(-1.0, a.entries(), x, 1.0, r);
+    std::vector<double> excess(b.columns, 0);
+    // Only in the equilibrated system does a residual that is large beside b show a failure.
+    for (const BlockTest& test : tests)
+      test.weigh(r, x, &test == &tests.back() ? largest_residual_share : DBL_MAX, excess);
+
+    bool is_gaining = false;
+    record.unsolved.clear();
+    for (Size k = 0; k < b.columns; ++k) {
+      if (excess[k] <= 1) continue;
+      record.unsolved.push_back(k);
+      is_gaining |= least_gain * excess[k] < before[k];
+    }
+    if (!is_gaining || record.steps == most_steps) return record;
+    before = std::move(excess);
+    factors.solve(r, r, transposed);
+    add(backend, r, true, x);
+  }
+}
+
+}  // namespace mxp::dense

@@ -1,0 +1,45 @@
+// Blocked LU, Cholesky and triangular solves on a row-major matrix, written over block operations.
+//
+// Each halves its problem until one block is left, except that the first part never exceeds the outer width. So a large
+// matrix is factored right-looking by wide panels, whose updates run at the full rate, and each panel recursively.
+#pragma once
+
+#include <cstdint>
+
+#include "api/dense.hpp"
+#include "solvers/dense/updates.hpp"
+
+namespace mxp::dense {
+
+template <class T>
+class Elimination {
+ public:
+  Elimination(BlockOperations<T>& blocks, Updates<T>& updates, Size order, Size outer_width);
+
+  /// P w = L U in place. pivots[j] counts from the first row of the block that holds column j.
+  void factor_lu(MatrixView<T> w, Pivoting pivoting, std::int32_t* pivots, PanelReport* report);
+  /// w = U^T U in place, on the upper triangle.
+  void factor_cholesky(MatrixView<T> w, PanelReport* report);
+  /// b = t^-1 b, for a row-major b.
+  void solve(const Triangle<T>& t, MatrixView<T> b);
+
+  Size block_width() const { return block_width_; }
+
+ private:
+  struct Lu {
+    MatrixView<T> w;
+    Pivoting pivoting;
+    std::int32_t* pivots;
+    PanelReport* report;
+  };
+
+  Size first_part(Size size) const;
+  void factor_columns(const Lu& lu, Size first, Size count);
+
+  BlockOperations<T>& blocks_;
+  Updates<T>& updates_;
+  Size block_width_;
+  Size outer_width_;
+};
+
+}  // namespace mxp::dense

@@ -1,0 +1,159 @@
+#include "solvers/dense/factorization.hpp"
+
+#include <algorithm>
+
+#include "api/error.hpp"
+
+namespace mxp::dense {
+namespace {
+
+/// After so many matrices on a rung that one of them climbed to, the evidence gets another chance.
+constexpr int matrices_remembered = 8;
+
+}  // namespace
+
+const char* describe(Failure failure) {
+  switch (failure) {
+    case Failure::none: break;
+    case Failure::not_finite: return "an entry is not finite";
+    case Failure::singular: return "the matrix is singular to the precision of its factors";
+    case Failure::indefinite: return "the matrix is declared positive definite, and is not";
+    case Failure::stalled: return "refinement does not converge with factors of this precision";
+  }
+  return "none";
+}
+
+Failure Factorization::factor(MatrixView<const double> a, bool is_declared_definite) {
+  if (a.rows != a_.rows) {
+    factors_.reset();
+    remembered_.reset();
+  }
+  is_declared_definite_ = is_declared_definite;
+  follow(a, true);
+  return start();
+}
+
+void Factorization::follow(MatrixView<const double> a, bool has_changed) {
+  a_ = a;
+  if (!has_changed) return;
+  survey_ = survey_matrix(backend_, a);
+  is_stale_ = true;
+  ++generation_;
+}
+
+Failure Factorization::start() {
+  is_stale_ = false;
+  history_.clear();
+  if (!evidence().is_finite) return failure_ = Failure::not_finite;
+  if (evidence().has_zero_row) return failure_ = Failure::singular;
+
+  method_ = wanted_method_;
+  const auto attempt = [this] {
+    const Rung rung = first_rung();
+    format_ = rung.format;
+    history_ = rung.reason;
+    return factor_from_here();
+  };
+  if (method_ == Method::cholesky) {
+    failure_ = evidence().has_positive_diagonal ? attempt() : Failure::indefinite;
+    if (failure_ == Failure::none || is_declared_definite_) return failure_;
+    method_ = Method::lu;
+  }
+  return attempt();
+}
+
+Rung Factorization::first_rung() {
+  if (options_.format) return {*options_.format, "-pc_mxp_format"};
+  const Rung suggested = ladder().first();
+  if (remembered_ && remembered_->matrices_left-- == 0) remembered_.reset();
+  if (!remembered_ || PrecisionLadder::is_above(suggested.format, remembered_->format)) return suggested;
+  return {remembered_->format, "an earlier matrix needed it"};
+}
+
+std::optional<Format> Factorization::next_rung() const {
+  if (is_forced()) return std::nullopt;
+  // Only the step from fp16x2 depends on it, and asking takes time. The FP32 factors make way.
+  const bool fp64_fits = format_ != Format::fp16x2 || backend_.runtime.available_bytes() > 4.5 * a_.rows * a_.rows;
+  return ladder().after(format_, fp64_fits);
+}
+
+void Factorization::step_up(Format next, const char* why) {
+  history_ += text("; ", name_of(format_), " ", why);
+  format_ = next;
+  remembered_ = {next, matrices_remembered};
+}
+
+bool Factorization::climb() {
+  if (is_stale_) return start() == Failure::none;
+  const std::optional<Format> next = failure_ == Failure::none ? next_rung() : std::nullopt;
+  if (!next) {
+    remembered_.reset();  // climbing did not help
+    return false;
+  }
+  step_up(*next, "converged too slowly");
+  if (factor_from_here() == Failure::indefinite && !is_declared_definite_) {  // a shift had hidden it
+    method_ = Method::lu;
+    factor_from_here();
+  }
+  return failure_ == Failure::none;
+}
+
+std::optional<int> Factorization::patience() const {
+  if (is_stale_) return ladder().iterations_worth(format_);
+  const std::optional<Format> next = is_forced() ? std::nullopt : ladder().after(format_, true);
+  return next ? std::optional(ladder().iterations_worth(*next)) : std::nullopt;
+}
+
+Failure Factorization::factor_from_here() {
+  ++generation_;
+  failure_ = method_ == Method::lu ? Failure::singular : Failure::indefinite;  // also if something throws
+  while (!try_rung()) {
+    const std::optional<Format> next = next_rung();
+    if (!next) {
+      remembered_.reset();
+      return failure_;
+    }
+    step_up(*next, "broke down");
+  }
+  return failure_ = Failure::none;
+}
+
+bool Factorization::try_rung() {
+  const bool in_fp64 = format_ == Format::fp64;
+  if (in_fp64 != factors_are_fp64_) factors_.reset();
+  if (!factors_) factors_ = make_factors(backend_, a_.rows, in_fp64);
+  factors_are_fp64_ = in_fp64;
+
+  const PrecisionLadder rungs = ladder();
+  FactorPlan plan{method_, rungs.update_policy(format_, options_.scaling, is_forced()), rungs.pivoting(),
+                  rungs.outer_width()};
+  if (factors_->factor(a_, survey_, plan)) return true;
+  if (method_ == Method::lu || in_fp64) return false;
+
+  // Rounding may have cost a definite matrix its definiteness. A shift restores it, and refinement undoes the shift.
+  plan.shift = std::min(256 * std::max(unit_roundoff(format_), unit_roundoff(Format::fp32)), 1.0 / 16);
+  for (; plan.shift <= 1; plan.shift *= 16) {
+    if (factors_->factor(a_, survey_, plan)) return true;
+    if (!is_forced()) break;
+  }
+  return false;
+}
+
+std::vector<std::string> Factorization::describe() const {
+  std::vector<std::string> lines;
+  if (!history_.empty()) {
+    const char* method = method_ == Method::cholesky ? "Cholesky"
+                         : method_ == wanted_method_
+                             ? "LU with partial pivoting"
+                             : "LU with partial pivoting, as the matrix is not positive definite";
+    lines = {text("factorization: ", method), text("format: ", name_of(format_), " (", history_, ")")};
+  }
+  if (failure_ != Failure::none) lines.push_back(text("failed: ", dense::describe(failure_)));
+  if (factors()) {
+    const std::vector<std::string> more = factors()->describe();
+    lines.insert(lines.end(), more.begin(), more.end());
+  }
+  return lines;
+}
+
+}  // namespace mxp::dense

@@ -1,0 +1,38 @@
+// The triangular factors of an equilibrated matrix, in FP32 or FP64.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "solvers/dense/precision.hpp"
+
+namespace mxp::dense {
+
+struct FactorPlan {
+  Method method = Method::lu;
+  UpdatePolicy updates;
+  Pivoting pivoting = Pivoting::partial;
+  Size outer_width = 0;
+  double shift = 0;  ///< added to the equilibrated diagonal
+};
+
+class Factors {
+ public:
+  virtual ~Factors() = default;
+
+  /// False if it broke down.
+  virtual bool factor(MatrixView<const double> a, const MatrixSurvey& survey, const FactorPlan& plan) = 0;
+  /// x = A^-1 b or A^-T b, as far as the factors allow, for column-major blocks. x may be b.
+  virtual void solve(MatrixView<const double> b, MatrixView<double> x, bool transposed) = 0;
+
+  /// Of the powers of two by which A's rows and columns were scaled.
+  virtual std::vector<std::int32_t> exponents(bool of_rows) const = 0;
+  /// Lines of a view.
+  virtual std::vector<std::string> describe() const = 0;
+};
+
+/// Allocates the factors of a matrix whose order is positive.
+std::unique_ptr<Factors> make_factors(Backend& backend, Size order, bool in_fp64);
+
+}  // namespace mxp::dense

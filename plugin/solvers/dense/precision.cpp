@@ -1,0 +1,67 @@
+#include "solvers/dense/precision.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace mxp::dense {
+
+PrecisionLadder::PrecisionLadder(const Device& device, const Settings& settings, Method method,
+                                 const Evidence& evidence)
+    : is_gpu_(device.is_gpu),
+      capability_(device.is_gpu && settings.kernels != Kernels::portable ? device.capability : 0),
+      method_(method),
+      evidence_(evidence) {}
+
+Rung PrecisionLadder::first() const {
+  if (capability_ < 70) return {Format::fp32, "no Tensor Cores are in use"};
+  if (evidence_.order < 2048) return {Format::fp32, "the matrix is too small to gain from less"};
+  if (evidence_.interaction > 0.25) return {Format::fp16x2, "the diagonal is too weak for less"};
+  const bool suits_fp8 = evidence_.coupling < 0.9 && evidence_.interaction < 0.02 && evidence_.order >= 16384;
+  if (suits_fp8 && capability_ >= 89) return {Format::e4m3, "the matrix is large and strongly dominant"};
+  return {Format::fp16, "the diagonal is strong"};
+}
+
+std::optional<Format> PrecisionLadder::after(Format format, bool fp64_fits) const {
+  switch (format) {
+    case Format::fp64: return std::nullopt;
+    case Format::fp32: return Format::fp64;
+    // FP32 is hardly more accurate, so it is only worth a try where FP64 is much slower or out of reach.
+    case Format::fp16x2: return has_fast_fp64() && fp64_fits ? Format::fp64 : Format::fp32;
+    case Format::fp16: return Format::fp16x2;
+    default: return Format::fp16;
+  }
+}
+
+bool PrecisionLadder::is_above(Format format, Format other) { return unit_roundoff(format) < unit_roundoff(other); }
+
+int PrecisionLadder::iterations_worth(Format format) const {
+  // An iteration moves 12 n^2 bytes. These are the flops that a factorization does in the time of one byte.
+  const double fp64_rate = !is_gpu_ ? 3 : has_fast_fp64() ? 20 : 1;
+  const double rate = format == Format::fp64 ? fp64_rate : format == Format::fp32 ? (is_gpu_ ? 20 : 6) : 50;
+  const double flops_per_entry = static_cast<double>(evidence_.order) * (method_ == Method::lu ? 2 : 1) / 3;
+  return static_cast<int>(std::clamp(flops_per_entry / (12 * rate), 15.0, 100.0));
+}
+
+UpdatePolicy PrecisionLadder::update_policy(Format format, Scaling scaling, bool is_forced) const {
+  Format solve_format = Format::fp32;
+  if (capability_ >= 70 && format != Format::fp32) {
+    solve_format = is_forced || format == Format::fp16x2 ? Format::fp16x2 : Format::fp16;
+  }
+  return {format, scaling, is_forced, solve_format};
+}
+
+Pivoting PrecisionLadder::pivoting() const {
+  return evidence_.coupling <= 1.01 || evidence_.interaction <= 0.5 ? Pivoting::speculative : Pivoting::partial;
+}
+
+Size PrecisionLadder::outer_width() const {
+  if (!is_gpu_) return 512;
+  // An eighth of the order keeps the converted operands under a fifth of the FP64 matrix.
+  return std::clamp<Size>(static_cast<Size>(std::bit_floor(static_cast<std::uint64_t>(evidence_.order / 8))), 256,
+                          2048);
+}
+
+/// The data-centre cards, whose capabilities are whole numbers up to 10.0.
+bool PrecisionLadder::has_fast_fp64() const { return capability_ % 10 == 0 && capability_ <= 100; }
+
+}  // namespace mxp::dense

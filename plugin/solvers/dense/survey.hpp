@@ -1,0 +1,34 @@
+// What one pass over a matrix tells: its scaling, and how hard it will be to factor.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "api/backend.hpp"
+#include "api/products.hpp"
+
+namespace mxp::dense {
+
+struct Evidence {
+  Size order = 0;
+  bool is_finite = true;
+  bool has_zero_row = false;
+  bool has_positive_diagonal = true;
+  double infinity_norm = 0;
+  /// The largest, over the rows, of the sum of the other entries' magnitudes divided by the diagonal's. Under 1, the
+  /// matrix is diagonally dominant, and elimination at most doubles its entries.
+  double coupling = 0;
+  /// The same with a bound on the other entries' 2-norm. Where it is small, so are the multipliers, and with them the
+  /// effect of rounding the updates.
+  double interaction = 0;
+};
+
+struct MatrixSurvey {
+  Evidence evidence;
+  std::vector<std::int32_t> row_exponents;        ///< bring each row's largest entry into [1/2, 1)
+  std::vector<std::int32_t> symmetric_exponents;  ///< on both sides, bring the diagonal into [1/2, 2)
+};
+
+MatrixSurvey survey_matrix(Backend& backend, MatrixView<const double> a);
+
+}  // namespace mxp::dense

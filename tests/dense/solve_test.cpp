@@ -1,0 +1,153 @@
+// Good systems, through every way in which PETSc reaches a direct solver.
+#include <random>
+
+#include "systems.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class DenseSolveTest : public DenseTest {
+ protected:
+  static void expect_block_solved(const Entries& a, const Vector& b, Mat x) {
+    const Vector solutions = values_of(x);
+    for (std::size_t first = 0; first < b.size(); first += a.n) {
+      const auto column = [&](const Vector& block) { return Vector(&block[first], &block[first] + a.n); };
+      ASSERT_LE(backward_excess(a, column(b), column(solutions)), 1) << "column " << first / a.n;
+    }
+  }
+};
+
+TEST_P(DenseSolveTest, EveryNamedProblemIsSolvedInLowPrecisionOnEveryRoute) {
+  for (const char* name : {"gauss", "rowscaled", "dominant", "graded", "matern", "bie"}) {
+    const Entries a(name, 333);
+    for (const std::string& route : routes(std::string_view(name) == "matern" ? "cholesky" : "lu")) {
+      const std::string view = expect_solved(a, route);
+      EXPECT_THAT(view, HasSubstr(std::string("back end: ") + GetParam().backend_name()));
+      EXPECT_THAT(view, HasSubstr("format: fp32")) << name;
+      EXPECT_THAT(view, HasSubstr(std::string_view(name) == "matern" ? "Cholesky" : "LU with partial pivoting"));
+      if (GetParam().is_portable()) {
+        EXPECT_THAT(view, HasSubstr("triangular solves: Kokkos"));
+      }
+    }
+  }
+}
+
+TEST_P(DenseSolveTest, RandomSizesAndStridesAreSolvedAndTheMatrixIsLeftAlone) {
+  std::mt19937 generator(7);
+  for (int trial = 0; trial < 24; ++trial) {
+    const int n = trial < 4 ? trial : static_cast<int>(generator() % 300),
+              spare_rows = static_cast<int>(generator() % 4);
+    const bool is_definite = trial % 3 == 2;
+    const Entries a(is_definite ? "matern" : "gauss", n, 1, trial);
+    const std::string route = routes(is_definite ? "cholesky" : "lu")[trial / 3 % 3];
+    SCOPED_TRACE(route + ", n = " + std::to_string(n));
+    const Scoped<Mat> matrix = make_matrix(a, trial % 2 ? MATSEQDENSE : nullptr, spare_rows);
+    const Scoped<KSP> ksp = make_ksp(matrix, route);
+    expect_solved(ksp, a);
+    expect_solved(ksp, a, true);
+    EXPECT_TRUE(values_of(matrix) == a.values);
+  }
+}
+
+TEST_P(DenseSolveTest, MxpirShowsTheIterationsAndDoesNotRepeatThemInside) {
+  const Entries a("gauss", 200);
+  for (const char* pc : {"mxplu", "lu -pc_factor_mat_solver_type mxp"}) {
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a), std::string("-ksp_type mxpir -ksp_rtol 1e-2 -pc_type ") + pc);
+    EXPECT_THAT(expect_solved(ksp, a).iterations, testing::AllOf(testing::Ge(2), testing::Le(5)));
+    EXPECT_THAT(view_of(ksp), Not(HasSubstr("inside the preconditioner")));
+  }
+}
+
+TEST_P(DenseSolveTest, PlainGmresAndBlockJacobiAreNotFooled) {
+  const Entries a("bie", 150);
+  for (const char* options :
+       {"-pc_type mxplu", "-pc_type bjacobi -pc_bjacobi_blocks 3 -sub_pc_type mxplu",
+        "-pc_type bjacobi -pc_bjacobi_blocks 2 -sub_pc_type lu -sub_pc_factor_mat_solver_type mxp"}) {
+    const Scoped<KSP> ksp =
+        make_ksp(make_matrix(a, MATSEQAIJ), std::string("-ksp_type gmres -ksp_rtol 1e-13 ") + options);
+    const Vector exact = random_vector(a.n);
+    const Solved solved = solve(ksp, a.times(exact));
+    EXPECT_GT(solved.reason, 0);
+    EXPECT_LE(forward_error(solved.x, exact, Vector(a.n, 1)), 1e-11) << options;
+  }
+}
+
+TEST_P(DenseSolveTest, AijAndMpidenseMatricesAreTaken) {
+  const Entries a("gauss", 90);
+  for (const char* type : {MATSEQAIJ, MATMPIDENSE}) {
+    for (const std::string& route : routes("lu")) expect_solved(make_ksp(make_matrix(a, type), route), a);
+  }
+}
+
+TEST_P(DenseSolveTest, ManyRightHandSidesAreRefinedTogether) {
+  for (const int columns : {2, 37, 520}) {
+    const bool is_definite = columns == 37;
+    const Entries a(is_definite ? "matern" : "rowscaled", columns > 100 ? 60 : 270);
+    Vector b = random_vector(a.n * columns);
+    std::fill_n(b.begin(), a.n, 0);
+    const Scoped<Mat> rhs = make_block(a.n, columns, b, nullptr, 3), x = make_block(a.n, columns, b, MATSEQDENSE, 1);
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes(is_definite ? "cholesky" : "lu")[1]);
+    PC pc = nullptr;
+    ok(KSPGetPC(ksp, &pc));
+    ok(PCMatApply(pc, rhs, x));
+    expect_block_solved(a, b, x);
+    EXPECT_THAT(view_of(ksp), HasSubstr("of which 0 then went on alone"));
+  }
+}
+
+TEST_P(DenseSolveTest, KspMatSolveWorksOnEveryRoute) {
+  const Entries a("gauss", 140);
+  const Vector b = random_vector(a.n * 5);
+  for (const std::string& route : routes("lu")) {
+    const Scoped<Mat> x = make_block(a.n, 5, Vector(b.size()));
+    ok(KSPMatSolve(make_ksp(make_matrix(a), route), make_block(a.n, 5, b), x));
+    expect_block_solved(a, b, x);
+  }
+}
+
+TEST_P(DenseSolveTest, AFactorMatrixOutlastsChangesToItsSource) {
+  const ScopedOptions options(target_options());
+  const Entries a("gauss", 100);
+  const Scoped<Mat> matrix = make_matrix(a);
+  Scoped<Mat> factor;
+  ok(MatGetFactor(matrix, MATSOLVERMXP, MAT_FACTOR_LU, factor.out()));
+  ok(MatLUFactorSymbolic(factor, matrix, nullptr, nullptr, nullptr));
+  ok(MatLUFactorNumeric(factor, matrix, nullptr));
+  ok(MatZeroEntries(matrix));
+
+  const Vector b = random_vector(a.n * 4);
+  const Scoped<Mat> x = make_block(a.n, 4, Vector(b.size()));
+  ok(MatMatSolve(factor, make_block(a.n, 4, b), x));
+  expect_block_solved(a, b, x);
+  ok(MatMatSolveTranspose(factor, make_block(a.n, 4, b), x));
+  expect_block_solved(a.transposed(), b, x);
+}
+
+TEST_P(DenseSolveTest, NewEntriesAreFollowedWithAndWithoutReuse) {
+  for (const char* options : {"-ksp_type mxpir", "-ksp_type mxpir -ksp_reuse_preconditioner"}) {
+    Entries a("gauss", 120);
+    const Scoped<Mat> matrix = make_matrix(a);
+    const Scoped<KSP> ksp = make_ksp(matrix, std::string("-pc_type mxplu ") + options);
+    expect_solved(ksp, a);
+    for (int i = 0; i < a.n; ++i) a(i, i) += 1e-3;
+    set_values(matrix, a.values);
+    expect_solved(ksp, a);
+  }
+}
+
+TEST_P(DenseSolveTest, TheDefaultSolversAreStillPetscs) {
+  const Entries a("dominant", 20);
+  for (const char* type : {MATSEQDENSE, MATSEQAIJ}) {
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a, type), "-ksp_type preonly -pc_type lu");
+    ok(KSPSetUp(ksp));
+    EXPECT_THAT(view_of(ksp), Not(HasSubstr("mxp")));
+  }
+}
+
+MXP_ON_EVERY_TARGET(DenseSolveTest);
+
+}  // namespace
+}  // namespace mxp::test

@@ -1,0 +1,59 @@
+// Dense systems for PETSc, and plain loops that judge their solutions.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/petsc.hpp"
+
+namespace mxp::test {
+
+using Vector = std::vector<double>;
+
+/// Column-major and square.
+struct Entries {
+  Entries(const char* problem, int order, double condition = 1e4, unsigned seed = 0);
+
+  double& operator()(int i, int j) { return values[i + static_cast<std::size_t>(n) * j]; }
+  double operator()(int i, int j) const { return values[i + static_cast<std::size_t>(n) * j]; }
+  Entries transposed() const;
+  Vector times(const Vector& x) const;
+
+  int n;
+  Vector values;
+};
+
+Vector random_vector(int n, unsigned seed = 1);
+
+/// The residual divided by dsgesv's bound, with some room for the rounding of the solver's own residual.
+double backward_excess(const Entries& a, const Vector& b, const Vector& x);
+/// The largest relative error of an entry, where small entries count as `floor` at least.
+double forward_error(const Vector& x, const Vector& exact, const Vector& floor);
+
+struct Solved {
+  KSPConvergedReason reason;
+  PetscInt iterations;
+  Vector x;
+};
+
+class DenseTest : public PetscTest {
+ protected:
+  /// On the device if the target and PETSc allow, unless a type is given.
+  static Scoped<Mat> make_matrix(const Entries& a, const char* type = nullptr, int spare_rows = 0);
+  static Scoped<Mat> make_block(int rows, int columns, const Vector& values, const char* type = nullptr,
+                                int spare_rows = 0);
+  static void set_values(Mat matrix, const Vector& values);
+  static Vector values_of(Mat matrix);
+
+  static Solved solve(KSP ksp, const Vector& b, bool transposed = false);
+  /// Expects a positive reason and dsgesv's test, for a right-hand side made from a random solution.
+  static Solved expect_solved(KSP ksp, const Entries& a, bool transposed = false);
+  /// The same with a KSP of its own, whose view it returns.
+  static std::string expect_solved(const Entries& a, const std::string& options);
+
+  /// The three ways to the factorizations: "lu" or "cholesky" under mxpir, under preonly, and as a MatSolverType.
+  static std::vector<std::string> routes(const std::string& method);
+  static bool uses_tensor_cores() { return GetParam().gpu && !GetParam().is_portable(); }
+};
+
+}  // namespace mxp::test
