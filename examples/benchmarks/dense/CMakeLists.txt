@@ -1,0 +1,11 @@
+if(NOT MXP_WITH_CUDA OR NOT CMAKE_CUDA_COMPILER_LOADED)
+  return()
+endif()
+
+add_executable(dense_profile profile.cpp timed_kernels.cpp)
+target_link_libraries(dense_profile PRIVATE mxp_solvers mxp_loader mxp_problems_cuda CUDA::cudart_static mxp_warnings)
+
+if(PETSc_HAS_CUDA)
+  add_executable(dense_benchmark benchmark.cpp cusolver.cpp)
+  target_link_libraries(dense_benchmark PRIVATE petscmxp mxp_problems_cuda CUDA::cusolver CUDA::cudart_static mxp_warnings)
+endif()
