@@ -5,6 +5,7 @@
 #include "ksp/types.hpp"
 #include "mat/factor.hpp"
 #include "pc/dense.hpp"
+#include "pc/simple.hpp"
 #include "petscmxp.h"
 
 namespace {
@@ -22,6 +23,8 @@ void register_types() {
 
   // PC
   mxp::pc::register_dense_types();
+  mxp::bridge::call(PCRegister(PCMXPJACOBI, mxp::pc::create_jacobi));
+  mxp::bridge::call(PCRegister(PCMXPCHEBYSHEV, mxp::pc::create_chebyshev));
 
   // Mat
   mxp::mat::register_solver_type();

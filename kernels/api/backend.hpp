@@ -8,6 +8,7 @@
 
 namespace mxp {
 
+class BlockDiagonalKernels;
 class DenseKernels;
 class KrylovKernels;
 class SparseKernels;
@@ -26,6 +27,7 @@ struct Backend {
 
   std::shared_ptr<VectorKernels> vectors;
   std::shared_ptr<KrylovKernels> krylov;
+  std::shared_ptr<BlockDiagonalKernels> block_diagonal;
 
   std::shared_ptr<SparseKernels> sparse;
 

@@ -15,6 +15,7 @@ namespace {
 void bind_kernels(Backend& backend) {
   backend.vectors = portable::make_vector_kernels(backend.runtime);
   backend.krylov = portable::make_krylov_kernels(backend.runtime);
+  backend.block_diagonal = portable::make_block_diagonal_kernels(backend.runtime);
 
   backend.sparse = make_sparse_kernels(backend);
 

@@ -32,10 +32,7 @@ MatStamp::MatStamp(Mat matrix) {
 }
 
 const char* obstacle_to_compression(Mat matrix) {
-  PetscBool is_sparse = PETSC_FALSE;
-  call(PetscObjectBaseTypeCompareAny(object(matrix), &is_sparse, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ,
-                                     MATSEQSBAIJ, MATMPISBAIJ, MATSEQSELL, MATMPISELL, ""));
-  if (!is_sparse) return "the operator is not an AIJ, BAIJ, SBAIJ or SELL matrix";
+  if (const char* obstacle = lacks_entries(matrix)) return obstacle;
   return has_own_product(matrix) ? "the application has replaced the matrix's MatMult()" : nullptr;
 }
 
@@ -82,13 +79,8 @@ Mat CompressedMat::as_aij(Mat matrix, bool transposed) {
   if (is_aij(matrix) && !transposed) return matrix;
   if (converted_ && converted_from_ == MatStamp(matrix) && converted_is_transpose_ == transposed) return converted_;
 
-  converted_from_ = {};
-  call(MatConvert(matrix, is_aij(matrix) ? MATSAME : MATAIJ, MAT_INITIAL_MATRIX, converted_.out()));
-  if (transposed) {
-    Owned<Mat> transpose;
-    call(MatTranspose(converted_, MAT_INITIAL_MATRIX, transpose.out()));
-    converted_ = std::move(transpose);
-  }
+  converted_.reset();
+  converted_ = to_aij(matrix, transposed);
   converted_from_ = MatStamp(matrix);
   converted_is_transpose_ = transposed;
   return converted_;

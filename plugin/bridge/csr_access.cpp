@@ -33,6 +33,23 @@ std::int32_t narrow(Size count, const char* what) {
 
 bool is_aij(Mat matrix) { return has_base_type(matrix, MATSEQAIJ) || has_base_type(matrix, MATMPIAIJ); }
 
+const char* lacks_entries(Mat matrix) {
+  PetscBool is_sparse = PETSC_FALSE;
+  call(PetscObjectBaseTypeCompareAny(object(matrix), &is_sparse, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ,
+                                     MATSEQSBAIJ, MATMPISBAIJ, MATSEQSELL, MATMPISELL, ""));
+  return is_sparse ? nullptr : "the matrix is not AIJ, BAIJ, SBAIJ or SELL";
+}
+
+Owned<Mat> to_aij(Mat matrix, bool transposed) {
+  if (const char* obstacle = lacks_entries(matrix)) throw Error(Error::Kind::unsupported, obstacle);
+  Owned<Mat> aij = Owned<Mat>::share(matrix);
+  if (!is_aij(matrix)) call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
+  if (!transposed) return aij;
+  Owned<Mat> transpose;
+  call(MatTranspose(aij, MAT_INITIAL_MATRIX, transpose.out()));
+  return transpose;
+}
+
 CsrAccess::CsrAccess(Backend& backend, Mat aij) {
   PetscBool is_assembled = PETSC_FALSE;
   call(MatAssembled(aij, &is_assembled));

@@ -3,13 +3,19 @@
 
 #include <span>
 
-#include "bridge/versions.hpp"
+#include "bridge/handle.hpp"
 #include "solvers/sparse/distributed_matrix.hpp"
 
 namespace mxp::bridge {
 
 /// Whether it is sequential or MPI AIJ, or a subtype of them.
 bool is_aij(Mat matrix);
+
+/// Why to_aij() cannot serve the matrix, or null if it can.
+const char* lacks_entries(Mat matrix);
+
+/// The matrix or its transpose as AIJ: the matrix itself where that will do, and otherwise a copy.
+Owned<Mat> to_aij(Mat matrix, bool transposed);
 
 /// Read-only and not collective. The matrix must not be used in any other way meanwhile.
 class CsrAccess {

@@ -57,7 +57,10 @@ void VecRelay::follow(Vec model) {
   PetscBool is_alike = PETSC_FALSE;
   call(VecGetType(model, &type));
   call(PetscObjectTypeCompare(object<Vec>(in_), type, &is_alike));
-  if (!is_alike) in_.reset();
+  PetscInt size = 0, models_size = 0;
+  call(VecGetSize(in_, &size));
+  call(VecGetSize(model, &models_size));
+  if (!is_alike || size != models_size) in_.reset();
 }
 
 void VecRelay::make_vectors() {

@@ -1,38 +1,28 @@
 #include "bridge/native_pc.hpp"
 
-#include "bridge/handle.hpp"
+#include "bridge/errors.hpp"
+#include "bridge/marks.hpp"
 
 namespace mxp::bridge {
 namespace {
 
-constexpr const char* mark = "petscmxp_native_pc";
-
-NativePc* marked_on(PetscObject owner) {
-  PetscObject container = nullptr;
-  call(PetscObjectQuery(owner, mark, &container));
-  void* native = nullptr;
-  if (container) call(PetscContainerGetPointer(reinterpret_cast<PetscContainer>(container), &native));
-  return static_cast<NativePc*>(native);
-}
+constexpr const char* native_mark = "petscmxp_native_pc";
+constexpr const char* ksp_mark = "petscmxp_under_plugin_ksp";
 
 }  // namespace
 
-void set_native_pc(PetscObject owner, NativePc* native) {
-  Owned<PetscContainer> container;
-  if (native) {
-    call(PetscContainerCreate(PETSC_COMM_SELF, container.out()));
-    call(PetscContainerSetPointer(container, native));
-  }
-  call(PetscObjectCompose(owner, mark, object<PetscContainer>(container)));
-}
+void set_native_pc(PetscObject owner, NativePc* native) { set_mark(owner, native_mark, native); }
+
+void set_under_plugin_ksp(PC pc, bool is_under) { set_mark(object(pc), ksp_mark, is_under ? pc : nullptr); }
+
+bool is_under_plugin_ksp(PC pc) { return find_mark(object(pc), ksp_mark) != nullptr; }
 
 NativePc* native_pc_of(PC pc) {
   PetscBool is_factor = PETSC_FALSE;
   call(PetscObjectTypeCompareAny(object(pc), &is_factor, PCLU, PCCHOLESKY, ""));
-  if (!is_factor) return marked_on(object(pc));
   Mat factor = nullptr;
-  call(PCFactorGetMatrix(pc, &factor));
-  return factor ? marked_on(object(factor)) : nullptr;
+  if (is_factor) call(PCFactorGetMatrix(pc, &factor));
+  return static_cast<NativePc*>(find_mark(factor ? object(factor) : object(pc), native_mark));
 }
 
 }  // namespace mxp::bridge

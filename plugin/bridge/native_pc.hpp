@@ -30,6 +30,10 @@ class NativePc {
 /// Marks a PC, or the factor Mat of a stock PCLU or PCCHOLESKY, as the plugin's. Null takes the mark away.
 void set_native_pc(PetscObject owner, NativePc* native);
 
+/// Tells a PC of any type whether a plugin KSP applies it, which then keeps the vectors on the PC's back end.
+void set_under_plugin_ksp(PC pc, bool is_under);
+bool is_under_plugin_ksp(PC pc);
+
 /// Null for a PC that is not the plugin's. The PC is set up.
 NativePc* native_pc_of(PC pc);
 

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "bridge/errors.hpp"
-#include "bridge/options.hpp"
 #include "loader/loader.hpp"
 
 namespace mxp::bridge {
@@ -27,14 +26,14 @@ Process describe_process() {
   return process;
 }
 
-Placement place_locally(const BackendOptions& options, const char* against_gpu) {
+Placement place_locally(const BackendOptions& options, const char* objection) {
   const Process process = describe_process();
   const auto on_host = [&](std::string reason) {
     return Placement{&loader::host_backend(process, options.settings), std::move(reason)};
   };
   if (options.choice == BackendChoice::host) return on_host("-mxp_backend host");
   const bool is_forced = options.choice == BackendChoice::cuda;
-  if (!is_forced && against_gpu) return on_host(against_gpu);
+  if (!is_forced && objection) return on_host(objection);
 
   const auto [backend, obstacle] = loader::try_cuda_backend(process, options.settings);
   if (backend) return {backend, is_forced ? "-mxp_backend cuda" : "a GPU is present"};
@@ -47,10 +46,8 @@ Placement place_locally(const BackendOptions& options, const char* against_gpu) 
 void BackendOptions::read(OptionItems items) {
   OptionSection section(items, "petsc-mxp back end");
   section.also_without_prefix();
-  section.read("-mxp_backend", "Where the work runs", choice,
-               {{"auto", BackendChoice::automatic}, {"host", BackendChoice::host}, {"cuda", BackendChoice::cuda}});
-  section.read("-mxp_kernels", "Kokkos kernels, or the CUDA and x86 specializations", settings.kernels,
-               {{"auto", Kernels::automatic}, {"portable", Kernels::portable}, {"specialized", Kernels::specialized}});
+  section.read("-mxp_backend", "Where the work runs", choice, backend_names);
+  section.read("-mxp_kernels", "Kokkos kernels, or the CUDA and x86 specializations", settings.kernels, kernel_names);
   section.read("-mxp_spmv_fetch", "How sparse products read the vector", settings.fetch,
                {{"auto", Fetch::automatic},
                 {"plain", Fetch::plain},
@@ -70,9 +67,9 @@ std::string Placement::describe() const {
   return text("back end: ", backend->name(), " (", hardware, "; ", reason, ")");
 }
 
-Placement place(MPI_Comm comm, const BackendOptions& options, const char* against_gpu) {
+Placement place(MPI_Comm comm, const BackendOptions& options, const char* objection) {
   Placement placement;
-  collectively(comm, [&] { placement = place_locally(options, against_gpu); });
+  collectively(comm, [&] { placement = place_locally(options, objection); });
 
   // Back ends round differently, and ranks must take the same decisions from the same sums.
   int all_have_gpus = placement.backend->device.is_gpu;
@@ -81,6 +78,17 @@ Placement place(MPI_Comm comm, const BackendOptions& options, const char* agains
     if (placement.backend->device.is_gpu && !all_have_gpus) placement = place_locally(options, "a rank has no GPU");
   });
   return placement;
+}
+
+const char* against_gpu(Mat sparse, const char* host_vectors) {
+  constexpr PetscInt least_rows = 10'000;  // a rank; below that, launches and transfers cost more than a GPU saves
+  if (lives_on_device(sparse)) return nullptr;
+  if (host_vectors) return host_vectors;
+  PetscInt rows = 0;
+  int ranks = 1;
+  call(MatGetSize(sparse, &rows, nullptr));
+  call_mpi(MPI_Comm_size(comm_of(sparse), &ranks));
+  return rows / ranks < least_rows ? "the system is small and in host memory" : nullptr;
 }
 
 bool lives_on_device(Mat matrix) {

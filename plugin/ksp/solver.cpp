@@ -14,9 +14,6 @@ namespace {
 
 using bridge::call;
 
-/// Below this many rows a rank, launches and transfers cost a host-assembled system more than a GPU saves.
-constexpr PetscInt least_rows_for_gpu = 10'000;
-
 bool has_type(PC pc, const char* type) {
   PetscBool same = PETSC_FALSE;
   call(PetscObjectTypeCompare(bridge::object(pc), type, &same));
@@ -45,6 +42,7 @@ class Running {
 
 void Solver::solve() {
   record_.reset();
+  ksp_->reason = KSP_CONVERGED_ITERATING;  // KSPSolve() may have set it from a PC's failure with an earlier matrix
   bridge::refuse_diagonal_scaling(ksp_->pc);
   call(PCSetUp(ksp_->pc));
   call(PCSetUpOnBlocks(ksp_->pc));
@@ -68,6 +66,7 @@ void Solver::solve() {
         work.solver.solve(system.problem(), system.ladder(), judge, work.b.data(), work.x.data(), ksp_->guess_zero);
     system.remember(*record_);
     bridge::log_flops(backend, system.flops(*record_));
+    format_ = system.format();
     path_lines_ = system.describe();
   }
   bridge::copy_to(backend, work.x.data(), ksp_->vec_sol);
@@ -85,13 +84,10 @@ PcPath Solver::choose_pc_path(bridge::NativePc* native) const {
 const char* Solver::reason_to_stay_on_host(PcPath path) const {
   Mat amat = nullptr;
   call(KSPGetOperators(ksp_, &amat, nullptr));
-  if (bridge::lives_on_device(amat) || bridge::is_cuda_vector(ksp_->vec_rhs)) return nullptr;
-  if (path == PcPath::foreign) return "the preconditioner works on host vectors";
-  if (bridge::obstacle_to_compression(amat)) return "the operator works on host vectors";
-  PetscInt rows = 0;
-  call(VecGetSize(ksp_->vec_rhs, &rows));
-  const int ranks = bridge::MpiCommunicator(bridge::comm_of(ksp_)).size();
-  return rows / ranks < least_rows_for_gpu ? "the system is small and in host memory" : nullptr;
+  if (bridge::is_cuda_vector(ksp_->vec_rhs)) return nullptr;
+  if (path == PcPath::foreign) return bridge::against_gpu(amat, "the preconditioner works on host vectors");
+  return bridge::against_gpu(amat,
+                             bridge::obstacle_to_compression(amat) ? "the operator works on host vectors" : nullptr);
 }
 
 void Solver::find_workspace(const bridge::Placement& placement) {

@@ -18,6 +18,7 @@ class Solver {
 
   const bridge::Placement& placement() const { return placement_; }
   const std::optional<SolveRecord>& last_solve() const { return record_; }
+  Format last_format() const { return format_; }
 
   Options options;
 
@@ -31,6 +32,7 @@ class Solver {
   std::unique_ptr<Workspace> workspace_;
   bool is_solving_ = false;
   std::optional<SolveRecord> record_;
+  Format format_ = Format::fp64;
   std::vector<std::string> path_lines_;
 };
 

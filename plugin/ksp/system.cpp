@@ -109,7 +109,7 @@ void System::build_refinement(bool has_default_test) {
 
 void System::build_krylov() {
   const Format storage = options_.format.value_or(Format::fp32);
-  const Rounding rounding{storage, choose_fold()};
+  const Rounding rounding{storage, work_format(*options_.krylov), choose_fold()};
   Operator& a = find_operator(storage == Format::fp64 ? std::nullopt : std::optional(rounding));
   if (obstacle_ && options_.format && storage != Format::fp64) {
     throw Error(Error::Kind::unsupported, "-ksp_mxp_format ", name_of(storage), " cannot run: ", obstacle_);
@@ -118,13 +118,15 @@ void System::build_krylov() {
   std::unique_ptr<WorkSystem> rounded, exact;
   if (sparse_ && storage != Format::fp64 && (options_.format || !workspace_.needs_fp64)) {
     is_folded_ = rounding.fold != Rounding::Fold::nothing;
-    rounded = std::make_unique<WorkSystem>(workspace_.space, Format::fp32, sparse_->rounded(), sparse_->scaling(),
+    rounded = std::make_unique<WorkSystem>(workspace_.space, rounding.work, sparse_->rounded(), sparse_->scaling(),
                                            is_folded_ ? nullptr : m_, side_);
   }
   if (!options_.format || !rounded) exact = std::make_unique<WorkSystem>(workspace_.space, a, m_, side_);
 
   problem_.emplace(Problem{.a = a, .norm = norm_, .m = m_, .remove_null_space = remove_null_space_});
-  const KrylovChoice choice{*options_.krylov, norm_, options_.restart ? options_.restart : default_restart};
+  PetscInt order = 0;
+  call(MatGetSize(amat_, &order, nullptr));
+  const KrylovChoice choice{*options_.krylov, norm_, options_.restart ? options_.restart : default_restart, order};
   auto ladder = std::make_unique<KrylovLadder>(choice, std::move(rounded), std::move(exact));
   krylov_ = ladder.get();
   ladder_ = std::move(ladder);
@@ -153,6 +155,8 @@ Rounding::Fold System::choose_fold() const {
 void System::remember(const SolveRecord& record) {
   if (krylov_ && !options_.format) workspace_.needs_fp64 = krylov_->is_exact() && is_solved(record.outcome);
 }
+
+Format System::format() const { return krylov_ && !krylov_->is_exact() ? sparse_->rounding()->storage : Format::fp64; }
 
 double System::flops(const SolveRecord& record) const {
   const auto size = static_cast<double>(workspace_.space.size);

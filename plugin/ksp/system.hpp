@@ -24,6 +24,7 @@ class System {
 
   /// Call these after the solve.
   void remember(const SolveRecord& record);
+  Format format() const;
   double flops(const SolveRecord& record) const;
   std::vector<std::string> describe() const;
 

@@ -2,6 +2,7 @@
 
 #include <petsc/private/kspimpl.h>
 
+#include "bridge/setters.hpp"
 #include "bridge/view.hpp"
 #include "ksp/solver.hpp"
 #include "petscmxp.h"
@@ -14,6 +15,15 @@ using bridge::guarded;
 using bridge::object;
 
 Solver& solver_of(KSP ksp) { return *static_cast<Solver*>(ksp->data); }
+
+/// Runs before the PC's set-up.
+PetscErrorCode set_up(KSP ksp) {
+  return guarded([&] {
+    PC pc = nullptr;
+    call(KSPGetPC(ksp, &pc));
+    bridge::set_under_plugin_ksp(pc, true);
+  });
+}
 
 PetscErrorCode solve(KSP ksp) {
   return guarded([&] { solver_of(ksp).solve(); });
@@ -56,6 +66,8 @@ PetscErrorCode reset(KSP ksp) {
 
 PetscErrorCode destroy(KSP ksp) {
   return guarded([&] {
+    if (ksp->pc) bridge::set_under_plugin_ksp(ksp->pc, false);
+    bridge::withdraw_from_setters(object(ksp));
     delete static_cast<Solver*>(std::exchange(ksp->data, nullptr));
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESSetRestart_C", nullptr));
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESGetRestart_C", nullptr));
@@ -82,7 +94,7 @@ void declare_norms(KSP ksp, std::optional<KrylovKind> krylov) {
 PetscErrorCode create(KSP ksp, std::optional<KrylovKind> krylov) {
   return guarded([&] {
     ksp->data = new Solver(ksp, krylov);
-    ksp->ops->setup = [](KSP) -> PetscErrorCode { return PETSC_SUCCESS; };
+    ksp->ops->setup = set_up;
     ksp->ops->solve = solve;
     ksp->ops->buildsolution = build_solution;
     ksp->ops->buildresidual = KSPBuildResidualDefault;
@@ -91,7 +103,9 @@ PetscErrorCode create(KSP ksp, std::optional<KrylovKind> krylov) {
     ksp->ops->reset = reset;
     ksp->ops->destroy = destroy;
     declare_norms(ksp, krylov);
-    if (!solver_of(ksp).options.has_restart()) return;
+    Options& options = solver_of(ksp).options;
+    bridge::offer_to_setters(object(ksp), &options.backend, krylov ? &options.format : nullptr);
+    if (!options.has_restart()) return;
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESSetRestart_C", set_restart));
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESGetRestart_C", get_restart));
   });
@@ -107,3 +121,20 @@ void register_types() {
 }
 
 }  // namespace mxp::ksp
+
+PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info) {
+  using namespace mxp;
+  return bridge::guarded([&] {
+    if (!ksp || !info || ksp->ops->solve != ksp::solve || !ksp::solver_of(ksp).last_solve()) {
+      throw Error(Error::Kind::invalid, "KSPMxpGetSolveInfo() needs one of the plugin's KSPs, after a solve");
+    }
+    const ksp::Solver& solver = ksp::solver_of(ksp);
+    const SolveRecord& record = *solver.last_solve();
+    *info = {.backend = solver.placement().backend->name(),
+             .format = name_of(solver.last_format()),
+             .corrections = record.corrections,
+             .climbs = record.climbs,
+             .residual_norm = record.residual_norm,
+             .at_floor = record.outcome == Outcome::at_floor ? PETSC_TRUE : PETSC_FALSE};
+  });
+}

@@ -1,8 +1,10 @@
-// The Kokkos kernels for vectors and Krylov steps. They run at the memory limit, so nothing specializes them.
+// The Kokkos kernels for vectors, Krylov steps and block Jacobi. They run at the memory limit, so nothing specializes
+// them.
 #pragma once
 
 #include <memory>
 
+#include "api/block_diagonal.hpp"
 #include "api/krylov.hpp"
 #include "api/runtime.hpp"
 #include "api/vectors.hpp"
@@ -11,5 +13,6 @@ namespace mxp::portable {
 
 std::shared_ptr<VectorKernels> make_vector_kernels(Runtime& runtime);
 std::shared_ptr<KrylovKernels> make_krylov_kernels(Runtime& runtime);
+std::shared_ptr<BlockDiagonalKernels> make_block_diagonal_kernels(Runtime& runtime);
 
 }  // namespace mxp::portable

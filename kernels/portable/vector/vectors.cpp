@@ -26,13 +26,20 @@ void combine_as(Stream stream, Size size, const double* addend, double factor, c
       });
 }
 
+KOKKOS_INLINE_FUNCTION std::uint64_t scramble(std::uint64_t bits) {
+  bits *= 0x9e3779b97f4a7c15;
+  return bits ^ bits >> 29;
+}
+
 template <class To>
 void map_as(Stream stream, Size size, double factor, Function f, const double* x, To* y) {
   Kokkos::parallel_for(
       "map", range(stream, size), KOKKOS_LAMBDA(Size i) {
         double value = 1;
         if (f == Function::reciprocal) value = 1 / x[i];
-        if (f == Function::root_of_magnitude) value = Kokkos::sqrt(Kokkos::abs(x[i]));
+        if (f == Function::noise) value = static_cast<std::int64_t>(scramble(scramble(i + 1))) * 0x1p-63;
+        if (f == Function::root_of_magnitude || f == Function::signed_root) value = Kokkos::sqrt(Kokkos::abs(x[i]));
+        if (f == Function::signed_root) value = Kokkos::copysign(value, x[i]);
         y[i] = static_cast<To>(factor * value);
       });
 }
@@ -50,9 +57,8 @@ std::uint64_t fingerprint_as(Stream stream, Size size, const T* x) {
       "fingerprint", range(stream, size),
       KOKKOS_LAMBDA(Size i, std::uint64_t & sum) {
         const std::uint64_t bits = Kokkos::bit_cast<Bits>(x[i]);
-        // The first shift keeps two changes of sign from cancelling, and the second two changes of opposite size.
-        const std::uint64_t mixed = ((bits ^ bits >> 32) + i) * (0x9e3779b97f4a7c15 * (2 * i + 1));
-        sum += mixed ^ mixed >> 29;
+        // The shift keeps two changes of sign from cancelling.
+        sum += scramble(((bits ^ bits >> 32) + i) * (2 * i + 1));
       },
       hash);
   return hash;
@@ -75,6 +81,22 @@ struct Surveyor {
   KOKKOS_FUNCTION void operator()(Size i, Survey& found) const {
     const double value = factor * (scale ? scale[i] * x[i] : x[i]);
     join(found, {value * value, value, value});
+  }
+};
+
+struct Blend {
+  static constexpr int sums = 0;
+  Term terms[4];
+  void* y;
+
+  KOKKOS_FUNCTION bool prepare() const { return true; }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at) const {
+    decltype(at.load(y)) sum{};
+    for (const Term& term : terms) {
+      if (term.x) sum = plus(sum, term.factor, at.load(term.x));
+    }
+    at.store(y, sum);
   }
 };
 
@@ -103,6 +125,9 @@ class PortableVectors final : public VectorKernels {
   }
   void map(Size size, double factor, Function f, const double* x, Output y) override {
     with_type(y, [&](auto* to) { map_as(stream_, size, factor, f, x, to); });
+  }
+  void blend(const Extent& extent, const std::array<Term, 4>& terms, void* y) override {
+    sweeper_.run("blend", extent, Blend{{terms[0], terms[1], terms[2], terms[3]}, y});
   }
   void gather(Size count, const std::int32_t* indices, Input x, void* y) override {
     with_type(Output(y, x.format),

@@ -89,7 +89,7 @@ LegLimits CorrectedSolver::plan_leg() {
   limits.goal = std::max({needed, pace.depth, course_.is_wary ? 0.1 : 0});
   limits.late_goal = pace.late_depth;
   limits.late = pace.late;
-  limits.last_step = std::min(steps_left, pace.longest);
+  limits.last_step = std::min(steps_left, ladder_->patience().value_or(steps_left));
   return limits;
 }
 
@@ -118,6 +118,7 @@ CorrectedSolver::Leg CorrectedSolver::run_leg() {
   in_leg_ = false;
   leg.is_reported = reported == leg.steps;
   record_.iterations += leg.steps;
+  if (leg.halt == Halt::last_step && record_.iterations < judge_->max_iterations()) leg.halt = Halt::too_slow;
   return leg;
 }
 
@@ -146,6 +147,7 @@ std::optional<Outcome> CorrectedSolver::recover(const Leg& leg, double delivered
   // A residual a thousand times dsgesv's bound is far from the floor, and a dense matrix is spared a pass.
   const bool may_be_at_floor = is_finite && iterate_.backward_margin() > 1e-3;
   record_.floor = may_be_at_floor ? iterate_.rounding_floor() : std::nullopt;
+  if (record_.floor && !std::isfinite(*record_.floor)) return Outcome::not_finite;
   const bool is_at_floor = record_.floor && residual.two_norm <= *record_.floor;
   if (is_at_floor && *record_.floor <= acceptable) {
     return course_.stalls >= stalls_at_floor ? end_at_floor() : std::nullopt;
@@ -166,8 +168,10 @@ std::optional<Outcome> CorrectedSolver::recover(const Leg& leg, double delivered
       ladder_->method().estimates()) {
     return course_.stalls >= stalls_at_floor ? end_at_floor() : std::nullopt;
   }
+  const bool floor_is_too_high = record_.floor && *record_.floor > acceptable;
+  if (floor_is_too_high && course_.stalls > 0 && (is_at_floor || leg.halt == Halt::ceiling)) return Outcome::stalled;
   if (const auto fatal = fatal_outcome(leg.halt)) return fatal;
-  if (course_.stalls >= (is_at_floor ? stalls_at_floor : stalls_above_floor)) return Outcome::stalled;
+  if (course_.stalls >= stalls_above_floor) return Outcome::stalled;
   return std::nullopt;
 }
 
@@ -176,7 +180,7 @@ std::optional<Outcome> CorrectedSolver::conclude(Verdict verdict, std::optional<
   const Residual& residual = iterate_.residual();
   record_.residual_norm = residual.two_norm;
   if (!std::isfinite(residual.norm)) return Outcome::not_finite;
-  if (verdict == Verdict::reject) return Outcome::rejected;
+  if (verdict == Verdict::reject && ending != Outcome::stalled) return Outcome::rejected;
   if (verdict == Verdict::accept && (ending == Outcome::at_floor || iterate_.backward_margin() >= 1)) {
     if (judge_->reads_norms() || ending != Outcome::not_finite) return Outcome::accepted;
   }

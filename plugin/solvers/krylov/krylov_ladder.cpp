@@ -1,5 +1,7 @@
 #include "solvers/krylov/krylov_ladder.hpp"
 
+#include <algorithm>
+
 #include "api/error.hpp"
 #include "solvers/krylov/methods.hpp"
 
@@ -29,11 +31,18 @@ bool KrylovLadder::climb() {
   return true;
 }
 
+/// Without rounding a method would end within n steps. And k steps for one digit mean a condition number near k^2,
+/// which FP32 cannot serve beyond a few million.
+std::optional<int> KrylovLadder::patience() const {
+  if (!rounded_ || !exact_) return std::nullopt;
+  return static_cast<int>(std::clamp<Size>(choice_.order, 100, 2000));
+}
+
 std::string KrylovLadder::describe() const {
   const std::string name = choice_.kind == KrylovKind::cg      ? "conjugate gradients"
                            : choice_.kind == KrylovKind::gmres ? text("flexible GMRES(", choice_.restart, ")")
                                                                : "BiCGStab";
-  return text(name, " on ", rounded_ ? "fp32" : "fp64", " vectors, Kokkos kernels",
+  return text(name, " on ", name_of(rounded_ ? rounded_->extent().format : Format::fp64), " vectors, Kokkos kernels",
               method_ && method_->was_recorded() ? " in a CUDA graph" : "");
 }
 

@@ -1,4 +1,4 @@
-// The precisions of a Krylov solve: a rounded operator on FP32 vectors, and then the exact one in FP64.
+// The precisions of a Krylov solve: a rounded operator, and then the exact one in FP64.
 #pragma once
 
 #include "solvers/krylov/krylov_method.hpp"
@@ -7,12 +7,17 @@ namespace mxp {
 
 enum class KrylovKind { cg, gmres, bicgstab };
 
+/// The vectors beside a rounded operator. BiCGStab's rho is a tiny difference of large terms, and on FP32 vectors it
+/// takes up to twice the iterations.
+constexpr Format work_format(KrylovKind kind) { return kind == KrylovKind::bicgstab ? Format::fp64 : Format::fp32; }
+
 inline constexpr int default_restart = 30;
 
 struct KrylovChoice {
   KrylovKind kind;
   Norm norm;
   int restart;
+  Size order;  ///< of the whole system
 };
 
 class KrylovLadder final : public Ladder {
@@ -23,6 +28,7 @@ class KrylovLadder final : public Ladder {
   void start() override {}
   KrylovMethod& method() override;
   bool climb() override;
+  std::optional<int> patience() const override;
   std::string describe() const override;
 
   bool is_exact() const { return !rounded_; }

@@ -22,7 +22,7 @@ void KrylovMethod::begin(const Residual& residual, bool resumes, const LegLimits
 }
 
 /// Steps that are queued past a halt do nothing, unless they hold a preconditioner, which cannot be told.
-int KrylovMethod::batch() const { return system.calls_preconditioner() || extent.format == Format::fp64 ? 1 : 4; }
+int KrylovMethod::batch() const { return system.calls_preconditioner() || system.is_exact() ? 1 : 4; }
 
 const Progress& KrylovMethod::advance(int steps) {
   const bool queues = system.space().backend.device.is_gpu && system.is_recordable();
@@ -48,7 +48,7 @@ void KrylovMethod::add_correction(const double* x, double* sum) {
 }
 
 Pace KrylovMethod::pace() const {
-  if (extent.format == Format::fp64) return {};
+  if (system.is_exact()) return {};
   return {.depth = 1e-3, .late_depth = 0.1, .late = 16};
 }
 

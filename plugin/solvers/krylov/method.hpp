@@ -1,7 +1,7 @@
 // An iteration that finds a correction to x, perhaps in low precision, and the ladder of precisions that it stands on.
 #pragma once
 
-#include <limits>
+#include <optional>
 #include <string>
 
 #include "api/krylov.hpp"
@@ -21,7 +21,6 @@ struct Pace {
   double depth = 1e-14;
   double late_depth = 0;  ///< holds from step `late` on
   int late = 0;
-  int longest = std::numeric_limits<int>::max();
 };
 
 class Method {
@@ -41,7 +40,7 @@ class Method {
   /// False for a method whose claims mean nothing.
   virtual bool estimates() const { return true; }
   /// A full restart cycle that leaves more than this share of the residual has stalled.
-  virtual double stagnation() const { return 1 - 1e-7; }
+  virtual double stagnation() const { return 1 - 1e-4; }
 };
 
 class Ladder {
@@ -53,6 +52,8 @@ class Ladder {
   virtual Method& method() = 0;
   /// Moves to a more robust method or a higher precision. False at the top, and for a forced one.
   virtual bool climb() = 0;
+  /// The steps after which a leg that has not ended counts as failed, since the next rung would do better.
+  virtual std::optional<int> patience() const { return std::nullopt; }
   /// The rung, for a view.
   virtual std::string describe() const = 0;
 };

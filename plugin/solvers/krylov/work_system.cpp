@@ -1,6 +1,7 @@
 #include "solvers/krylov/work_system.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace mxp {
 namespace {
@@ -75,7 +76,12 @@ void WorkSystem::multiply(const SparseProduct& product) {
 }
 
 void WorkSystem::precondition(const void* r, void* z) {
-  if (exact_) return m_->apply(static_cast<const double*>(r), static_cast<double*>(z));
+  if (extent_.format == Format::fp64) {
+    auto* wide_z = static_cast<double*>(z);
+    m_->apply(static_cast<const double*>(r), wide_z);
+    if (scaling_.unit != 1) space_.kernels().scale(space_.size, 1 / scaling_.unit, wide_z, wide_z);
+    return;
+  }
   if (m_->apply_rounded(static_cast<const float*>(r), 1 / scaling_.unit, static_cast<float*>(z))) return;
   if (wide_r_.empty()) {
     wide_r_ = space_.make_vector("preconditioner's input");

@@ -41,6 +41,7 @@ class WorkSystem {
   const VectorSpace& space() const { return space_; }
   const Extent& extent() const { return extent_; }
   const WorkScaling& scaling() const { return scaling_; }
+  bool is_exact() const { return exact_ != nullptr; }
   bool is_recordable() const;
   /// An aligned work vector, or several end to end.
   Buffer<std::byte> make_vector(const char* label, Size count = 1) const;

@@ -21,13 +21,13 @@ void SparseOperator::refresh(const DistributedCsr& csr) {
 
 void SparseOperator::round(const DistributedCsr& csr, const Rounding& rounding, const double* diagonal) {
   rounding_.reset();
-  if (!rounded_ || rounded_storage_ != rounding.storage) {
+  if (!rounded_ || rounded_formats_ != std::pair(rounding.storage, rounding.work)) {
     rounded_.reset();
     std::unique_ptr<DistributedMatrix> fresh;
     space_.communicator.together(
-        [&] { fresh = std::make_unique<DistributedMatrix>(plan_, rounding.storage, Format::fp32); });
+        [&] { fresh = std::make_unique<DistributedMatrix>(plan_, rounding.storage, rounding.work); });
     rounded_ = std::move(fresh);
-    rounded_storage_ = rounding.storage;
+    rounded_formats_ = {rounding.storage, rounding.work};
   }
   scale_ = {};
   switch (rounding.fold) {

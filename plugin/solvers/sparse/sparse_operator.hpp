@@ -15,6 +15,7 @@ struct Rounding {
   };
 
   Format storage = Format::fp32;
+  Format work = Format::fp32;
   Fold fold = Fold::nothing;
 
   bool operator==(const Rounding&) const = default;
@@ -27,7 +28,7 @@ class SparseOperator final : public Operator {
 
   /// Takes new values in the same pattern, for the exact copy.
   void refresh(const DistributedCsr& csr);
-  /// Makes or refreshes the rounded copy, on FP32 vectors. `diagonal` is D, and must outlive that copy's use.
+  /// Makes or refreshes the rounded copy. `diagonal` is D, and must outlive that copy's use.
   void round(const DistributedCsr& csr, const Rounding& rounding, const double* diagonal);
 
   void apply(const double* x, double* y) override { exact_.multiply({.x = x, .y = y}); }
@@ -52,7 +53,7 @@ class SparseOperator final : public Operator {
   std::optional<double> norm_;
 
   std::unique_ptr<DistributedMatrix> rounded_;
-  Format rounded_storage_ = Format::fp32;
+  std::pair<Format, Format> rounded_formats_;  ///< storage and work
   std::optional<Rounding> rounding_;
   WorkScaling scaling_;
   Buffer<double> scale_;

@@ -1,0 +1,213 @@
+#include "api/buffer.hpp"
+#include "formats/number.hpp"
+#include "portable/execution.hpp"
+#include "portable/vector/kernels.hpp"
+
+namespace mxp::portable {
+namespace {
+
+/// The most that a block's condition number times its format's roundoff may be.
+constexpr double tolerated_error = 0.05;
+
+enum class Width : std::int16_t { fp16, fp32, fp64, singular };
+
+struct alignas(4) Header {
+  std::int16_t exponent;
+  Width width;
+};
+
+/// Column j of every block lies at j * rows, so that neighbouring rows read neighbouring entries. Each width has a
+/// plane of its own, which exists only if some block uses it and is read only for such blocks.
+struct Planes {
+  Size rows;
+  int block_size;
+  Header* headers;
+  Fp16* fp16;
+  float* fp32;
+  double* fp64;
+
+  KOKKOS_FUNCTION int order_of(Size block) const {
+    return static_cast<int>(Kokkos::min(Size{block_size}, rows - block * block_size));
+  }
+};
+
+/// Gauss-Jordan elimination with row pivoting, in the FP64 plane. One thread a block.
+struct Invert {
+  using value_type = BlockCensus;
+
+  Planes planes;
+  CsrPattern pattern;
+  const double* values;
+  bool is_forced;
+  Width forced;
+
+  KOKKOS_FUNCTION void init(BlockCensus& census) const { census = {}; }
+  KOKKOS_FUNCTION void join(BlockCensus& census, const BlockCensus& other) const {
+    census = {census.fp16 + other.fp16, census.fp32 + other.fp32, census.fp64 + other.fp64,
+              census.singular + other.singular};
+  }
+
+  KOKKOS_FUNCTION void operator()(Size block, BlockCensus& census) const {
+    const Size first = block * planes.block_size;
+    const int order = planes.order_of(block);
+    const auto a = [&](int i, int j) -> double& { return planes.fp64[j * planes.rows + first + i]; };
+    const auto norm = [&] {
+      double largest = 0;
+      for (int i = 0; i < order; ++i) {
+        double sum = 0;
+        for (int j = 0; j < order; ++j) sum += Kokkos::abs(a(i, j));
+        largest = sum <= largest || Kokkos::isnan(largest) ? largest : sum;
+      }
+      return largest;
+    };
+
+    for (int i = 0; i < order; ++i) {
+      for (int j = 0; j < order; ++j) a(i, j) = 0;
+      for (Size k = pattern.row_offsets[first + i]; k < pattern.row_offsets[first + i + 1]; ++k) {
+        const Size j = pattern.column_indices[k] - first;
+        if (j >= 0 && j < order) a(i, static_cast<int>(j)) = values[k];
+      }
+    }
+    const double norm_of_block = norm();
+    eliminate(a, order);
+    const double norm_of_inverse = norm();
+
+    const double condition = norm_of_block * norm_of_inverse;
+    Width width = is_forced                                                    ? forced
+                  : condition * unit_roundoff(Format::fp16) <= tolerated_error ? Width::fp16
+                  : condition * unit_roundoff(Format::fp32) <= tolerated_error ? Width::fp32
+                                                                               : Width::fp64;
+    if (!Kokkos::isfinite(condition)) width = Width::singular;
+    const int exponent = width == Width::singular ? 0 : static_cast<int>(Kokkos::logb(norm_of_inverse)) - 13;
+    planes.headers[block] = {static_cast<std::int16_t>(Kokkos::clamp(exponent, -1022, 1022)), width};
+    join(census, {width == Width::fp16, width == Width::fp32, width == Width::fp64, width == Width::singular});
+  }
+
+  /// A zero pivot leaves infinities or NaN.
+  template <class Entry>
+  KOKKOS_FUNCTION static void eliminate(const Entry& a, int order) {
+    std::int8_t pivots[largest_diagonal_block];
+    for (int k = 0; k < order; ++k) {
+      int pivot = k;
+      for (int i = k + 1; i < order; ++i) pivot = Kokkos::abs(a(i, k)) > Kokkos::abs(a(pivot, k)) ? i : pivot;
+      pivots[k] = static_cast<std::int8_t>(pivot);
+      for (int j = 0; j < order; ++j) Kokkos::kokkos_swap(a(k, j), a(pivot, j));
+      const double inverse = 1 / a(k, k);
+      a(k, k) = 1;
+      for (int j = 0; j < order; ++j) a(k, j) *= inverse;
+      for (int i = 0; i < order; ++i) {
+        if (i == k) continue;
+        const double multiplier = a(i, k);
+        a(i, k) = 0;
+        for (int j = 0; j < order; ++j) a(i, j) -= multiplier * a(k, j);
+      }
+    }
+    for (int k = order - 1; k >= 0; --k) {
+      for (int i = 0; i < order; ++i) Kokkos::kokkos_swap(a(i, k), a(i, pivots[k]));
+    }
+  }
+};
+
+struct Narrow {
+  Planes planes;
+
+  KOKKOS_FUNCTION void operator()(Size row) const {
+    const Size block = row / planes.block_size;
+    const Header header = planes.headers[block];
+    for (int j = 0; j < planes.order_of(block); ++j) {
+      const Size at = j * planes.rows + row;
+      planes.fp64[at] *= two_to<double>(-header.exponent);
+      if (header.width == Width::fp16) planes.fp16[at] = Fp16(planes.fp64[at]);
+      if (header.width == Width::fp32) planes.fp32[at] = static_cast<float>(planes.fp64[at]);
+    }
+  }
+};
+
+template <class T>
+struct Apply {
+  Planes planes;
+  const T* r;
+  double factor;
+  bool transposed;
+  T* z;
+
+  KOKKOS_FUNCTION void operator()(Size row) const {
+    const Size block = static_cast<std::uint32_t>(row) / static_cast<std::uint32_t>(planes.block_size);
+    const Size first = block * planes.block_size;
+    const Header header = planes.headers[block];
+    const Size start = transposed ? (row - first) * planes.rows + first : row;
+    const Size step = transposed ? 1 : planes.rows;
+    const auto product = [&](const auto* plane) {
+      double sum = 0;
+      for (int j = 0; j < planes.order_of(block); ++j)
+        sum += static_cast<double>(plane[start + j * step]) * r[first + j];
+      return sum;
+    };
+    const double sum = header.width == Width::fp16   ? product(planes.fp16)
+                       : header.width == Width::fp32 ? product(planes.fp32)
+                                                     : product(planes.fp64);
+    z[row] = static_cast<T>(factor * two_to<double>(header.exponent) * sum);
+  }
+};
+
+class PortableInverse final : public BlockInverse {
+ public:
+  PortableInverse(Runtime& runtime, const CsrPattern& pattern, const double* values, int block_size,
+                  std::optional<Format> format)
+      : stream_(runtime.stream()),
+        rows_(pattern.rows),
+        block_size_(block_size),
+        headers_(runtime, (rows_ + block_size - 1) / block_size, "block headers"),
+        fp64_(runtime, rows_ * block_size, "inverse blocks") {
+    const Width forced = format == Format::fp16 ? Width::fp16 : format == Format::fp32 ? Width::fp32 : Width::fp64;
+    Kokkos::parallel_reduce("invert_blocks", range(stream_, headers_.size()),
+                            Invert{planes(), pattern, values, format.has_value(), forced}, census_);
+    if (census_.fp16 > 0) fp16_ = Buffer<Fp16>(runtime, fp64_.size(), "inverse blocks");
+    if (census_.fp32 > 0) fp32_ = Buffer<float>(runtime, fp64_.size(), "inverse blocks");
+    Kokkos::parallel_for("narrow_blocks", range(stream_, rows_), Narrow{planes()});
+    if (census_.fp64 + census_.singular == 0) fp64_ = {};
+  }
+
+  BlockCensus census() const override { return census_; }
+
+  void apply(Input r, double factor, bool transposed, void* z) override {
+    const auto launch = [&]<class T>(T* typed_z) {
+      Kokkos::parallel_for("apply_blocks", range(stream_, rows_),
+                           Apply<T>{planes(), static_cast<const T*>(r.data), factor, transposed, typed_z});
+    };
+    r.format == Format::fp32 ? launch(static_cast<float*>(z)) : launch(static_cast<double*>(z));
+  }
+
+ private:
+  Planes planes() const { return {rows_, block_size_, headers_.data(), fp16_.data(), fp32_.data(), fp64_.data()}; }
+
+  Stream stream_;
+  Size rows_;
+  int block_size_;
+  Buffer<Header> headers_;
+  Buffer<Fp16> fp16_;
+  Buffer<float> fp32_;
+  Buffer<double> fp64_;
+  BlockCensus census_;
+};
+
+class PortableBlockDiagonal final : public BlockDiagonalKernels {
+ public:
+  explicit PortableBlockDiagonal(Runtime& runtime) : runtime_(runtime) {}
+
+  std::unique_ptr<BlockInverse> invert(const CsrPattern& pattern, const double* values, int block_size,
+                                       std::optional<Format> format) override {
+    return std::make_unique<PortableInverse>(runtime_, pattern, values, block_size, format);
+  }
+
+ private:
+  Runtime& runtime_;
+};
+
+}  // namespace
+
+std::shared_ptr<BlockDiagonalKernels> make_block_diagonal_kernels(Runtime& runtime) {
+  return std::make_shared<PortableBlockDiagonal>(runtime);
+}
+
+}  // namespace mxp::portable

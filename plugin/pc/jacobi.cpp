@@ -1,0 +1,105 @@
+#include "api/block_diagonal.hpp"
+#include "bridge/csr_access.hpp"
+#include "pc/simple.hpp"
+#include "pc/sparse_pc.hpp"
+#include "solvers/diagonal.hpp"
+
+namespace mxp::pc {
+namespace {
+
+class BlockPreconditioner final : public Preconditioner {
+ public:
+  BlockPreconditioner(BlockInverse& inverse, bool transposed) : inverse_(inverse), transposed_(transposed) {}
+
+  void apply(const double* r, double* z) override { inverse_.apply(r, 1, transposed_, z); }
+  bool apply_rounded(const float* r, double factor, float* z) override {
+    inverse_.apply(r, factor, transposed_, z);
+    return true;
+  }
+  bool is_recordable() const override { return true; }
+
+ private:
+  BlockInverse& inverse_;
+  bool transposed_;
+};
+
+class Jacobi final : public SparsePc {
+ public:
+  explicit Jacobi(PC pc) : SparsePc(pc) {}
+
+  Preconditioner& preconditioner(bool transposed) override { return transposed && transpose_ ? *transpose_ : *m_; }
+  bool is_diagonal() const override { return block_size_ == 1; }
+
+ private:
+  void read_options(bridge::OptionSection& section) override {
+    section.read("-pc_mxp_block_size", "The order of the blocks; 0 for the matrix's block size", wanted_block_size_, 0,
+                 largest_diagonal_block);
+  }
+
+  bool build(Mat matrix) override {
+    if (format && format != Format::fp16 && format != Format::fp32 && format != Format::fp64) {
+      throw Error(Error::Kind::unsupported, "mxpjacobi stores fp16, fp32 or fp64, not ", name_of(*format));
+    }
+    PetscInt matrixs_block_size = 1;
+    bridge::call(MatGetBlockSize(matrix, &matrixs_block_size));
+    const bool takes_blocks = matrixs_block_size <= largest_diagonal_block && !bridge::lacks_entries(matrix);
+    block_size_ = wanted_block_size_ ? wanted_block_size_ : takes_blocks ? static_cast<int>(matrixs_block_size) : 1;
+    return block_size_ == 1 && format.value_or(Format::fp64) == Format::fp64 ? build_points(matrix)
+                                                                             : build_blocks(matrix);
+  }
+
+  /// A scale for each entry would cost what the entry saves, so points stay in FP64 unless a format is forced.
+  bool build_points(Mat matrix) {
+    std::optional<Buffer<double>> inverse = invert_diagonal(matrix);
+    if (!inverse) return false;
+    points_ = std::move(*inverse);
+    m_ = std::make_unique<DiagonalPreconditioner>(space(), points_.data());
+    return true;
+  }
+
+  bool build_blocks(Mat matrix) {
+    const bridge::Owned<Mat> aij = bridge::to_aij(matrix, false);
+    space().communicator.together([&] {
+      const bridge::CsrAccess access(space().backend, aij);
+      const CsrBlock local = access.csr().local;
+      blocks_ = space().backend.block_diagonal->invert(local.pattern, local.values, block_size_, format);
+    });
+    m_ = std::make_unique<BlockPreconditioner>(*blocks_, false);
+    transpose_ = std::make_unique<BlockPreconditioner>(*blocks_, true);
+    const BlockCensus census = blocks_->census();
+    counts_ = {static_cast<double>(census.fp16), static_cast<double>(census.fp32), static_cast<double>(census.fp64)};
+    space().communicator.sum(counts_);
+    return census.singular == 0;
+  }
+
+  void release() override {
+    m_.reset();
+    transpose_.reset();
+    blocks_.reset();
+    points_ = {};
+  }
+
+  double flops_per_application() const override { return (2.0 * block_size_ - 1) * static_cast<double>(space().size); }
+
+  std::vector<std::string> describe() const override {
+    if (!blocks_) return {"points, stored in fp64, Kokkos kernel"};
+    const auto count = [&](int k) { return static_cast<Size>(counts_[k]); };
+    return {text("blocks of ", block_size_, ": ", count(0), " stored in fp16, ", count(1), " in fp32, ", count(2),
+                 " in fp64, Kokkos kernel")};
+  }
+
+  int wanted_block_size_ = 0;
+  int block_size_ = 1;
+  Buffer<double> points_;
+  std::unique_ptr<BlockInverse> blocks_;
+  std::array<double, 3> counts_{};
+  std::unique_ptr<Preconditioner> m_, transpose_;
+};
+
+}  // namespace
+
+PetscErrorCode create_jacobi(PC pc) {
+  return bridge::guarded([&] { SparsePc::install(pc, std::make_unique<Jacobi>(pc)); });
+}
+
+}  // namespace mxp::pc

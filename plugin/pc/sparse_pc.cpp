@@ -1,0 +1,111 @@
+#include "pc/sparse_pc.hpp"
+
+#include <petsc/private/pcimpl.h>
+
+#include <cmath>
+
+#include "bridge/handle.hpp"
+#include "bridge/logging.hpp"
+#include "bridge/setters.hpp"
+#include "bridge/vector_access.hpp"
+#include "bridge/view.hpp"
+
+namespace mxp::pc {
+namespace {
+
+using bridge::call;
+using bridge::guarded;
+using bridge::object;
+using Mode = bridge::VectorAccess::Mode;
+
+SparsePc& self(PC pc) { return *static_cast<SparsePc*>(pc->data); }
+
+}  // namespace
+
+void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
+  bridge::offer_to_setters(object(pc), &type->backend_options_, &type->format);
+  pc->data = type.release();
+  pc->ops->setup = [](PC it) { return guarded([&] { self(it).set_up(); }); };
+  pc->ops->apply = [](PC it, Vec r, Vec z) { return guarded([&] { self(it).apply(r, z, false); }); };
+  pc->ops->applytranspose = [](PC it, Vec r, Vec z) { return guarded([&] { self(it).apply(r, z, true); }); };
+  pc->ops->setfromoptions = [](PC it, bridge::OptionItems items) {
+    return guarded([&] {
+      bridge::OptionSection section(items, "petsc-mxp PC options");
+      section.read("-pc_mxp_format", "The format in which the preconditioner is stored", self(it).format);
+      self(it).read_options(section);
+      self(it).backend_options_.read(items);
+    });
+  };
+  pc->ops->view = [](PC it, PetscViewer viewer) {
+    return guarded([&] {
+      bridge::view_lines(viewer, {self(it).placement_.describe()});
+      if (self(it).is_built_) bridge::view_lines(viewer, self(it).describe());
+    });
+  };
+  pc->ops->reset = [](PC it) { return guarded([&] { self(it).reset(); }); };
+  pc->ops->destroy = [](PC it) {
+    return guarded([&] {
+      self(it).reset();
+      bridge::withdraw_from_setters(object(it));
+      delete static_cast<SparsePc*>(std::exchange(it->data, nullptr));
+    });
+  };
+}
+
+Mat SparsePc::matrix() const { return pc_->pmat; }
+
+void SparsePc::set_up() {
+  const bridge::LoggedEvent event(bridge::Event::convert);
+  reset();
+  pc_->failedreason = PC_NOERROR;
+  PetscInt rows = 0, columns = 0;
+  call(MatGetLocalSize(matrix(), &rows, &columns));
+  communicator_.together([&] {
+    if (rows != columns) throw Error(Error::Kind::invalid, "the matrix must be square, with one layout");
+  });
+  const char* host_vectors = is_under_plugin_ksp() ? nullptr : "the KSP works on host vectors";
+  placement_ = bridge::place(bridge::comm_of(pc_), backend_options_, bridge::against_gpu(matrix(), host_vectors));
+  space_.emplace(VectorSpace{*placement_.backend, communicator_, rows});
+
+  is_built_ = !communicator_.any(!build(matrix()));
+  if (is_built_) return bridge::set_native_pc(object(pc_), this);
+  release();
+  pc_->failedreason = PC_FACTOR_NUMERIC_ZEROPIVOT;
+  if (pc_->erroriffailure) throw Error(Error::Kind::invalid, "the matrix's diagonal is singular or not finite");
+}
+
+/// Always in FP64. A PC that rounds its vectors is not linear, and a method that is not flexible then reports a
+/// convergence that its true residual denies; the method that calls this may be nested in one that does.
+void SparsePc::apply(Vec r, Vec z, bool transposed) {
+  if (!is_built_) {
+    if (pc_->failedreason == PC_NOERROR) pc_->failedreason = PC_SETUP_ERROR;
+    return call(bridge::flag_failure(z));
+  }
+  Preconditioner& m = preconditioner(transposed);
+  bridge::VectorAccess from(space().backend, r, Mode::read), to(space().backend, z, Mode::write);
+  m.apply(from.data(), to.data());
+  bridge::log_flops(space().backend, flops_per_application());
+  to.close();
+  from.close();
+}
+
+void SparsePc::reset() {
+  bridge::set_native_pc(object(pc_), nullptr);
+  is_built_ = false;
+  release();
+}
+
+std::optional<Buffer<double>> SparsePc::invert_diagonal(Mat matrix) const {
+  bridge::Owned<Vec> diagonal;
+  call(MatCreateVecs(matrix, nullptr, diagonal.out()));
+  call(MatGetDiagonal(matrix, diagonal));
+  Buffer<double> inverse;
+  space().communicator.together([&] { inverse = space().make_vector("inverse diagonal"); });
+  bridge::copy_from(space().backend, diagonal, inverse.data());
+  const bool is_finite = std::isfinite(space().norms(inverse.data()).infinity);
+  space().kernels().map(space().size, 1, Function::reciprocal, inverse.data(), inverse.data());
+  if (!is_finite || !std::isfinite(space().norms(inverse.data()).infinity)) return std::nullopt;
+  return inverse;
+}
+
+}  // namespace mxp::pc

@@ -1,0 +1,51 @@
+// What mxpjacobi and mxpchebyshev share: PETSc's life cycle, placement and failure.
+#pragma once
+
+#include <memory>
+
+#include "bridge/mpi_communicator.hpp"
+#include "bridge/native_pc.hpp"
+#include "bridge/options.hpp"
+
+namespace mxp::pc {
+
+class SparsePc : public bridge::NativePc {
+ public:
+  /// Makes the PC of this type.
+  static void install(PC pc, std::unique_ptr<SparsePc> type);
+
+  const bridge::Placement& placement() const final { return placement_; }
+
+ protected:
+  explicit SparsePc(PC pc) : pc_(pc), communicator_(bridge::comm_of(pc)) {}
+
+  virtual void read_options(bridge::OptionSection& section) = 0;
+  /// Builds from the matrix, on space(). False on this rank if it meets a singular or non-finite diagonal.
+  virtual bool build(Mat matrix) = 0;
+  virtual void release() = 0;
+  virtual double flops_per_application() const = 0;
+  virtual std::vector<std::string> describe() const = 0;
+
+  const VectorSpace& space() const { return *space_; }
+  Mat matrix() const;
+  /// Whether a plugin KSP will ask for apply_rounded().
+  bool is_under_plugin_ksp() const { return bridge::is_under_plugin_ksp(pc_); }
+  /// 1 / diagonal, or nothing if an entry on any rank is zero or not finite.
+  std::optional<Buffer<double>> invert_diagonal(Mat matrix) const;
+
+  std::optional<Format> format;
+
+ private:
+  void set_up();
+  void apply(Vec r, Vec z, bool transposed);
+  void reset();
+
+  PC pc_;
+  bridge::MpiCommunicator communicator_;
+  bridge::BackendOptions backend_options_;
+  bridge::Placement placement_;
+  std::optional<VectorSpace> space_;
+  bool is_built_ = false;
+};
+
+}  // namespace mxp::pc

@@ -1,0 +1,247 @@
+// What PETSc's own KSPs give their users, the plugin's give too.
+#include <cmath>
+
+#include "krylov/system.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Contract : public KrylovTest {
+ protected:
+  const SparseRows a = named("diffusion7", 6);
+  const Entries b = random_entries(a.size(), 1);
+
+  static Entries history_of(KSP ksp) {
+    const PetscReal* norms = nullptr;
+    PetscInt count = 0;
+    ok(KSPGetResidualHistory(ksp, &norms, &count));
+    return {norms, norms + count};
+  }
+};
+MXP_ON_EVERY_TARGET(Contract);
+
+struct Watch {
+  std::vector<Entries> iterates;
+  Entries norms;
+
+  static PetscErrorCode monitor(KSP ksp, PetscInt iteration, PetscReal norm, void* context) {
+    auto& watch = *static_cast<Watch*>(context);
+    EXPECT_EQ(iteration, std::ssize(watch.norms));
+    Vec x = nullptr;
+    PetscCall(KSPBuildSolution(ksp, nullptr, &x));
+    watch.iterates.push_back(gather(x));
+    watch.norms.push_back(norm);
+    return 0;
+  }
+};
+
+TEST_P(Contract, MonitorsSeeEachIterateAndChangeNothing) {
+  for (const std::string& method : symmetric_methods) {
+    SCOPED_TRACE(method);
+    const Scoped<KSP> ksp = make_solver(make_mat(a), method, "jacobi");
+    ok(KSPSetResidualHistory(ksp, nullptr, PETSC_DECIDE, PETSC_TRUE));
+    const Solved unwatched = solve(ksp, b);
+    const Entries history = history_of(ksp);
+    ASSERT_EQ(std::ssize(history), unwatched.iterations + 1);
+
+    Watch watch;
+    ok(KSPMonitorSet(ksp, Watch::monitor, &watch, nullptr));
+    EXPECT_EQ(solve(ksp, b).x, unwatched.x);
+    EXPECT_EQ(watch.norms, history);
+    for (std::size_t k = 0; k < watch.norms.size(); ++k) {
+      EXPECT_NEAR(a.relative_residual(b, watch.iterates[k]) * norm_of(b) / watch.norms[k], 1, 0.02) << k;
+    }
+  }
+}
+
+TEST_P(Contract, NormsAndSidesMeanWhatTheyDoNatively) {
+  for (const auto& [method, twin, norm] : {std::tuple{"mxpcg", "cg", "preconditioned"},
+                                           {"mxpcg", "cg", "natural"},
+                                           {"mxpcg", "cg", "unpreconditioned"},
+                                           {"mxpgmres", "gmres", "preconditioned"},
+                                           {"mxpgmres", "gmres", "unpreconditioned"},
+                                           {"mxpbcgs", "bcgs", "preconditioned"},
+                                           {"mxpbcgs", "bcgs", "unpreconditioned"}}) {
+    for (const char* pc : {"jacobi", "bjacobi"}) {
+      SCOPED_TRACE(testing::Message() << method << " " << norm << " " << pc);
+      std::vector<Entries> histories;
+      for (const char* type : {method, twin}) {
+        const Scoped<KSP> ksp = make_solver(make_mat(a), type, pc, std::string("-ksp_norm_type ") + norm);
+        ok(KSPSetResidualHistory(ksp, nullptr, PETSC_DECIDE, PETSC_TRUE));
+        expect_solved(a, b, solve(ksp, b), 1e-8);
+        histories.push_back(history_of(ksp));
+      }
+      for (int k = 0; k < 4; ++k) EXPECT_NEAR(histories[0][k] / histories[1][k], 1, 1e-3) << k;
+    }
+  }
+}
+
+TEST_P(Contract, WithoutANormItRunsItsIterationsAsNativeMethodsDo) {
+  for (const auto& [method, twin] : {std::pair{"mxpcg", "cg"}, {"mxpgmres", "gmres"}, {"mxpbcgs", "bcgs"}}) {
+    const std::string options = "-ksp_norm_type none -ksp_pc_side left -ksp_convergence_test skip -ksp_max_it ";
+    const Solved solved = solve(a, b, method, "jacobi", options + "4");
+    EXPECT_EQ(solved.reason, KSP_CONVERGED_ITS) << method;
+    EXPECT_EQ(solved.iterations, 4);
+    EXPECT_LE(distance(solved.x, solve(a, b, twin, "jacobi", options + "4").x), 1e-4 * norm_of(solved.x)) << method;
+
+    const Solved past_the_floor = solve(a, b, method, "jacobi", options + "250");
+    EXPECT_EQ(past_the_floor.reason, KSP_CONVERGED_ITS) << method;
+    EXPECT_LE(a.relative_residual(b, past_the_floor.x), 1e-14) << method;
+  }
+}
+
+PetscErrorCode below(KSP, PetscInt, PetscReal norm, KSPConvergedReason* reason, void* limit) {
+  *reason = norm <= *static_cast<double*>(limit) ? KSP_CONVERGED_ATOL : KSP_CONVERGED_ITERATING;
+  return 0;
+}
+
+PetscErrorCode give_up_at_five(KSP, PetscInt iteration, PetscReal, KSPConvergedReason* reason, void*) {
+  *reason = iteration == 5 ? KSP_DIVERGED_NULL : KSP_CONVERGED_ITERATING;
+  return 0;
+}
+
+TEST_P(Contract, ACustomTestDecidesOnTheTrueResidual) {
+  for (const std::string& method : symmetric_methods) {
+    SCOPED_TRACE(method);
+    const Scoped<KSP> ksp = make_solver(make_mat(a), method, "bjacobi");
+    double limit = 1e-12;
+    ok(KSPSetConvergenceTest(ksp, below, &limit, nullptr));
+    const Solved solved = solve(ksp, b);
+    EXPECT_EQ(solved.reason, KSP_CONVERGED_ATOL);
+    EXPECT_LE(a.relative_residual(b, solved.x) * norm_of(b), 1.01 * limit);
+
+    limit = 1e-18;
+    EXPECT_EQ(solve(ksp, b).reason, KSP_CONVERGED_HAPPY_BREAKDOWN);
+
+    ok(KSPSetConvergenceTest(ksp, give_up_at_five, nullptr, nullptr));
+    const Solved stopped = solve(ksp, b);
+    EXPECT_EQ(stopped.reason, KSP_DIVERGED_NULL);
+    EXPECT_EQ(stopped.iterations, 5);
+    EXPECT_LT(a.relative_residual(b, stopped.x), 0.5);
+  }
+}
+
+TEST_P(Contract, AGuessIsUsed) {
+  for (const std::string& method : symmetric_methods) {
+    const Scoped<KSP> ksp = make_solver(make_mat(a), method, "jacobi");
+    const Solved first = solve(ksp, b, random_entries(a.size(), 2));
+    expect_solved(a, b, first);
+    const Solved again = solve(ksp, b, first.x);
+    EXPECT_EQ(again.iterations, 0) << method;
+    EXPECT_EQ(again.x, first.x);
+  }
+}
+
+TEST_P(Contract, TheIterationLimitHolds) {
+  for (const std::string& method : symmetric_methods) {
+    for (const int limit : {0, 7}) {
+      const Solved solved = solve(a, b, method, "jacobi", "-ksp_max_it " + std::to_string(limit));
+      EXPECT_EQ(solved.reason, KSP_DIVERGED_ITS) << method;
+      EXPECT_EQ(solved.iterations, limit);
+    }
+  }
+}
+
+TEST_P(Contract, AFailureCanRaiseAnError) {
+  const Scoped<Mat> matrix = make_mat(a);
+  Scoped<Vec> x, rhs;
+  ok(MatCreateVecs(matrix, x.out(), rhs.out()));
+  scatter(Entries(a.size(), std::nan("")), rhs);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "jacobi", "-ksp_error_if_not_converged");
+  EXPECT_THAT(error_of([&] { return KSPSolve(ksp, rhs, x); }), HasSubstr("DIVERGED_NANORINF"));
+}
+
+TEST_P(Contract, TransposedAndPlainSolvesAlternate) {
+  const SparseRows flow = named("convection", 6);
+  for (const std::string& method : general_methods) {
+    for (const char* pc : {"jacobi", "bjacobi", "mxpchebyshev", "mxpjacobi -pc_mxp_block_size 4"}) {
+      SCOPED_TRACE(method + " " + pc);
+      const Scoped<KSP> ksp = make_solver(make_mat(flow), method, pc);
+      expect_solved(flow.transposed(), b, solve(ksp, b, {}, true));
+      expect_solved(flow, b, solve(ksp, b));
+    }
+  }
+}
+
+TEST_P(Contract, TheSolutionHasNoPartOfTheNullSpace) {
+  const SparseRows neumann = named("neumann", 6);
+  const Entries consistent = neumann.times(b);
+  const Scoped<Mat> matrix = make_mat(neumann);
+  Scoped<MatNullSpace> constants;
+  ok(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, nullptr, constants.out()));
+  ok(MatSetNullSpace(matrix, constants));
+  const Entries native = solve(make_solver(matrix, "cg", "jacobi"), consistent).x;
+  for (const std::string& method : symmetric_methods) {
+    for (const char* pc : {"jacobi", "sor", "mxpchebyshev", "jacobi -ksp_norm_type preconditioned"}) {
+      if (method == "mxpir" && std::string(pc).ends_with("preconditioned")) continue;
+      SCOPED_TRACE(method + " " + pc);
+      const Solved solved = solve(make_solver(matrix, method, pc), consistent);
+      expect_solved(neumann, consistent, solved, 1e-8);
+      EXPECT_LE(distance(solved.x, native), 1e-6 * norm_of(native));
+    }
+  }
+}
+
+TEST_P(Contract, ManyRightHandSidesSolve) {
+  const Scoped<Mat> matrix = make_mat(a, MATAIJ);
+  Scoped<Mat> rhs, x;
+  ok(MatCreateDense(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, a.size(), 3, nullptr, rhs.out()));
+  ok(MatSetRandom(rhs, nullptr));
+  ok(MatDuplicate(rhs, MAT_DO_NOT_COPY_VALUES, x.out()));
+  const auto column = [](Mat dense, int j) {
+    Vec view = nullptr;
+    ok(MatDenseGetColumnVecRead(dense, j, &view));
+    Entries entries = gather(view);
+    ok(MatDenseRestoreColumnVecRead(dense, j, &view));
+    return entries;
+  };
+  for (const std::string& method : symmetric_methods) {
+    ok(MatZeroEntries(x));
+    ok(KSPMatSolve(make_solver(matrix, method, "jacobi"), rhs, x));
+    for (int j = 0; j < 3; ++j) EXPECT_LE(a.relative_residual(column(rhs, j), column(x, j)), 1.01e-10) << method;
+  }
+}
+
+TEST_P(Contract, ItServesInsideOtherPreconditionersUnderItsPrefix) {
+  for (const auto& [pc, prefix] : {std::pair<std::string, std::string>{"bjacobi", "-sub_"},
+                                   {"asm", "-sub_"},
+                                   {"fieldsplit -pc_fieldsplit_block_size 2", "-fieldsplit_0_"},
+                                   {"ksp", "-ksp_"}}) {
+    SCOPED_TRACE(pc);
+    const Scoped<KSP> ksp =
+        make_solver(make_mat(a), "fgmres", pc,
+                    prefix + "ksp_type mxpcg " + prefix + "pc_type jacobi " + prefix + "ksp_mxp_format fp16");
+    expect_solved(a, b, solve(ksp, b));
+    EXPECT_THAT(view_of(ksp), HasSubstr("rounded operator: fp16 values"));
+  }
+}
+
+TEST_P(Contract, SettersDoWhatOptionsDo) {
+  const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpgmres", "mxpchebyshev");
+  PC pc = nullptr;
+  ok(KSPGetPC(ksp, &pc));
+  ok(KSPMxpSetFormat(ksp, "fp64"));
+  ok(KSPGMRESSetRestart(ksp, 140));
+  ok(PCMxpSetFormat(pc, "bf16"));
+  ok(PCMxpSetKernels(pc, "portable"));
+  expect_solved(a, b, solve(ksp, b));
+  EXPECT_THAT(view_of(ksp), testing::AllOf(HasSubstr("GMRES(140) on fp64"), HasSubstr("matrix: bf16 values"),
+                                           HasSubstr("-mxp_kernels portable")));
+  EXPECT_THAT(error_of([&] { return KSPMxpSetFormat(ksp, "fp12"); }), HasSubstr("fp12"));
+  EXPECT_THAT(error_of([&] { return KSPMxpSetBackend(ksp, "tpu"); }), HasSubstr("auto, host, cuda"));
+}
+
+TEST_P(Contract, ALongBasisStaysOrthogonal) {
+  const SparseRows hard = named("diffusion7", 9);
+  const Entries rhs = random_entries(hard.size(), 3);
+  const std::string options = "-ksp_gmres_restart 300 -ksp_norm_type unpreconditioned";
+  const Solved solved = solve(hard, rhs, "mxpgmres", "none", options);
+  expect_solved(hard, rhs, solved);
+  EXPECT_GT(solved.iterations, 128);
+  EXPECT_LE(solved.iterations, 1.15 * solve(hard, rhs, "gmres", "none", options).iterations);
+}
+
+}  // namespace
+}  // namespace mxp::test

@@ -1,0 +1,187 @@
+// Operators of every kind, and operators that change.
+#include <cmath>
+
+#include "krylov/system.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Operators : public KrylovTest {
+ protected:
+  const SparseRows a = named("diffusion7", 6);
+  const Entries b = random_entries(a.size(), 1);
+  const Entries ones = Entries(a.size(), 1);
+};
+MXP_ON_EVERY_TARGET(Operators);
+
+/// y = A x, with a relative error of about `noise` that differs from call to call.
+struct Shell {
+  Mat matrix;
+  double noise = 0;
+  unsigned calls = 0;
+
+  static PetscErrorCode multiply(Mat self, Vec x, Vec y) {
+    Shell* shell = nullptr;
+    PetscCall(MatShellGetContext(self, &shell));
+    PetscCall(MatMult(shell->matrix, x, y));
+    Entries entries = gather(y);
+    const Entries errors = random_entries(static_cast<int>(entries.size()), ++shell->calls);
+    for (std::size_t i = 0; i < entries.size(); ++i) entries[i] *= 1 + shell->noise * errors[i];
+    scatter(entries, y);
+    return 0;
+  }
+
+  Scoped<Mat> make() {
+    PetscInt rows = 0;
+    Scoped<Mat> shell;
+    ok(MatGetLocalSize(matrix, &rows, nullptr));
+    ok(MatCreateShell(PETSC_COMM_WORLD, rows, rows, PETSC_DECIDE, PETSC_DECIDE, this, shell.out()));
+    ok(MatShellSetOperation(shell, MATOP_MULT, reinterpret_cast<void (*)()>(multiply)));
+    return shell;
+  }
+};
+
+TEST_P(Operators, BlockAndDenseTypesSolve) {
+  for (const std::string type : {MATAIJ, MATBAIJ, MATSBAIJ, MATDENSE}) {
+    const Scoped<Mat> matrix = make_mat(a, type.c_str(), type == MATDENSE ? 1 : 2);
+    for (const std::string& method : symmetric_methods) {
+      SCOPED_TRACE(type + " " + method);
+      const Solved solved = solve(make_solver(matrix, method, "jacobi"), b);
+      expect_solved(a, b, solved);
+      EXPECT_STREQ(solved.info.format, type == MATDENSE || method == "mxpir" ? "fp64" : "fp32");
+    }
+    EXPECT_EQ(solve(make_solver(matrix, "mxpcg", "jacobi", "-ksp_rtol 1e-30"), b).reason,
+              KSP_CONVERGED_HAPPY_BREAKDOWN);
+  }
+}
+
+TEST_P(Operators, AShellRunsInFp64AndRefusesAForcedFormat) {
+  const Scoped<Mat> matrix = make_mat(a, MATAIJ);
+  Shell shell{matrix};
+  const Scoped<Mat> amat = shell.make();
+  for (const std::string& method : symmetric_methods) {
+    const Scoped<KSP> ksp = make_solver(amat, method, "jacobi");
+    ok(KSPSetOperators(ksp, amat, matrix));
+    expect_solved(a, b, solve(ksp, b));
+    EXPECT_THAT(view_of(ksp), HasSubstr("PETSc's MatMult()"));
+  }
+  Scoped<Vec> x, rhs;
+  ok(MatCreateVecs(amat, x.out(), rhs.out()));
+  const Scoped<KSP> forced = make_solver(amat, "mxpcg", "none", "-ksp_mxp_format fp16");
+  EXPECT_THAT(error_of([&] { return KSPSolve(forced, rhs, x); }), HasSubstr("-ksp_mxp_format fp16 cannot run"));
+}
+
+TEST_P(Operators, ANoisyOperatorEndsAtItsOwnFloorUnlessThatIsTooHigh) {
+  const Scoped<Mat> matrix = make_mat(a, MATAIJ);
+  for (const std::string& method : symmetric_methods) {
+    SCOPED_TRACE(method);
+    for (const double noise : {1e-7, 3e-2}) {
+      Shell shell{matrix, noise};
+      const Scoped<Mat> amat = shell.make();
+      const Scoped<KSP> ksp = make_solver(amat, method, "bjacobi");
+      ok(KSPSetOperators(ksp, amat, matrix));
+      const Solved solved = solve(ksp, b);
+      EXPECT_LT(solved.iterations, 150);
+      if (noise > 1e-3) {
+        EXPECT_LT(solved.reason, 0);
+        continue;
+      }
+      EXPECT_EQ(solved.reason, KSP_CONVERGED_HAPPY_BREAKDOWN);
+      EXPECT_LE(a.relative_residual(b, solved.x), 10 * noise);
+    }
+  }
+}
+
+TEST_P(Operators, AReplacedProductIsTheOperator) {
+  static Mat doubled = nullptr;
+  const SparseRows twice = a.scaled(ones, Entries(a.size(), 2));
+  const Scoped<Mat> matrix = make_mat(a, MATAIJ), other = make_mat(twice, MATAIJ);
+  doubled = other;
+  const auto multiply = +[](Mat, Vec x, Vec y) { return MatMult(doubled, x, y); };
+  ok(MatSetOperation(matrix, MATOP_MULT, reinterpret_cast<void (*)()>(multiply)));
+  expect_solved(twice, b, solve(make_solver(matrix, "mxpcg", "jacobi"), b));
+}
+
+TEST_P(Operators, ThePreconditionerMayComeFromAnotherMatrix) {
+  const SparseRows flow = named("convection", 6);
+  const Scoped<Mat> amat = make_mat(flow), pmat = make_mat(a);
+  for (const std::string& method : general_methods) {
+    for (const char* pc : {"jacobi", "mxpchebyshev", "bjacobi"}) {
+      const Scoped<KSP> ksp = make_solver(amat, method, pc);
+      ok(KSPSetOperators(ksp, amat, pmat));
+      expect_solved(flow, b, solve(ksp, b));
+    }
+  }
+}
+
+TEST_P(Operators, NewValuesPatternsAndSizesAreFollowed) {
+  Entries scale = random_entries(a.size(), 2);
+  for (double& entry : scale) entry = std::exp(entry / 4);
+  const SparseRows rescaled = a.scaled(scale, scale), wider = named("diffusion27", 6), smaller = named("diffusion7", 4);
+  for (const std::string& method : symmetric_methods) {
+    for (const char* pc : {"jacobi", "mxpchebyshev", "jacobi -ksp_reuse_preconditioner"}) {
+      SCOPED_TRACE(method + " " + pc);
+      const Scoped<Mat> matrix = make_mat(a);
+      const Scoped<KSP> ksp = make_solver(matrix, method, pc);
+      expect_solved(a, b, solve(ksp, b));
+      for (const SparseRows* next : {&rescaled, &wider}) {
+        set_values(matrix, *next);
+        expect_solved(*next, b, solve(ksp, b));
+      }
+      const Scoped<Mat> small = make_mat(smaller);
+      const Entries short_b = random_entries(smaller.size(), 3);
+      ok(KSPReset(ksp));
+      ok(KSPSetOperators(ksp, small, small));
+      expect_solved(smaller, short_b, solve(ksp, short_b));
+    }
+  }
+}
+
+TEST_P(Operators, AChangeThatPetscNeverHearsOfIsFollowed) {
+  if (ranks() > 1) GTEST_SKIP();
+  const Scoped<Mat> matrix = make_mat(a, MATAIJ);
+  PetscScalar* values = nullptr;
+  ok(MatSeqAIJGetArray(matrix, &values));
+  PetscScalar* kept = values;
+  ok(MatSeqAIJRestoreArray(matrix, &values));
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "none");
+  expect_solved(a, b, solve(ksp, b));
+
+  SparseRows changed = a;
+  changed.rows[0][0] = kept[0] *= 3;
+  expect_solved(changed, b, solve(ksp, b));
+}
+
+TEST_P(Operators, RanksMayHaveNoRows) {
+  int rank = 0;
+  MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
+  const Scoped<Mat> matrix = make_mat(a, nullptr, 1, rank == ranks() - 1 ? a.size() : 0);
+  const SparseRows one{{{{0, 3.0}}}};
+  for (const std::string& method : symmetric_methods) {
+    for (const char* pc : {"jacobi", "none", "mxpchebyshev", "mxpjacobi -pc_mxp_block_size 5"}) {
+      SCOPED_TRACE(method + " " + pc);
+      expect_solved(a, b, solve(make_solver(matrix, method, pc), b));
+      const Solved tiny = solve(one, {2}, method, pc);
+      EXPECT_GT(tiny.reason, 0);
+      EXPECT_NEAR(tiny.x[0], 2.0 / 3, 1e-10);
+    }
+    EXPECT_GT(solve(SparseRows{}, {}, method, "jacobi").reason, 0);
+  }
+}
+
+TEST_P(Operators, EachFetchPathSolvesAndIsNamed) {
+  if (!GetParam().gpu || GetParam().is_portable()) GTEST_SKIP();
+  for (const std::string fetch : {"plain", "readonly", "texture"}) {
+    for (const std::string format : {"fp32", "fp64"}) {
+      const Scoped<KSP> ksp =
+          make_solver(make_mat(a), "mxpcg", "jacobi", "-mxp_spmv_fetch " + fetch + " -ksp_mxp_format " + format);
+      expect_solved(a, b, solve(ksp, b));
+      EXPECT_THAT(view_of(ksp), HasSubstr(fetch));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace mxp::test

@@ -1,0 +1,121 @@
+// mxpjacobi, mxpchebyshev, and PETSc's own preconditioners under the plugin's methods.
+#include <cmath>
+
+#include "krylov/system.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Preconditioners : public KrylovTest {
+ protected:
+  const SparseRows a = named("diffusion7", 6);
+  const Entries b = random_entries(a.size(), 1);
+};
+MXP_ON_EVERY_TARGET(Preconditioners);
+
+TEST_P(Preconditioners, TheyCannotFoolAMethodThatIsNotFlexible) {
+  for (const char* method : {"gmres", "gmres -ksp_pc_side right", "bcgs", "cg"}) {
+    for (const char* pc :
+         {"mxpjacobi", "mxpjacobi -pc_mxp_block_size 4", "mxpchebyshev", "mxpchebyshev -pc_mxp_format fp16"}) {
+      SCOPED_TRACE(std::string(method) + " " + pc);
+      expect_solved(a, b, solve(a, b, method, pc, "-ksp_rtol 1e-12"), 1e-10);
+    }
+  }
+}
+
+TEST_P(Preconditioners, EachBlockGetsThePrecisionThatItNeeds) {
+  SparseRows blocks{decltype(blocks.rows)(18)};
+  for (int i = 0; i < blocks.size(); i += 2) {
+    const double gap = std::array{0.5, 1e-4, 1e-9}[i / 2 % 3], scale = std::pow(10, 3 * i - 20);
+    blocks.rows[i] = {{i, scale}, {i + 1, scale * (1 - gap)}};
+    blocks.rows[i + 1] = {{i, 2 * scale}, {i + 1, 2 * scale}};
+  }
+  const Scoped<KSP> ksp = make_solver(make_mat(blocks, nullptr, 2), "preonly", "mxpjacobi");
+  const Entries x = random_entries(blocks.size(), 2);
+  EXPECT_LE(distance(solve(ksp, blocks.times(x)).x, x), 0.02 * norm_of(x));
+  EXPECT_LE(distance(solve(ksp, blocks.transposed().times(x), {}, true).x, x), 0.02 * norm_of(x));
+  EXPECT_THAT(view_of(ksp), HasSubstr("blocks of 2: 3 stored in fp16, 3 in fp32, 3 in fp64"));
+}
+
+TEST_P(Preconditioners, BlocksInFp64AreThoseOfPbjacobi) {
+  const SparseRows flow = named("convection", 6);
+  const Scoped<Mat> matrix = make_mat(flow, MATBAIJ, 6);
+  const Entries native = solve(make_solver(matrix, "preonly", "pbjacobi"), b).x;
+  const Entries ours = solve(make_solver(matrix, "preonly", "mxpjacobi -pc_mxp_format fp64"), b).x;
+  EXPECT_LE(distance(ours, native), 1e-14 * norm_of(native));
+}
+
+TEST_P(Preconditioners, ChebyshevIsPetscsPolynomial) {
+  const Scoped<KSP> ksp =
+      make_solver(make_mat(a), "preonly", "mxpchebyshev -pc_mxp_degree 5 -pc_mxp_eigenvalue_range 10");
+  const Entries ours = solve(ksp, b).x;
+  const std::string view = view_of(ksp);
+  const double largest = std::stod(view.substr(view.find(" to ", view.find("degree 5")) + 4));
+  EXPECT_THAT(largest, testing::AllOf(testing::Gt(1.8), testing::Lt(2.2)));
+  const std::string bounds = std::to_string(largest / 10) + "," + std::to_string(largest);
+  const Entries native =
+      solve(a, b, "chebyshev", "jacobi", "-ksp_norm_type none -ksp_max_it 5 -ksp_chebyshev_eigenvalues " + bounds).x;
+  EXPECT_LE(distance(ours, native), 1e-4 * norm_of(native));
+}
+
+TEST_P(Preconditioners, ThePluginsOwnStayOnTheBackEndAndCutIterations) {
+  const int with_points = solve(a, b, "mxpcg", "jacobi").iterations;
+  for (const auto& [pc, share, path] : {std::tuple{"mxpjacobi", 1.0, "folded"},
+                                        {"mxpjacobi -pc_mxp_block_size 6", 0.95, "the plugin's, on the back end"},
+                                        {"mxpchebyshev", 0.7, "the plugin's, on the back end"}}) {
+    const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpcg", pc);
+    const Solved solved = solve(ksp, b);
+    expect_solved(a, b, solved);
+    EXPECT_LE(solved.iterations, share * with_points + 1) << pc;
+    EXPECT_THAT(view_of(ksp), HasSubstr(path));
+  }
+}
+
+TEST_P(Preconditioners, PetscsOwnWorkThroughTheWrapper) {
+  std::vector<std::string> pcs{"sor", "asm -pc_asm_type basic", "gamg", "redundant", "jacobi -pc_jacobi_type rowmax"};
+  for (const std::string& method : symmetric_methods) {
+    for (const std::string& pc : pcs) {
+      SCOPED_TRACE(method + " " + pc);
+      expect_solved(a, b, solve(make_solver(make_mat(a, MATAIJ), method, pc), b));
+    }
+  }
+}
+
+/// An exact solve whose input and output are rounded to FP32, as a single-precision direct solver's are.
+PetscErrorCode solve_in_single(PC pc, Vec r, Vec z) {
+  KSP exact = nullptr;
+  PetscCall(PCShellGetContext(pc, &exact));
+  PetscCall(KSPSolve(exact, r, z));
+  Entries entries = gather(z);
+  for (double& entry : entries) entry = static_cast<float>(entry);
+  scatter(entries, z);
+  return 0;
+}
+
+TEST_P(Preconditioners, RefinementRecoversFp64FromASinglePrecisionSolver) {
+  const Scoped<Mat> matrix = make_mat(a, MATAIJ);
+  const Scoped<KSP> exact = make_solver(matrix, "preonly", "redundant");
+  for (const char* kind : {"auto", "classical", "gmres"}) {
+    const Scoped<KSP> ksp =
+        make_solver(matrix, "mxpir", "shell", std::string("-ksp_rtol 1e-14 -ksp_mxp_refinement ") + kind);
+    PC pc = nullptr;
+    ok(KSPGetPC(ksp, &pc));
+    ok(PCShellSetContext(pc, static_cast<KSP>(exact)));
+    ok(PCShellSetApply(pc, solve_in_single));
+    const Solved solved = solve(ksp, b);
+    expect_solved(a, b, solved, 1e-14);
+    EXPECT_LE(solved.iterations, 4);
+    EXPECT_THAT(view_of(ksp), HasSubstr(kind == std::string("gmres") ? "flexible GMRES" : "classical refinement"));
+  }
+}
+
+TEST_P(Preconditioners, RefinementWorksAroundAnInnerKsp) {
+  const Solved solved = solve(a, b, "mxpir", "ksp", "-ksp_ksp_type cg -ksp_pc_type jacobi -ksp_ksp_rtol 1e-3");
+  expect_solved(a, b, solved);
+  EXPECT_LE(solved.iterations, 5);
+}
+
+}  // namespace
+}  // namespace mxp::test

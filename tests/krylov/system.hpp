@@ -1,0 +1,59 @@
+// Sparse test systems. Every rank holds all of one, so that residuals can be checked with plain loops.
+#pragma once
+
+#include <map>
+
+#include "support/petsc.hpp"
+
+namespace mxp::test {
+
+using Entries = std::vector<double>;
+
+struct SparseRows {
+  std::vector<std::map<int, double>> rows;
+
+  int size() const { return static_cast<int>(rows.size()); }
+  Entries times(const Entries& x) const;
+  SparseRows transposed() const;
+  /// diag(left) A diag(right).
+  SparseRows scaled(const Entries& left, const Entries& right) const;
+  /// |b - A x| / |b|, in long double.
+  double relative_residual(const Entries& b, const Entries& x) const;
+};
+
+SparseRows named(const char* problem, int side);
+/// A weighted Laplacian of a random connected graph, plus `shift` I. `skew` adds a skew-symmetric part.
+SparseRows random_graph(int size, unsigned seed, double shift, double skew = 0);
+/// The one-dimensional Laplacian squared, whose condition number is about size^4 / 6.
+SparseRows beam(int size);
+Entries random_entries(int size, unsigned seed);
+double norm_of(const Entries& x);
+double distance(const Entries& x, const Entries& y);
+
+struct Solved {
+  KSPConvergedReason reason;
+  int iterations;
+  Entries x;
+  KSPMxpSolveInfo info;
+};
+
+inline const std::vector<std::string> symmetric_methods{"mxpcg", "mxpgmres", "mxpbcgs", "mxpir"};
+inline const std::vector<std::string> general_methods{"mxpgmres", "mxpbcgs", "mxpir"};
+
+class KrylovTest : public PetscTest {
+ protected:
+  /// On the device where the target allows it, unless a type is given.
+  static Scoped<Mat> make_mat(const SparseRows& a, MatType type = nullptr, int block_size = 1,
+                              PetscInt local_rows = PETSC_DECIDE);
+  static void set_values(Mat matrix, const SparseRows& a);
+  /// rtol is 1e-10 unless the options say otherwise.
+  static Scoped<KSP> make_solver(Mat matrix, const std::string& method, const std::string& pc,
+                                 const std::string& options = "");
+  static Solved solve(KSP ksp, const Entries& b, const Entries& guess = {}, bool transposed = false);
+  static Solved solve(const SparseRows& a, const Entries& b, const std::string& method, const std::string& pc,
+                      const std::string& options = "");
+  static void expect_solved(const SparseRows& a, const Entries& b, const Solved& solved, double rtol = 1e-10);
+  static int ranks();
+};
+
+}  // namespace mxp::test
