@@ -1,0 +1,121 @@
+#include <set>
+
+#include "api/error.hpp"
+#include "support/backends.hpp"
+#include "support/command.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::AnyOf;
+using testing::Each;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::StartsWith;
+
+std::multiset<std::string> lines_of(const std::string& output, std::string_view start = "") {
+  std::multiset<std::string> lines;
+  std::istringstream stream(output);
+  for (std::string line; std::getline(stream, line);) {
+    if (line.starts_with(start)) lines.insert(line);
+  }
+  return lines;
+}
+
+TEST(Loading, WithoutSelectingItChangesNothingAndOpensNoModule) {
+  const std::string command = program("loading_application") + "-ksp_monitor -ksp_view -options_left -malloc_dump";
+  for (const char* solver : {"", " -mat_type dense -pc_type lu"}) {
+    const Finished bare = run(command + solver), loaded = run(command + solver + plugin_option());
+    ASSERT_EQ(loaded.status, 0) << loaded;
+    ASSERT_THAT(bare.output, HasSubstr("accurate"));
+    std::multiset<std::string> added = lines_of(loaded.output);
+    for (const std::string& line : lines_of(bare.output)) EXPECT_TRUE(added.extract(line)) << line;
+    EXPECT_EQ(added.erase("mapped libpetscmxp.so"), 1);
+    EXPECT_THAT(added, Each(AnyOf(StartsWith("-dll_append"), StartsWith("mapped libstdc++"))));
+  }
+}
+
+TEST(Loading, OnlyTheEntryPointsAreExported) {
+  const auto exports = [](const std::string& library) {
+    return lines_of(run(text("nm -D --defined-only --format=just-symbols ", built(library))).output);
+  };
+  const std::multiset<std::string> front = exports("lib/libpetscmxp.so");
+  EXPECT_EQ(front.count("PetscMxpInitializePackage"), 1);
+  EXPECT_THAT(front, Each(testing::MatchesRegex("PetscDLLibraryRegister_petscmxp|(Petsc|KSP|PC|Mat)Mxp[A-Za-z]+")));
+  for (const auto& module : std::filesystem::directory_iterator(built("lib/petscmxp"))) {
+    EXPECT_THAT(exports(module.path()), testing::ElementsAre("petscmxp_module")) << module.path();
+  }
+}
+
+TEST(Loading, TheFrontLibraryNeedsNeitherCudaNorOpenMp) {
+  const Finished needed = run(text("objdump -p ", built("lib/libpetscmxp.so"), " | grep NEEDED"));
+  EXPECT_THAT(needed.output, HasSubstr("libpetsc"));
+  EXPECT_THAT(needed.output, Not(testing::ContainsRegex("libcu|libgomp|kokkos")));
+}
+
+/// Tries Debian's PETSc libraries, and those that PETSCMXP_OTHER_PETSC lists.
+TEST(Loading, AnotherPetscGetsOneSentence) {
+  const Finished found = run("ls -1 /usr/lib/*/libpetsc*_*.so.*.*.* $PETSCMXP_OTHER_PETSC 2>/dev/null");
+  const Finished own = run(text("realpath $(ldd ", built("lib/libpetscmxp.so"), " | grep -o '/[^ ]*libpetsc[^ ]*')"));
+  int refusals = 0;
+  for (const std::string& library : lines_of(found.output)) {
+    const bool is_own = own.output == std::filesystem::canonical(library).string() + '\n';
+    for (const std::string scope : {"global", "local"}) {
+      const Finished start =
+          run(text(program("loading_any_petsc"), scope, " '", library, "' ", built("lib/libpetscmxp.so")));
+      // Two PETScs on different MPIs cannot share a process, so the plugin does not get as far as its check.
+      if (start.status == 77 || (!is_own && start.output.find("from dlopen()") != std::string::npos)) continue;
+      EXPECT_EQ(start.status, is_own ? 0 : 1) << library << ' ' << start;
+      EXPECT_THAT(start.output, Not(HasSubstr("Caught signal")));
+      if (is_own) continue;
+      ++refusals;
+      EXPECT_THAT(start.output, testing::ContainsRegex("petsc-mxp was built for .*, but this program runs with "));
+      if (scope == "local") continue;
+      const char* cause = library.find("petsc64") != std::string::npos   ? "64-bit indices"
+                          : library.find("complex") != std::string::npos ? "complex"
+                                                                         : "-bit indices";
+      EXPECT_THAT(start.output, AnyOf(HasSubstr(cause), HasSubstr("runs with PETSc 3."), HasSubstr("CUDA")));
+    }
+  }
+  if (refusals == 0) GTEST_SKIP() << "no other PETSc is installed";
+}
+
+TEST(Loading, AForcedGpuThatIsHiddenIsAnErrorAndAutoTakesTheHost) {
+  const std::string command = "CUDA_VISIBLE_DEVICES= " + program("loading_application") + plugin_option() +
+                              "-ksp_type mxpcg -pc_type jacobi -ksp_view ";
+  const Finished forced = run(command + "-mxp_backend cuda"), automatic = run(command);
+  EXPECT_NE(forced.status, 0);
+  EXPECT_THAT(forced.output, HasSubstr("-mxp_backend cuda cannot run"));
+  EXPECT_THAT(automatic.output, testing::AllOf(HasSubstr("back end: host"), HasSubstr("accurate")));
+  EXPECT_THAT(lines_of(automatic.output, "mapped cuda.so"), IsEmpty());
+}
+
+class Coexisting : public BackendTest {
+ protected:
+  /// Solves twice, with PetscFinalize() and PetscInitialize() between.
+  static std::string solve_twice(const std::string& application, const std::string& solver) {
+    const Finished twice =
+        run(text("ROUNDS=2 ", program(application), plugin_option(), solver, " -ksp_view -mxp_backend ",
+                 GetParam().backend_name(), GetParam().is_portable() ? " -mxp_kernels portable" : ""));
+    EXPECT_EQ(twice.status, 0) << twice;
+    EXPECT_EQ(lines_of(twice.output, "accurate").size(), 2) << twice;
+    EXPECT_THAT(twice.output, HasSubstr(text("back end: ", GetParam().backend_name())));
+    return twice.output;
+  }
+};
+MXP_ON_EVERY_TARGET(Coexisting);
+
+TEST_P(Coexisting, ASecondPetscInitializeWorks) {
+  solve_twice("loading_application", "-ksp_type mxpcg -pc_type jacobi -log_view");
+  solve_twice("loading_application", "-ksp_type mxpir -pc_type mxplu -mat_type dense");
+}
+
+TEST_P(Coexisting, AnApplicationKeepsItsOwnKokkos) {
+  if (!exists(built("bin/loading_own_kokkos"))) GTEST_SKIP() << "no other Kokkos is installed";
+  const std::string output = solve_twice("loading_own_kokkos", "-ksp_type mxpcg -pc_type jacobi");
+  EXPECT_EQ(lines_of(output, "own Kokkos sums 4950").size(), 2) << output;
+}
+
+}  // namespace
+}  // namespace mxp::test
