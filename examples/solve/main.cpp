@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "files/files.hpp"
 #include "petscmxp.h"
@@ -129,6 +130,7 @@ int main(int argc, char** argv) {
     return argc == 1 ? bad_input : solved;
   }
   PetscCall(PetscInitialize(&argc, &argv, nullptr, help));
+  std::signal(SIGPIPE, SIG_DFL);  // PETSc would report a reader such as head as a crash
   Status status = bad_input;
   if (const std::string failure = failure_of([&] { status = run(); }); !failure.empty()) print_error(failure);
   PetscCall(PetscFinalize());

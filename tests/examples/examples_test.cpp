@@ -1,0 +1,68 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "api/error.hpp"
+#include "support/command.hpp"
+#include "support/scratch.hpp"
+
+namespace mxp::test {
+namespace {
+
+/// The number after "label:", from a run that succeeded and that used the plugin if it was meant to.
+double reported(const std::string& label, const std::string& command, bool uses_plugin = true) {
+  const Finished finished = run(command + " -ksp_view -options_left");
+  EXPECT_EQ(finished.status, 0) << finished;
+  EXPECT_EQ(finished.output.find("back end: ") != std::string::npos, uses_plugin) << command;
+  const std::size_t at = finished.output.find(label + ':');
+  return at == std::string::npos ? NAN : std::strtod(&finished.output[at + label.size() + 1], nullptr);
+}
+
+const std::string with_mxpcg = text(" $(", program("petscmxp-config"), "--options) -ksp_type mxpcg -pc_type jacobi");
+
+TEST(Examples, PoissonReproducesAQuadratic) {
+  for (const int ranks : {1, 2}) {
+    EXPECT_LT(reported("largest error", program("example_poisson", ranks) + with_mxpcg), 1e-13);
+  }
+}
+
+TEST(Examples, AllenCahnFollowsTheNativeSimulation) {
+  const std::string command = program("example_allen_cahn", 2) + "-snes_rtol 1e-11 -snes_stol 0";
+  const double native = reported("area of the disc", command, false);
+  // Curvature flow takes 2 pi eps^2 from the area in each unit of time.
+  EXPECT_NEAR(native, M_PI * (0.3 * 0.3 - 2 * 0.03 * 0.03 * 10), 0.01);
+  EXPECT_NEAR(reported("area of the disc", command + with_mxpcg), native, 1e-10);
+}
+
+TEST(Examples, TheGaussianProcessHasTheNativePosterior) {
+  const std::string command = program("example_gaussian_process") + "-n 500";
+  const double native = reported("posterior variance", command + " -ksp_type preonly -pc_type lu", false);
+  EXPECT_THAT(native, testing::AllOf(testing::Gt(0), testing::Lt(0.05)));
+  EXPECT_NEAR(reported("posterior variance", command), native, 2e-12);
+}
+
+TEST(Examples, OneImportLoadsThePluginIntoPetsc4py) {
+  const std::string environment =
+      text("PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(", program("petscmxp-config"),
+           "--pythonpath):" MXP_PETSC_PREFIX "/lib:" MXP_PETSC_PREFIX "/lib/python3/dist-packages ");
+  for (const char* python : {MXP_PETSC_PREFIX "/bin/python3", "/usr/bin/python3", "python3"}) {
+    if (run(text(environment, python, " -c 'import petsc4py'")).status != 0) continue;
+    EXPECT_LT(reported("relative residual", text(environment, python, " " MXP_EXAMPLES "/membrane.py")), 1e-10);
+    return;
+  }
+  GTEST_SKIP() << "petsc4py is not installed";
+}
+
+TEST(Examples, FortranNeedsNoBindings) {
+  if (run("'" MXP_FORTRAN "' --version").status != 0) GTEST_SKIP() << "PETSc's Fortran compiler is not installed";
+  const Scratch scratch;
+  const Finished compiled =
+      run(text("cd ", scratch.path(), " && " MXP_FORTRAN " -ffree-line-length-none " MXP_EXAMPLES "/rod.F90 ",
+               "$(PKG_CONFIG_PATH=" MXP_PETSC_PC " pkg-config --cflags --libs PETSc) -Wl,-rpath," MXP_PETSC_PREFIX
+               "/lib -o rod"));
+  ASSERT_EQ(compiled.status, 0) << compiled;
+  EXPECT_NEAR(reported("peak temperature", scratch.path("rod") + with_mxpcg + " -ksp_rtol 1e-11"), 0.125, 1e-11);
+}
+
+}  // namespace
+}  // namespace mxp::test

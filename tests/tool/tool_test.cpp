@@ -1,0 +1,130 @@
+#include <gmock/gmock.h>
+
+#include "api/error.hpp"
+#include "files/files.hpp"
+#include "support/command.hpp"
+#include "support/scratch.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::DoubleNear;
+using testing::HasSubstr;
+using testing::Not;
+
+class Tool : public testing::Test {
+ protected:
+  Tool() {
+    scratch.write("a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 4\n1 1 4\n2 1 1\n2 2 3\n3 3 2\n");
+    scratch.write("b.txt", "6\n7\n-1\n");
+  }
+
+  Finished solve(const std::string& options, int ranks = 1) const {
+    return run(text("cd ", scratch.path(), " && ", program("petscmxp-solve", ranks), options));
+  }
+
+  /// Evaluates a Python expression of `systems`, the content of out.json.
+  std::string from_json(const std::string& expression) const {
+    return run(text("python3 -c \"import json; systems = json.load(open('", scratch.path("out.json"), "')); print(",
+                    expression, ", end='')\""))
+        .output;
+  }
+
+  Scratch scratch;
+};
+
+TEST_F(Tool, SolvesAFileForAGivenRightHandSideOnAnyNumberOfRanks) {
+  for (const int ranks : {1, 4}) {
+    const Finished finished = solve(text("-f a.mtx -rhs b.txt -solution x", ranks), ranks);
+    ASSERT_EQ(finished.status, 0) << finished;
+    EXPECT_THAT(finished.output, ContainsRegex("mxpcg jacobi .* converged"));
+    EXPECT_THAT(files::read_vector(scratch.path(text('x', ranks)), 3),
+                testing::Pointwise(DoubleNear(1e-9), std::vector{1.0, 2.0, -0.5}));
+  }
+}
+
+TEST_F(Tool, TheTrueResidualExposesAFalseClaim) {
+  // Without a preconditioner preonly returns x = b, so the residual is (-25, -20, 1), and |b|^2 is 86.
+  for (const char* type : {"aij", "dense"}) {
+    const Finished finished =
+        solve(text("-f a.mtx -rhs b.txt -solvers 'preonly none' -json out.json -solution x -mat_type ", type));
+    EXPECT_EQ(finished.status, 1);
+    EXPECT_THAT(finished.output, HasSubstr("INACCURATE"));
+    EXPECT_EQ(from_json("round(systems[0]['trials'][0]['residual'] ** 2 * 86, 9)"), "1026.0");
+    EXPECT_FALSE(std::filesystem::exists(scratch.path("x")));
+  }
+}
+
+TEST_F(Tool, CompareRunsEachTwinOnTheSameNormAndNamesTheFastest) {
+  const Finished finished = solve("-problem diffusion7:10 -compare -ksp_view -json out.json -plot out.svg -repeat 3");
+  ASSERT_EQ(finished.status, 0) << finished;
+  EXPECT_THAT(finished.output, AllOf(HasSubstr("using UNPRECONDITIONED norm"), Not(HasSubstr("using PRECONDITIONED"))));
+  EXPECT_EQ(from_json("[t['solver'] for t in systems[0]['trials']]"),
+            "['cg jacobi', 'mxpcg jacobi', 'cg icc', 'cg gamg', 'preonly lu']");
+  EXPECT_EQ(from_json("all(t['residual'] <= 1e-10 for t in systems[0]['trials'])"), "True");
+  const std::string seconds = "(lambda t: t['set_up_seconds'] + t['solve_seconds'])";
+  const std::string fastest = from_json("min(systems[0]['trials'], key=" + seconds + ")['solver']");
+  EXPECT_THAT(finished.output, HasSubstr("is fastest, with " + fastest));
+  EXPECT_THAT(finished.output, ContainsRegex("Options: .*-ksp_type " + fastest.substr(0, fastest.find(' '))));
+  EXPECT_EQ(
+      from_json("(lambda t, s: round(t[1]['ratio'] * s(t[1]) / s(t[0]), 9))(systems[0]['trials'], " + seconds + ")"),
+      "1.0");
+  const std::string curves = "len(__import__('xml.etree.ElementTree').etree.ElementTree.parse('" +
+                             scratch.path("out.svg") + "').findall('{*}polyline'))";
+  EXPECT_EQ(from_json(curves), "5");
+}
+
+TEST_F(Tool, ASolversOptionsReachOnlyItself) {
+  const Finished finished = solve(
+      "-problem convection:8 -ksp_rtol 1e-6 -json out.json "
+      "-solvers 'bcgs none -ksp_rtol 1e-3 -ksp_typo; bcgs none -ksp_max_it 2; bcgs nonsense; bcgs none'");
+  EXPECT_THAT(finished.output, HasSubstr("does not use -ksp_typo"));
+  EXPECT_EQ(from_json("[(t['outcome'], t.get('tolerance')) for t in systems[0]['trials']]"),
+            "[('converged', 0.001), ('diverged', 1e-06), ('error', None), ('converged', 1e-06)]");
+}
+
+TEST_F(Tool, AFolderGivesOneTableAndABadFileDoesNotEndIt) {
+  scratch.write("complex.mtx", "%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 1 0\n");
+  scratch.write("dense.mtx", "%%MatrixMarket matrix array real general\n2 2\n0\n1\n2\n0\n");
+  const Finished finished = solve("-f . -problem neumann:6,bie:40 -compare");
+  EXPECT_EQ(finished.status, 2);
+  EXPECT_THAT(finished.output, HasSubstr("complex.mtx:1: the matrix is complex"));
+  for (const char* row : {"neumann:6 +\\| mxpcg", "bie:40 +\\| mxpir", "a +\\| mxpcg", "dense +\\| mxpir"}) {
+    EXPECT_THAT(finished.output, ContainsRegex(text("\\| ", row, "[^\n]*converged[^\n]*converged")));
+  }
+  EXPECT_THAT(finished.output, ContainsRegex("mxpcg jacobi against cg jacobi\n  both converge: +2;"));
+}
+
+TEST_F(Tool, HelpListsASolversOptionsAndSolvesNothing) {
+  const Finished finished = solve("-f a.mtx -ksp_type mxpcg -help");
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_THAT(finished.output, AllOf(HasSubstr("-solvers"), HasSubstr("-ksp_mxp_format"), Not(HasSubstr("3 rows"))));
+}
+
+TEST_F(Tool, BadRequestsGetOneLineAndChangeNothing) {
+  const std::string original = scratch.read("a.mtx");
+  for (const auto& [options, cause] : std::vector<std::pair<const char*, const char*>>{
+           {"-compare", "name a matrix"},
+           {"-problem poisson", "no problem is named 'poisson'"},
+           {"-problem gauss:1e3", "must be a whole number"},
+           {"-problem gauss:1000000", "GB of memory"},
+           {"-f none.mtx", "none.mtx: cannot be opened"},
+           {"-f a.mtx -solution ./a.mtx", "an input is not overwritten"},
+           {"-f a.mtx -json no/out.json", "cannot be written"},
+           {"-f a.mtx,a.mtx -rhs b.txt", "-rhs needs a single matrix"},
+           {"-f a.mtx -solvers cg", "a solver is a KSP type, a PC type"},
+       }) {
+    const Finished finished = solve(options);
+    EXPECT_EQ(finished.status, 2) << options;
+    EXPECT_THAT(finished.output, AllOf(testing::MatchesRegex("petscmxp-solve: [^\n]*\n"), HasSubstr(cause)));
+  }
+  EXPECT_EQ(scratch.read("a.mtx"), original);
+  const Finished parallel = solve("-f a.mtx -rhs a.mtx", 2);
+  EXPECT_EQ(parallel.status, 2);
+  EXPECT_THAT(parallel.output, HasSubstr("a.mtx:2: the file holds 3 x 3"));
+}
+
+}  // namespace
+}  // namespace mxp::test
