@@ -19,6 +19,9 @@ class BoundDense final : public DenseKernels {
   explicit BoundDense(const Backend& backend) : backend_(backend) {}
 
   void survey_rows(MatrixView<const double> a, double* survey) override {
+#ifndef MXP_WITH_CUDA
+    if (backend_.device.threads == 1 && choose(a.rows).specialized) return x86::survey_rows(a, survey);
+#endif
     portable::survey_rows(backend_.runtime, a, survey);
   }
   void multiply(MatrixView<const double> a, const DenseProduct& product) override {

@@ -6,13 +6,8 @@
 #include "formats/bits.hpp"
 #include "formats/pivot.hpp"
 #include "x86/dense/blas.hpp"
+#include "x86/dense/clones.hpp"
 #include "x86/dense/dense.hpp"
-
-#ifdef __x86_64__
-#define MXP_FOR_EACH_VECTOR_UNIT __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define MXP_FOR_EACH_VECTOR_UNIT
-#endif
 
 namespace mxp::x86 {
 namespace {
@@ -174,13 +169,6 @@ class CpuBlocks final : public BlockOperations<T> {
 };
 
 }  // namespace
-
-void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product) {
-  static const DenseBlas<double> blas(find_blas);
-  if (!product.addend) std::fill_n(product.y, a.rows, 0.0);
-  if (product.addend && product.addend != product.y) std::copy_n(product.addend, a.rows, product.y);
-  blas.multiply(product.subtract ? -1 : 1, a, product.x, 1, product.y);
-}
 
 template <class T>
 std::unique_ptr<BlockOperations<T>> make_block_operations(BlasLookup find_blas, const char* reason) {

@@ -8,6 +8,8 @@
 
 namespace mxp::x86 {
 
+void survey_rows(MatrixView<const double> a, double* survey);
+
 /// Not for magnitudes.
 void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product);
 

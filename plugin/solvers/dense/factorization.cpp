@@ -18,6 +18,7 @@ const char* describe(Failure failure) {
     case Failure::not_finite: return "an entry is not finite";
     case Failure::singular: return "the matrix is singular to the precision of its factors";
     case Failure::indefinite: return "the matrix is declared positive definite, and is not";
+    case Failure::unfinished: return "the factorization was cut short by an error";
     case Failure::stalled: return "refinement does not converge with factors of this precision";
   }
   return "none";
@@ -51,6 +52,7 @@ Failure Factorization::start() {
   const auto attempt = [this] {
     const Rung rung = first_rung();
     format_ = rung.format;
+    has_climbed_ = false;
     history_ = rung.reason;
     return factor_from_here();
   };
@@ -80,7 +82,7 @@ std::optional<Format> Factorization::next_rung() const {
 void Factorization::step_up(Format next, const char* why) {
   history_ += text("; ", name_of(format_), " ", why);
   format_ = next;
-  remembered_ = {next, matrices_remembered};
+  has_climbed_ = true;
 }
 
 bool Factorization::climb() {
@@ -106,15 +108,13 @@ std::optional<int> Factorization::patience() const {
 
 Failure Factorization::factor_from_here() {
   ++generation_;
-  failure_ = method_ == Method::lu ? Failure::singular : Failure::indefinite;  // also if something throws
+  failure_ = Failure::unfinished;
   while (!try_rung()) {
     const std::optional<Format> next = next_rung();
-    if (!next) {
-      remembered_.reset();
-      return failure_;
-    }
+    if (!next) return failure_ = method_ == Method::lu ? Failure::singular : Failure::indefinite;
     step_up(*next, "broke down");
   }
+  if (has_climbed_) remembered_ = {format_, matrices_remembered};
   return failure_ = Failure::none;
 }
 

@@ -22,7 +22,8 @@ enum class Failure {
   not_finite,
   singular,
   indefinite,
-  stalled,  ///< refinement does not converge on a forced rung
+  stalled,     ///< refinement does not converge on a forced rung
+  unfinished,  ///< something threw
 };
 
 const char* describe(Failure failure);
@@ -80,6 +81,7 @@ class Factorization {
 
   Method method_ = Method::lu;
   Format format_ = Format::fp32;
+  bool has_climbed_ = false;
   std::string history_;  ///< why it is on this rung
   std::unique_ptr<Factors> factors_;
   bool factors_are_fp64_ = false;

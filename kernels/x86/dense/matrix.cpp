@@ -1,0 +1,61 @@
+// Passes over the FP64 matrix.
+#include <algorithm>
+#include <cmath>
+
+#include "formats/host_device.hpp"
+#include "x86/dense/blas.hpp"
+#include "x86/dense/clones.hpp"
+#include "x86/dense/dense.hpp"
+
+namespace mxp::x86 {
+namespace {
+
+/// Adds rows [first, last) of some columns to the survey.
+template <int Columns>
+MXP_INLINE void fold(const double* columns, Size stride, Size first, Size last, double* __restrict largest,
+                     double* __restrict sums) {
+  for (Size i = first; i < last; ++i) {
+    double most = largest[i], sum = sums[i];
+    for (int k = 0; k < Columns; ++k) {
+      const double size = std::abs(columns[k * stride + i]);
+      most = size > most ? size : most;
+      sum += size;
+    }
+    largest[i] = most;
+    sums[i] = sum;
+  }
+}
+
+MXP_FOR_EACH_VECTOR_UNIT void fold_columns(const double* a, Size stride, Size n, double* largest, double* sums) {
+  constexpr int batch = 8;
+  for (Size first = 0; first < n; first += batch) {
+    const bool is_whole = first + batch <= n;
+    const Size top = is_whole ? first : 0, bottom = is_whole ? first + batch : n;
+    if (is_whole) {
+      fold<batch>(a + first * stride, stride, 0, top, largest, sums);
+      fold<batch>(a + first * stride, stride, bottom, n, largest, sums);
+    }
+    for (Size j = first; j < std::min(first + batch, n); ++j) {
+      fold<1>(a + j * stride, stride, top, j, largest, sums);
+      fold<1>(a + j * stride, stride, j + 1, bottom, largest, sums);
+    }
+  }
+}
+
+}  // namespace
+
+void survey_rows(MatrixView<const double> a, double* survey) {
+  const Size n = a.rows;
+  for (Size i = 0; i < n; ++i) survey[i] = a.data[i + i * a.column_stride];
+  std::fill_n(survey + n, 2 * n, 0.0);
+  fold_columns(a.data, a.column_stride, n, survey + n, survey + 2 * n);
+}
+
+void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product) {
+  static const DenseBlas<double> blas(find_blas);
+  if (!product.addend) std::fill_n(product.y, a.rows, 0.0);
+  if (product.addend && product.addend != product.y) std::copy_n(product.addend, a.rows, product.y);
+  blas.multiply(product.subtract ? -1 : 1, a, product.x, 1, product.y);
+}
+
+}  // namespace mxp::x86

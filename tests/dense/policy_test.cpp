@@ -1,0 +1,70 @@
+// The ladder and the guard, on described devices.
+#include <gmock/gmock.h>
+
+#include "api/error.hpp"
+#include "dispatch/dense.hpp"
+#include "solvers/dense/precision.hpp"
+
+namespace mxp::dense {
+namespace {
+
+Device gpu(int capability, int multiprocessors = 132, Size shared_memory = 227 << 10) {
+  return {.is_gpu = true, .capability = capability, .multiprocessors = multiprocessors, .shared_memory = shared_memory};
+}
+
+constexpr Evidence dominant{.order = 32768, .coupling = 0.5, .interaction = 0.004};
+constexpr Evidence second_kind{.order = 32768, .coupling = 1.5, .interaction = 0.02};
+constexpr Evidence general{.order = 32768, .coupling = 1e8, .interaction = 1e6};
+
+std::vector<Format> rungs(const Device& device, const Evidence& evidence, bool fp64_fits = true,
+                          Settings settings = {}) {
+  const PrecisionLadder ladder(device, settings, Method::lu, evidence);
+  std::vector<Format> formats{ladder.first().format};
+  while (const auto next = ladder.after(formats.back(), fp64_fits)) formats.push_back(*next);
+  return formats;
+}
+
+using enum Format;
+using testing::ElementsAre;
+
+TEST(PrecisionLadder, StartsAsLowAsTheDiagonalAndTheDeviceAllow) {
+  EXPECT_THAT(rungs(gpu(90), dominant), ElementsAre(e4m3, fp16, fp16x2, fp64));
+  EXPECT_THAT(rungs(gpu(80), dominant), ElementsAre(fp16, fp16x2, fp64));
+  EXPECT_THAT(rungs(gpu(90), second_kind), ElementsAre(fp16, fp16x2, fp64));
+  EXPECT_THAT(rungs(gpu(90), general), ElementsAre(fp16x2, fp64));
+  EXPECT_THAT(rungs(gpu(90), {.order = 500}), ElementsAre(fp32, fp64));
+  EXPECT_THAT(rungs(gpu(90), dominant, true, {.kernels = Kernels::portable}), ElementsAre(fp32, fp64));
+  EXPECT_THAT(rungs({}, dominant), ElementsAre(fp32, fp64));
+}
+
+TEST(PrecisionLadder, TriesFp32WhereFp64IsSlowOrDoesNotFit) {
+  EXPECT_THAT(rungs(gpu(89), general), ElementsAre(fp16x2, fp32, fp64));
+  EXPECT_THAT(rungs(gpu(90), general, false), ElementsAre(fp16x2, fp32, fp64));
+}
+
+TEST(PrecisionLadder, SpeculatesOnlyOnAStrongDiagonal) {
+  EXPECT_EQ(PrecisionLadder(gpu(90), {}, Method::lu, second_kind).pivoting(), Pivoting::speculative);
+  EXPECT_EQ(PrecisionLadder(gpu(90), {}, Method::lu, general).pivoting(), Pivoting::partial);
+}
+
+TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
+  for (const int multiprocessors : {1, 40, 108, 132, 188}) {
+    for (Size order = 128; dispatch::choose_block_operations(gpu(90, multiprocessors), {}, order).specialized;
+         order += 128) {
+      const int threads = dispatch::panel_threads(multiprocessors, order);
+      ASSERT_LE(threads, dispatch::most_panel_threads(dispatch::panel_row_bytes(multiprocessors, order)));
+      ASSERT_LE((order + threads - 1) / threads, std::min(multiprocessors, dispatch::most_panel_blocks));
+    }
+  }
+}
+
+TEST(DenseGuard, DeclinesWithAReasonOrRefusesWhenForced) {
+  EXPECT_TRUE(dispatch::choose_block_operations(gpu(90), {}, 84000).specialized);
+  EXPECT_THAT(dispatch::choose_block_operations(gpu(90), {}, 90000).reason, testing::HasSubstr("registers"));
+  EXPECT_THAT(dispatch::choose_block_operations(gpu(75, 40, 64 << 10), {}, 1000).reason,
+              testing::HasSubstr("shared memory"));
+  EXPECT_THROW(dispatch::choose_block_operations({}, {.kernels = Kernels::specialized}, 1000), Error);
+}
+
+}  // namespace
+}  // namespace mxp::dense
