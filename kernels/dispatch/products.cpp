@@ -1,5 +1,7 @@
 #include "dispatch/products.hpp"
 
+#include <algorithm>
+
 #include "api/error.hpp"
 #include "dispatch/kernel_choice.hpp"
 
@@ -53,8 +55,20 @@ const char* cublaslt_obstacle(const Device& device, const ProductProblem& proble
   return nullptr;
 }
 
+bool runs_wgmma(const Device& device) { return device.has_wgmma && device.capability >= 90; }
+
+/// Whether to convert in the product's own kernel. That one is slower, but saves two launches and a trip through
+/// memory.
+bool splits_in_kernel(const Device& device, const ProductProblem& problem) {
+  const Packing& packing = problem.packing;
+  if (!runs_wgmma(device) || problem.is_packed || packing.format != Format::fp16x2 || packing.from_fp64) return false;
+  if (!problem.may_rescale && packing.inner != InnerScale::tile) return false;
+  return problem.depth <= 256 && std::min(problem.rows, problem.columns) <= 512;
+}
+
 /// Three warpgroups on 192 rows keep the Tensor Cores busier than two on 128, unless they leave multiprocessors idle.
 int choose_tile_rows(const Device& device, const ProductProblem& problem) {
+  if (problem.packing.inner == InnerScale::block) return 128;  // MX scales need the registers
   const auto cost = [&](Size tile_rows, double time_of_a_tile) {
     const Size tiles = ((problem.rows + tile_rows - 1) / tile_rows) * ((problem.columns + 127) / 128);
     const Size waves = (tiles + device.multiprocessors - 1) / device.multiprocessors;
@@ -99,10 +113,10 @@ int tensor_core_tier(Format format) {
 
 ProductPlan choose_own_kernel(const Device& device, const ProductProblem& problem, const char* reason) {
   if (device.capability < first_with_mma) return portable(problem, reason);
-  if (tensor_core_tier(problem.packing.format) == first_with_mma) {
-    return plan_for(problem, Engine::mma, "mma.sync, decoding to FP16", reason);
-  }
-  if (!device.has_wgmma || device.capability < 90) return plan_for(problem, Engine::mma, "mma.sync", reason);
+  const bool widens = tensor_core_tier(problem.packing.format) == first_with_mma;
+  if (!runs_wgmma(device))
+    return plan_for(problem, Engine::mma, widens ? "mma.sync, widening to FP16" : "mma.sync", reason);
+  if (widens) return plan_for(problem, Engine::widening_wgmma, "wgmma, widening to BF16", reason);
   const int tile_rows = choose_tile_rows(device, problem);
   ProductPlan plan = plan_for(problem, Engine::wgmma, tile_rows == 192 ? "wgmma 192x128" : "wgmma 128x128", reason);
   plan.tile_rows = tile_rows;
@@ -133,6 +147,13 @@ ProductPlan choose_product(const Device& device, const Settings& settings, const
   if (tier == 0 && !is_plain(problem)) obstacle = "only the Kokkos kernel reads packed FP32";
   const KernelChoice choice = choose_kernels(settings, "a dense product", obstacle);
   if (!choice.specialized) return portable(problem, choice.reason);
+  if (splits_in_kernel(device, problem)) {
+    ProductProblem tiled = problem;
+    tiled.packing = choose_packing(format, Scaling::tile, false);
+    ProductPlan plan = plan_for(tiled, Engine::splitting_wgmma, "wgmma, splitting FP32", "too small to repay packing");
+    plan.converts = false;
+    return plan;
+  }
   if (against_cublaslt) return choose_own_kernel(device, problem, against_cublaslt);
   return plan_for(problem, Engine::cublaslt, "cuBLASLt", choice.reason);
 }

@@ -15,19 +15,20 @@ struct ProductProblem {
   bool writes_fp64 = false;    ///< C is in FP64
   bool is_aligned = true;      ///< each row of C starts and ends on a multiple of 16 bytes
   bool may_fall_back = false;  ///< to FP32
+  bool may_rescale = false;    ///< the request left the scales open
 };
 
-enum class Engine { kokkos, blas, cublaslt, mma, wgmma };
+enum class Engine { kokkos, blas, cublaslt, mma, wgmma, widening_wgmma, splitting_wgmma };
 
 struct ProductPlan {
   Engine engine;
-  Packing packing;  ///< the problem's, unless it fell back
+  Packing packing;  ///< the problem's, unless it fell back or was rescaled
   bool converts;    ///< the kernel reads packed operands
   int tile_rows;    ///< of the wgmma kernel
   ProductPath path;
 };
 
-/// The scales that a request comes to. They do not depend on the device, so neither does the rounding.
+/// The scales that a request comes to, when its operands are packed.
 Packing choose_packing(Format format, Scaling scaling, bool from_fp64);
 
 /// The lowest compute capability whose Tensor Cores multiply the format; 0 for FP32 and FP64.

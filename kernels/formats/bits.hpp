@@ -28,6 +28,16 @@ inline constexpr std::uint32_t fp32_nan = 0x7fc00000;
 MXP_INLINE bool is_finite(float x) { return (bits_of(x) & ~fp32_sign) < fp32_infinity; }
 MXP_INLINE bool is_finite(double x) { return (bits_of(x) >> 52 & 0x7ff) != 0x7ff; }
 
+/// In one instruction, and so with no promise about NaN.
+template <class Real>
+MXP_INLINE Real larger(Real x, Real y) {
+#ifdef __CUDA_ARCH__
+  return fmax(x, y);
+#else
+  return x > y ? x : y;
+#endif
+}
+
 /// 2^exponent, for the exponent of a normal number.
 template <class Real>
 MXP_INLINE Real two_to(int exponent) {

@@ -43,12 +43,29 @@ struct Number {
     return std::fabs(x) > largest ? round_to_odd(x) : static_cast<float>(x);
   }
 
+  static MXP_INLINE float saturated(float x) {
+    const float magnitude = std::fabs(x);
+    return magnitude > largest && magnitude < float_from_bits(fp32_infinity) ? copysignf(largest, x) : x;
+  }
+
   static MXP_INLINE std::uint32_t encode(float x) {
 #ifdef __CUDA_ARCH__
     [[maybe_unused]] std::uint16_t code = 0;
     if constexpr (element == Element::fp16) {
-      asm("cvt.rn.f16.f32 %0, %1;" : "=h"(code) : "f"(fabsf(x) > largest && is_finite(x) ? copysignf(largest, x) : x));
+      asm("cvt.rn.f16.f32 %0, %1;" : "=h"(code) : "f"(saturated(x)));
       return code;
+    } else if constexpr (element == Element::bf16 && __CUDA_ARCH__ >= 800) {
+      asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(code) : "f"(saturated(x)));
+      return code;
+    } else if constexpr (element == Element::int8) {
+      asm("cvt.rni.sat.s8.f32 %0, %1;" : "=h"(code) : "f"(x * two_to<float>(fraction_bits)));
+      return code & 0xff;
+    } else if constexpr (specials == Specials::none) {
+      // The adder rounds at the last place of the binade, and the multiplier then leaves the code in the top bits.
+      const float magnitude = fminf(fabsf(x), largest), places = two_to<float>(dropped_bits);
+      const float binade = fmaxf(float_from_bits(bits_of(magnitude) & fp32_infinity), two_to<float>(min_exponent));
+      const float rounded = fmaf(binade, -places, fmaf(binade, places, magnitude));
+      return bits_of(rounded * two_to<float>(-126 - min_exponent)) >> dropped_bits | (bits_of(x) >> 31) * sign_bit;
     } else if constexpr (element == Element::e4m3 && __CUDA_ARCH__ >= 890) {
       // The instruction saturates infinities too; x + 0 x turns them into NaN first.
       asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(code) : "f"(0.0F), "f"(fmaf(x, 0.0F, x)));
@@ -76,9 +93,13 @@ struct Number {
       return decode_in_software(code);
   }
 
-  // The software codecs select with masks rather than branch, so that loops over them vectorise.
+  // On a CPU the software codecs select with masks rather than branch, so that loops over them vectorise.
   static MXP_INLINE std::uint32_t select(bool condition, std::uint32_t if_true, std::uint32_t if_false) {
+#ifdef __CUDA_ARCH__
+    return condition ? if_true : if_false;
+#else
     return if_false ^ ((if_true ^ if_false) & -static_cast<std::uint32_t>(condition));
+#endif
   }
 
   static MXP_INLINE std::uint32_t encode_in_software(float x) {

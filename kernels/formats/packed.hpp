@@ -42,7 +42,7 @@ struct PackedView {
   int blocks = 0;          ///< in a run
   int runs = 1;            ///< in a line
   int block_bytes = 0;     ///< of one block's codes
-  std::int64_t pitch = 0;  ///< bytes from a line to the next
+  std::int64_t pitch = 0;  ///< bytes from a line to the next: room for an even number of blocks, in multiples of 128
 
   std::uint8_t* codes = nullptr;
   int* outer_exponents = nullptr;  ///< one, or one for each line
@@ -104,11 +104,24 @@ MXP_INLINE void visit_element(Element element, Visitor visitor) {
 }
 
 template <class Real>
-MXP_INLINE Real largest_finite_magnitude(const Real (&x)[block_length]) {
-  Real largest = 0;
+struct Extent {
+  Real largest_finite;  ///< magnitude
+  bool is_all_finite;
+};
+
+template <class Real>
+MXP_INLINE Extent<Real> extent_of(const Real (&x)[block_length]) {
+  Real largest = 0, poison = 0;
   MXP_UNROLL
-  for (int i = 0; i < block_length; ++i) largest = finite_magnitude(x[i]) > largest ? finite_magnitude(x[i]) : largest;
-  return largest;
+  for (int i = 0; i < block_length; ++i) {
+    largest = larger(largest, std::fabs(x[i]));
+    poison += x[i] * 0;  // NaN from the first number that is not finite
+  }
+  if (poison == 0) return {largest, true};
+  largest = 0;
+  MXP_UNROLL
+  for (int i = 0; i < block_length; ++i) largest = larger(largest, finite_magnitude(x[i]));
+  return {largest, false};
 }
 
 /// scaled = x 2^-exponent, ready to be rounded to the format. An MX block finds and stores its own scale on top.
@@ -116,12 +129,9 @@ template <class Real>
 MXP_INLINE void scale_block(const PackedView& to, int line, int block, const Real (&x)[block_length], int exponent,
                             float limit, float (&scaled)[block_length]) {
   if (to.packing.inner == InnerScale::block) {
-    const Real largest = largest_finite_magnitude(x);
+    const auto [largest, is_all_finite] = extent_of(x);
     const E8m0 scale = E8m0::from_exponent(largest == 0 ? zero_exponent : scale_exponent(largest, limit) - exponent);
-    bool all_finite = true;
-    MXP_UNROLL
-    for (int i = 0; i < block_length; ++i) all_finite &= is_finite(x[i]);
-    to.block_scale(line, block) = all_finite ? scale : E8m0::nan();
+    to.block_scale(line, block) = is_all_finite ? scale : E8m0::nan();
     exponent += scale.exponent();
   }
   const bool is_last_rounding = to.packing.format == Format::fp32;

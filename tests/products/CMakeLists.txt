@@ -2,6 +2,7 @@ mxp_add_kernel_test(products packing_test.cpp product_test.cpp refusal_test.cpp)
 
 mxp_add_plain_test(formats codec_test.cpp guard_test.cpp
   ${MXP_ROOT}/kernels/dispatch/kernel_choice.cpp ${MXP_ROOT}/kernels/dispatch/products.cpp)
+target_link_libraries(test_formats PRIVATE mxp_api)
 
 # CUDA's host conversions are an oracle that needs no GPU. FP6 and FP4 came with 12.8.
 if(MXP_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)

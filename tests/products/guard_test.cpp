@@ -62,7 +62,8 @@ TEST(ProductGuard, GivesInnerScalesToTheOwnKernels) {
     EXPECT_EQ(engine(gpu(90), problem(format, Scaling::tile)), Engine::wgmma);
     EXPECT_EQ(engine(gpu(100), problem(format, Scaling::tile)), Engine::mma);
   }
-  EXPECT_EQ(engine(gpu(90), problem(Format::mxfp4)), Engine::mma);
+  EXPECT_EQ(engine(gpu(89), problem(Format::mxfp4)), Engine::mma);
+  EXPECT_EQ(engine(gpu(90), problem(Format::mxfp4)), Engine::widening_wgmma);
   EXPECT_EQ(engine(gpu(70), problem(Format::fp16, Scaling::tile)), Engine::kokkos);
   EXPECT_THROW(engine(gpu(70), problem(Format::fp16, Scaling::tile), Kernels::specialized), Error);
 }

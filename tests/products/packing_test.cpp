@@ -8,7 +8,8 @@ namespace {
 class Packed : public ProductsTest {
  protected:
   static bool runs_here(Format format) {
-    return !GetParam().gpu || GetParam().is_portable() || backend().device.capability >= 89 || format == Format::fp16;
+    return !GetParam().gpu || GetParam().is_portable() || backend().device.capability >= 89 ||
+           describe(format).element == Element::fp16;
   }
 };
 
@@ -41,7 +42,7 @@ TEST_P(Packed, TilesSpanAllOfFp64AndMayBeZeroOrRagged) {
   for (const Format format : {Format::fp32, Format::fp16x2, Format::bf16, Format::fp16, Format::e4m3, Format::e5m2}) {
     for (const Side side : {Side::left, Side::right}) {
       Matrix<double> matrix(70, 65);
-      matrix.fill([&](int i, int j) { return sizes[i / 32][j / 32] * (1 + (i * 7 + j) % 11) / 11; });
+      matrix.fill([&](int i, int j) { return sizes[i / 32][j / 32] * ((1 + (i * 7 + j) % 11) / 11.0); });
       const Matrix<double> result = rounded(*multiplier, {format, Scaling::tile}, side, matrix);
       for (int i = 0; i < 70; ++i) {
         for (int j = 0; j < 65; ++j)
@@ -64,7 +65,7 @@ TEST_P(Packed, Fp6AndFp4TakeTwentyFourAndSixteenBytesABlock) {
 
 TEST_P(Packed, OneScaleLosesAMatrixThatTileScalesKeep) {
   const auto multiplier = make_multiplier();
-  for (const Format format : {Format::fp16, Format::e4m3}) {
+  for (const Format format : {Format::fp16, Format::fp16x2, Format::e4m3}) {
     if (!runs_here(format)) continue;
     // Every term of the product is 1, but each row of A and column of B spans sixty decades.
     Matrix<float> a(40, 64), b(64, 40), c(40, 40);

@@ -57,6 +57,7 @@ class Products : public ProductsTest {
 
     ProductRequest ran = request;
     ran.format = path.format;
+    ran.scaling = path.scaling;
     const Matrix<double> rounded_a = rounded(multiplier, ran, Side::left, a);
     const Matrix<double> rounded_b = rounded(multiplier, ran, Side::right, b);
     const Encoding encoding = encoding_of(path.format);
@@ -119,9 +120,7 @@ TEST_P(Products, RunOnTheKernelThatTheyReport) {
           variant.scaling == Scaling::uniform ||
           (variant.scaling == Scaling::vector && (encoding.exponent_bits == 8 || variant.format == Format::e4m3));
       const bool is_library = variant.format == Format::fp32 || (library_has_scales && variant.format != Format::e5m2);
-      EXPECT_THAT(path.kernel, StartsWith(is_library                            ? "cuBLASLt"
-                                          : encoding.specials == Specials::none ? "mma"
-                                                                                : "wgmma"));
+      EXPECT_THAT(path.kernel, StartsWith(is_library ? "cuBLASLt" : "wgmma"));
     }
     if (!is_specialized_gpu() || capability >= 89) {
       EXPECT_EQ(path.format, variant.format);
@@ -160,6 +159,19 @@ TEST_P(Products, CoverManyTilesAndLongSums) {
       check(*multiplier, request_for({format, scaling}), {2290, 2701, 70, {}, {}, {}});
       check(*multiplier, request_for({format, scaling}), {120, 17001, 33, {}, {}, {}});
     }
+  }
+}
+
+TEST_P(Products, SmallOnesInTwoTermsTakeOneLaunchOnHopper) {
+  if (!is_specialized_gpu() || backend().device.capability != 90) GTEST_SKIP();
+  const auto multiplier = make_multiplier();
+  std::mt19937 engine(24);
+  for (int trial = 0; trial < 16; ++trial) {
+    Case shape = random_case(engine, 256);
+    if (trial < 8) shape = {256, 192, 160, {trial % 2 == 1}, {trial / 2 % 2 == 1}, {trial / 4 == 1}};
+    const ProductPath path = check(*multiplier, {Format::fp16x2}, shape, trial % 3 == 0 ? 1e30 : 1);
+    EXPECT_STREQ(path.kernel, "wgmma, splitting FP32");
+    EXPECT_EQ(path.scaling, Scaling::tile);
   }
 }
 

@@ -189,25 +189,32 @@ void time_conversions(Size size) {
 }
 
 void time_calls() {
-  constexpr int calls = 50;
-  const Gaussian a(32768, 256), b(256, 256), c(32768, 256);
+  constexpr int calls = 10;
+  const Gaussian a(32768, 1024), b(1024, 32768), c(32768, 1024);
   const auto multiplier = multiplier_for({});
-  std::printf("\nC -= A B, microseconds a call\n%-11s %-17s %6s %6s\n", "format", "shape", "host", "GPU");
-  for (const Format format : {Format::fp32, Format::fp16x2}) {
-    for (const Shape shape : {Shape{128, 128, 128}, {4096, 256, 256}, {32768, 64, 64}, {32768, 256, 256}}) {
-      std::chrono::duration<double> host{};
-      const double device = seconds_of([&] {
-        const auto start = std::chrono::steady_clock::now();
-        for (int call = 0; call < calls; ++call) {
-          multiplier->multiply({format}, -1.0F, a.view.block(0, 0, shape.rows, shape.depth),
-                               b.view.block(0, 0, shape.depth, shape.columns), 1.0F,
-                               c.view.block(0, 0, shape.rows, shape.columns));
-        }
-        host = std::chrono::steady_clock::now() - start;
-      });
-      std::printf("%-11s %-17s %6.1f %6.1f\n", name_of(format),
-                  text(shape.rows, 'x', shape.columns, 'x', shape.depth).c_str(), host.count() * 1e6 / calls,
-                  device * 1e6 / calls);
+  std::printf("\nC -= A B, microseconds a call (and of them on the host)\n%-17s %15s %15s %15s\n", "shape", "fp32",
+              "fp16x2", "fp16x2, packed");
+  for (const Size depth : {128, 256, 512, 1024}) {
+    for (const Shape shape : {Shape{depth, depth, depth},
+                              {4096, depth, depth},
+                              {32768, depth, depth},
+                              {depth, 32768, depth},
+                              {4096, 4096, depth}}) {
+      std::printf("%-17s", text(shape.rows, 'x', shape.columns, 'x', shape.depth).c_str());
+      const MatrixView<float> result{c.view.data, shape.rows, shape.columns, shape.columns};
+      for (const ProductRequest request : {ProductRequest{}, {Format::fp16x2}, {Format::fp16x2, Scaling::uniform}}) {
+        std::chrono::duration<double> host{};
+        const double device = seconds_of([&] {
+          const auto start = std::chrono::steady_clock::now();
+          for (int call = 0; call < calls; ++call) {
+            multiplier->multiply(request, -1.0F, a.view.block(0, 0, shape.rows, depth),
+                                 b.view.block(0, 0, depth, shape.columns), 1.0F, result);
+          }
+          host = std::chrono::steady_clock::now() - start;
+        });
+        std::printf(" %8.1f (%4.1f)", device * 1e6 / calls, host.count() * 1e6 / calls);
+      }
+      std::printf("\n");
     }
   }
 }

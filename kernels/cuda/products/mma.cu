@@ -4,7 +4,7 @@
 #include "cuda/check.hpp"
 #include "cuda/products/kernels.hpp"
 #include "cuda/products/mma.cuh"
-#include "cuda/products/warp_sums.cuh"
+#include "cuda/products/weights.cuh"
 
 namespace mxp::cuda {
 namespace {
@@ -22,7 +22,7 @@ class Slice {
   static constexpr int pitch = chunks + 1;  // odd, so that ldmatrix meets no bank conflict
   static constexpr int size = 2 * side * pitch;
 
-  __device__ __forceinline__ void load(const PackedView& a, const PackedView& b, TileCorner corner, int step) {
+  __device__ __forceinline__ void load(const PackedView& a, const PackedView& b, Corner corner, int step) {
 #pragma unroll
     for (int i = 0; i < chunks; ++i) {
       const int index = i * threads + threadIdx.x, line = index / chunks % side;
@@ -46,15 +46,15 @@ class Slice {
 };
 
 template <Element stored, InnerScale inner, bool as_turing>
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(threads, stored == Element::tf32 || inner == InnerScale::block ? 1 : 2)
     multiply(const __grid_constant__ PackedView a, const __grid_constant__ PackedView b,
-             const __grid_constant__ ProductOutput c) {
+             const __grid_constant__ Output output) {
   constexpr Element element = multiplied_as(stored);
   if constexpr (is_compiled(element, as_turing)) {
     constexpr int pitch = Slice<stored>::pitch, parts = Slice<stored>::chunks / 2;
     __shared__ uint4 staged[Slice<stored>::size];
 
-    const TileCorner corner = corner_of(blockIdx.x, c, side, side);
+    const Corner corner = corner_of(blockIdx.x, output.c, side, side);
     const int top = warp() / 2 * block_length, left = warp() % 2 * strips * block_length;
     const Placement at[slabs] = {{a, b, corner.row + top, corner.column + left},
                                  {a, b, corner.row + top + 16, corner.column + left}};
@@ -67,6 +67,8 @@ __global__ void __launch_bounds__(threads)
 
     Slice<stored> slice;
     slice.load(a, b, corner, 0);
+#pragma unroll
+    for (const Placement& slab : at) output.prefetch<strips>({slab.row, slab.column});
     const int steps = a.runs * a.blocks;
     for (int step = 0; step < steps; ++step) {
       slice.store(staged);
@@ -100,13 +102,13 @@ __global__ void __launch_bounds__(threads)
       __syncthreads();
     }
 #pragma unroll
-    for (int slab = 0; slab < slabs; ++slab) write_sums(at[slab], weights[slab], sums[slab], c);
+    for (int slab = 0; slab < slabs; ++slab) write_sums(output, at[slab], weights[slab], sums[slab]);
   } else {
     __trap();  // the guards never choose an instruction that the build lacks
   }
 }
 
-using Kernel = void (*)(PackedView, PackedView, ProductOutput);
+using Kernel = void (*)(PackedView, PackedView, Output);
 
 template <Element stored, bool as_turing = false>
 Kernel with_scales(InnerScale inner) {
@@ -138,7 +140,8 @@ Kernel kernel_for(const Packing& packing, int capability) {
 
 void multiply_with_mma(Stream stream, const Device& device, const PackedView& a, const PackedView& b,
                        const ProductOutput& c) {
-  kernel_for(a.packing, device.capability)<<<tiles_of(c, side, side), threads, 0, native(stream)>>>(a, b, c);
+  kernel_for(a.packing, device.capability)<<<tiles_of(c, side, side), threads, 0, native(stream)>>>(a, b,
+                                                                                                    Output(c, a, b));
   check_launch("the mma.sync product");
 }
 

@@ -49,9 +49,15 @@ __device__ __forceinline__ void load_as_stored(const PlainView& from, Tile tile,
   const int along = from.is_line_major ? from.depth - k : from.lines - line;
   const int across = from.is_line_major ? from.lines - line : from.depth - k;
   const int present = lane() < along ? across : 0;
-  const Real* source = from.at<Real>(line, k) + lane();
+  const Real* const source = from.at<Real>(line, k) + lane();
+  const auto stride = static_cast<int>(from.stride);
+  if (along >= block_length && across >= block_length) {
 #pragma unroll
-  for (int i = 0; i < block_length; ++i, source += from.stride) x[i] = i < present ? __ldg(source) : 0;
+    for (int i = 0; i < block_length; ++i) x[i] = __ldg(source + Size{i} * stride);
+  } else {
+#pragma unroll
+    for (int i = 0; i < block_length; ++i) x[i] = i < present ? __ldg(source + Size{i} * stride) : 0;
+  }
 }
 
 template <class Real>
@@ -122,7 +128,7 @@ __global__ void __launch_bounds__(warps* warp_size) survey_lines(const __grid_co
   load_lines(job.from, tile, exchanges[warp()], x);
   const int line = tile.band * block_length + lane();
   if (line < job.to.lines)
-    atomicMax(job.to.outer_exponents + line, scale_exponent(largest_finite_magnitude(x), job.limit));
+    atomicMax(job.to.outer_exponents + line, scale_exponent(extent_of(x).largest_finite, job.limit));
 }
 
 /// Finds each operand's exponent. The last block to finish publishes them and clears the state, which saves a launch.
@@ -133,7 +139,7 @@ __global__ void __launch_bounds__(warps* warp_size)
   for (int index = blockIdx.x * warps + warp(); index < batch.tiles; index += gridDim.x * warps) {
     Real x[block_length];
     load_as_stored(batch.jobs[batch.job_of(index)].from, locate(batch, index), x);
-    const Real magnitude = largest_finite_magnitude(x);
+    const Real magnitude = extent_of(x).largest_finite;
     batch.job_of(index) ? largest[1] = max(largest[1], magnitude) : largest[0] = max(largest[0], magnitude);
   }
   __shared__ int levels[2][warps];
@@ -177,7 +183,7 @@ __global__ void __launch_bounds__(warps* warp_size, sizeof(Real) == 4 ? 6 : 3)
   load_lines(job.from, tile, exchanges[warp()], x);
 
   if (to.packing.inner == InnerScale::tile) {
-    exponent = warp_max(scale_exponent(largest_finite_magnitude(x), job.limit));
+    exponent = warp_max(scale_exponent(extent_of(x).largest_finite, job.limit));
     if (lane() == 0) to.tile_exponents[to.tile(tile.band, tile.block)] = exponent;
   } else if (tile.block == 0 && line < to.lines) {
     if (to.line_scales) to.line_scales[line] = times_two_to(1.0F, exponent);

@@ -24,7 +24,7 @@ struct Layout {
       : blocks(static_cast<int>(count_of(depth, block_length))),
         runs(describe(packing.format).terms == 2 ? 3 : 1),
         block_bytes(encoding_of(packing.format).bits * block_length / 8),
-        pitch(rounded_up(Size{runs} * blocks * block_bytes, 128)) {
+        pitch(rounded_up(rounded_up(Size{runs} * blocks, 2) * block_bytes, 128)) {
     constexpr Size alignment = 256;
     const Size outer_bytes = rounded_up(4 * (packing.outer == OuterScale::line ? lines : 1), alignment);
     const Size bytes_a_tile = packing.inner == InnerScale::block  ? block_length

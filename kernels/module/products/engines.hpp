@@ -20,7 +20,8 @@ class Engines {
   /// `was_announced`: the last pack() was of these operands, with this output's alpha and beta.
   virtual bool multiply(const dispatch::ProductPlan& plan, const PackedView& a, const PackedView& b,
                         const ProductOutput& c, bool was_announced) = 0;
-  virtual bool multiply(const PlainView& a, const PlainView& b, const ProductOutput& c) = 0;
+  virtual bool multiply(const dispatch::ProductPlan& plan, const PlainView& a, const PlainView& b,
+                        const ProductOutput& c) = 0;
 };
 
 std::unique_ptr<Engines> make_engines(const Backend& backend, Stream stream);

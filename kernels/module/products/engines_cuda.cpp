@@ -29,6 +29,8 @@ class CudaEngines final : public Engines {
                 bool was_announced) override {
     if (plan.engine == dispatch::Engine::wgmma) {
       cuda::multiply_with_wgmma(stream_, device_, plan.tile_rows, a, b, c);
+    } else if (plan.engine == dispatch::Engine::widening_wgmma) {
+      cuda::widen_and_multiply(stream_, a, b, c);
     } else if (plan.engine == dispatch::Engine::mma) {
       cuda::multiply_with_mma(stream_, device_, a, b, c);
     } else {
@@ -40,8 +42,12 @@ class CudaEngines final : public Engines {
     return true;
   }
 
-  bool multiply(const PlainView& a, const PlainView& b, const ProductOutput& c) override {
-    return cuda::multiply_with_cublaslt(stream_, workspace_.data(), a, b, c);
+  bool multiply(const dispatch::ProductPlan& plan, const PlainView& a, const PlainView& b,
+                const ProductOutput& c) override {
+    if (plan.engine == dispatch::Engine::cublaslt)
+      return cuda::multiply_with_cublaslt(stream_, workspace_.data(), a, b, c);
+    cuda::split_and_multiply(stream_, a, b, c);
+    return true;
   }
 
  private:

@@ -34,12 +34,12 @@ class HostEngines final : public Engines {
     for (const Conversion& conversion : conversions) portable::pack({}, conversion);
   }
 
-  bool multiply(const dispatch::ProductPlan&, const PackedView& a, const PackedView& b, const ProductOutput& c,
+  bool multiply(const dispatch::ProductPlan& plan, const PackedView& a, const PackedView& b, const ProductOutput& c,
                 bool) override {
-    return multiply(decoded(a, decoded_a_), decoded(b, decoded_b_), c);
+    return multiply(plan, decoded(a, decoded_a_), decoded(b, decoded_b_), c);
   }
 
-  bool multiply(const PlainView& a, const PlainView& b, const ProductOutput& c) override {
+  bool multiply(const dispatch::ProductPlan&, const PlainView& a, const PlainView& b, const ProductOutput& c) override {
     return c.is_fp64 ? call(dgemm_, a, b, c) : call(sgemm_, a, b, c);
   }
 

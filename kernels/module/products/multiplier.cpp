@@ -105,6 +105,7 @@ class GuardedMultiplier final : public Multiplier {
 
     ProductProblem problem = problem_of(packing_for(request, a.is_fp64), a.depth, target);
     problem.may_fall_back = request.may_fall_back;
+    problem.may_rescale = request.scaling == Scaling::automatic;
     const ProductPlan plan = dispatch::choose_product(device_, settings_, problem);
     if (is_empty(problem)) return scale_only(plan, output);
     if (!plan.converts) {
@@ -190,7 +191,7 @@ class GuardedMultiplier final : public Multiplier {
   }
 
   ProductPath run(const ProductPlan& plan, const PlainView& a, const PlainView& b, const ProductOutput& c) {
-    if (plan.engine != Engine::kokkos && engines_->multiply(a, b, c)) return plan.path;
+    if (plan.engine != Engine::kokkos && engines_->multiply(plan, a, b, c)) return plan.path;
     portable::multiply(stream_, a, b, c);
     return plan.engine == Engine::kokkos ? plan.path : ProductPath{plan.path.format, false, "Kokkos", declined};
   }

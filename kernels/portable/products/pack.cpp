@@ -23,7 +23,7 @@ struct TileWork {
   KOKKOS_FUNCTION int line_exponent(int line, int block) const {
     Real x[block_length];
     job.from.read(line, block * block_length, x);
-    return scale_exponent(largest_finite_magnitude(x), job.limit);
+    return scale_exponent(extent_of(x).largest_finite, job.limit);
   }
 
   KOKKOS_FUNCTION int tile_exponent(const Team& team, int band, int block) const {

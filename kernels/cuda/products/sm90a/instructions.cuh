@@ -5,9 +5,40 @@
 
 #include <cstdint>
 
+#include "cuda/check.hpp"
+#include "cuda/products/warp.cuh"
 #include "formats/encoding.hpp"
 
 namespace mxp::cuda::hopper {
+
+inline constexpr int warpgroup = 4 * warp_size;
+inline constexpr int group_rows = 64;    ///< of a warpgroup's part of C
+inline constexpr int strips = 4;         ///< of 32 columns, in that part
+inline constexpr int slice_bytes = 128;  ///< of each line in shared memory: the width of the swizzle
+inline constexpr int part_bytes = 32;    ///< of each line, in one instruction
+inline constexpr int parts = slice_bytes / part_bytes;
+inline constexpr int swizzle_period = 1024;
+
+/// Through a shuffle, so that the compiler knows it to be uniform and keeps descriptors in uniform registers.
+__device__ __forceinline__ int warpgroup_index() { return __shfl_sync(whole_warp, threadIdx.x / warpgroup, 0); }
+
+template <auto kernel, int bytes>
+void allow_shared_memory() {
+  static const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  check(status, "reserving shared memory");
+}
+
+/// The block's dynamic shared memory, from the first multiple of the swizzle's period.
+__device__ __forceinline__ std::uint32_t swizzled_shared_memory() {
+  extern __shared__ std::uint8_t dynamic_shared_memory[];
+  return (shared_address(dynamic_shared_memory) + swizzle_period - 1) / swizzle_period * swizzle_period;
+}
+
+/// Stores one of the eight 16-byte chunks of a slice's line where the copy engine would.
+__device__ __forceinline__ void store_chunk(std::uint32_t slice, int line, int chunk, uint4 x) {
+  const std::uint32_t address = slice + line * slice_bytes + (chunk ^ (line & 7)) * 16;
+  asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w));
+}
 
 /// An mbarrier, by its address in shared memory.
 struct Barrier {
@@ -41,8 +72,8 @@ struct Barrier {
   }
 };
 
-/// Makes started barriers visible to the copy engine.
-__device__ inline void publish_barriers() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+/// Makes this thread's writes to shared memory visible to the copy engine and the Tensor Cores.
+__device__ inline void publish_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 /// Copies the map's box at (byte, line) to shared memory, with zeros outside the tensor, and counts it on the barrier.
 __device__ inline void copy_box(std::uint32_t to, const CUtensorMap& map, int byte, int line, Barrier barrier) {
@@ -62,9 +93,9 @@ __device__ __forceinline__ void raise_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(registers));
 }
 
-/// Describes lines of 128 bytes under the 128-byte swizzle, whose pattern repeats each 1024 bytes.
+/// Describes a slice to the Tensor Cores. Adding 2 moves to its next part.
 __device__ __forceinline__ std::uint64_t descriptor_of(std::uint32_t address) {
-  constexpr std::uint64_t layout = std::uint64_t{1} << 62 | std::uint64_t{1024 / 16} << 32 | 1 << 16;
+  constexpr std::uint64_t layout = std::uint64_t{1} << 62 | std::uint64_t{swizzle_period / 16} << 32 | 1 << 16;
   return layout | (address & 0x3ffff) >> 4;
 }
 

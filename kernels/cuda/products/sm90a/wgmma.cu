@@ -8,7 +8,7 @@
 #include "cuda/check.hpp"
 #include "cuda/products/kernels.hpp"
 #include "cuda/products/sm90a/instructions.cuh"
-#include "cuda/products/warp_sums.cuh"
+#include "cuda/products/weights.cuh"
 #include "cuda/runtime.hpp"
 
 namespace mxp::cuda {
@@ -16,14 +16,7 @@ namespace {
 
 using namespace hopper;
 
-constexpr int warpgroup = 4 * warp_size;
-constexpr int group_rows = 64;
 constexpr int tile_columns = 128;
-constexpr int strips = tile_columns / block_length;
-constexpr int slice_bytes = 128;  // of each line: the width of the swizzle
-constexpr int part_bytes = 32;    // of each line, in one instruction
-constexpr int parts = slice_bytes / part_bytes;
-constexpr int swizzle_period = 1024;
 
 /// The slices in shared memory, and one thread's place among them.
 template <int consumers>
@@ -34,9 +27,6 @@ class Ring {
   static constexpr int stages = consumers == 2 ? 6 : 5;
   static constexpr int bytes = stages * (stage_bytes + 16) + swizzle_period;
   static_assert(stage_bytes % swizzle_period == 0 && bytes <= 227 * 1024);
-
-  __device__ explicit Ring(const void* shared)
-      : start_((shared_address(shared) + swizzle_period - 1) / swizzle_period * swizzle_period) {}
 
   __device__ std::uint32_t a() const { return start_ + stage_ * stage_bytes; }
   __device__ std::uint32_t b() const { return a() + a_bytes; }
@@ -49,7 +39,7 @@ class Ring {
   }
 
  private:
-  std::uint32_t start_;
+  std::uint32_t start_ = swizzled_shared_memory();
   std::uint32_t stage_ = 0;
   std::uint32_t lap_ = 0;
 };
@@ -116,29 +106,29 @@ template <Element element, InnerScale inner, int consumers>
 __global__ void __launch_bounds__((consumers + 1) * warpgroup, 1)
     multiply(const __grid_constant__ CUtensorMap a_map, const __grid_constant__ CUtensorMap b_map,
              const __grid_constant__ PackedView a, const __grid_constant__ PackedView b,
-             const __grid_constant__ ProductOutput c) {
-  extern __shared__ std::uint8_t shared[];
+             const __grid_constant__ Output output) {
+  const ProductOutput& c = output.c;
   constexpr int tile_rows = consumers * group_rows;
   const int tiles = tiles_of(c, tile_rows, tile_columns);
   const int slices = (a.runs * a.blocks * a.block_bytes + slice_bytes - 1) / slice_bytes;
 
   if (threadIdx.x == 0) {
-    Ring<consumers> fresh(shared);
+    Ring<consumers> fresh;
     for (int stage = 0; stage < Ring<consumers>::stages; ++stage, fresh.advance()) {
       fresh.filled().start(1);
       fresh.emptied().start(4 * consumers);
     }
-    publish_barriers();
+    publish_writes();
   }
   __syncthreads();
 
-  Ring<consumers> ring(shared);
-  const int group = __shfl_sync(whole_warp, threadIdx.x / warpgroup, 0);  // known to be uniform, for the descriptors
+  Ring<consumers> ring;
+  const int group = warpgroup_index();
   if (group == consumers) {
     lower_registers<32>();
     if (threadIdx.x % warpgroup != 0) return;
     for (int tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-      const TileCorner corner = corner_of(tile, c, tile_rows, tile_columns);
+      const Corner corner = corner_of(tile, c, tile_rows, tile_columns);
       for (int slice = 0; slice < slices; ++slice, ring.advance()) {
         ring.emptied().wait(ring.lap() ^ 1);
         ring.filled().arrive_and_expect(Ring<consumers>::stage_bytes);
@@ -150,8 +140,9 @@ __global__ void __launch_bounds__((consumers + 1) * warpgroup, 1)
     raise_registers<consumers == 2 ? 232 : 160>();
     const std::uint32_t own_rows = group * group_rows * slice_bytes;
     for (int tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-      const TileCorner corner = corner_of(tile, c, tile_rows, tile_columns);
+      const Corner corner = corner_of(tile, c, tile_rows, tile_columns);
       const Placement at{a, b, corner.row + 16 * warp(), corner.column};
+      output.prefetch<strips>({at.row, at.column});
       Weights<inner, strips> weights(at);
       float sums[64] = {};
       if constexpr (inner == InnerScale::none && Number<element>::width > 8) {
@@ -159,7 +150,7 @@ __global__ void __launch_bounds__((consumers + 1) * warpgroup, 1)
       } else {
         sum_in_steps<element>(ring, own_rows, slices, at, weights, sums);
       }
-      write_sums(at, weights, sums, c);
+      write_sums(output, at, weights, sums);
     }
   }
 }
@@ -193,12 +184,11 @@ struct Launch {
   template <Element element, InnerScale inner, int consumers>
   void run() const {
     constexpr int bytes = Ring<consumers>::bytes, tile_rows = consumers * group_rows;
-    const auto kernel = multiply<element, inner, consumers>;
-    static const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-    check(status, "reserving shared memory");
+    constexpr auto kernel = multiply<element, inner, consumers>;
+    allow_shared_memory<kernel, bytes>();
     const int blocks = std::min(tiles_of(c, tile_rows, tile_columns), multiprocessors);
     kernel<<<blocks, (consumers + 1) * warpgroup, bytes, stream>>>(map_of(a, tile_rows), map_of(b, tile_columns), a, b,
-                                                                   c);
+                                                                   Output(c, a, b));
     check_launch("the wgmma product");
   }
 
@@ -217,7 +207,7 @@ struct Launch {
       case Format::bf16: return with_scales<Element::bf16, consumers>();
       case Format::e4m3: return with_scales<Element::e4m3, consumers>();
       case Format::e5m2: return with_scales<Element::e5m2, consumers>();
-      case Format::mxfp8: return run<Element::e4m3, InnerScale::block, consumers>();
+      case Format::mxfp8: return run<Element::e4m3, InnerScale::block, 2>();
       default: throw Error(Error::Kind::invalid, "wgmma does not multiply ", name_of(a.packing.format));
     }
   }

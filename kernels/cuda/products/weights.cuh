@@ -1,14 +1,10 @@
-// A warp's FP32 sums of C, in the register layout that mma.sync and wgmma share, and the scales that go into them.
+// The inner scales of packed operands, as weights on a warp's products.
 #pragma once
 
 #include "api/product_operands.hpp"
-#include "cuda/products/warp.cuh"
+#include "cuda/products/output.cuh"
 
 namespace mxp::cuda {
-
-/// A thread's entries in a strip of 16 rows and 32 columns: entry e lies in row lane / 4 + 8 (e / 2 % 2) and column
-/// 8 (e / 4) + 2 (lane % 4) + e % 2.
-inline constexpr int strip_entries = 16;
 
 /// Where the sums lie in C. Bands past the edge of C read the scales of the last one, and are never written.
 struct Placement {
@@ -136,60 +132,13 @@ class Weights<InnerScale::block, strips> {
   float rows_[2], held_[strips];
 };
 
-/// C = beta C + alpha 2^e sums for one strip, where e adds the operands' outer exponents to `exponent`.
-template <class Real>
-__device__ __forceinline__ void write_strip(const Placement& at, int strip, const float* sums, int exponent,
-                                            const ProductOutput& c) {
-  const auto alpha = static_cast<Real>(c.alpha), beta = static_cast<Real>(c.beta);
-  const int row = at.row + lane() / 4, column = at.column + strip * block_length + 2 * (lane() % 4);
-  const auto row_of = [&](int e) { return row + 8 * (e / 2 % 2); };
-  const auto column_of = [&](int e) { return column + 8 * (e / 4) + e % 2; };
-  const auto is_inside = [&](int e) { return row_of(e) < c.rows && column_of(e) < c.columns; };
-
-  Real values[strip_entries];  // every load comes before the first store, so that they overlap
-#pragma unroll
-  for (int e = 0; e < strip_entries; ++e) {
-    values[e] = beta != 0 && is_inside(e) ? c.row<Real>(row_of(e))[column_of(e)] : 0;
-  }
-#pragma unroll
-  for (int e = 0; e < strip_entries; ++e) {
-    const int outer =
-        at.a.outer_exponent(min(row_of(e), c.rows - 1)) + at.b.outer_exponent(min(column_of(e), c.columns - 1));
-    values[e] = alpha * times_two_to<Real>(sums[e], exponent + outer) + beta * values[e];
-  }
-#pragma unroll
-  for (int e = 0; e < strip_entries; ++e) {
-    if (is_inside(e)) c.row<Real>(row_of(e))[column_of(e)] = values[e];
-  }
-}
-
-/// Writes a warp's strips. The loop stays rolled, since the code is long; so the sums move down to the first strip.
 template <InnerScale inner, int strips>
-__device__ __forceinline__ void write_sums(const Placement& at, const Weights<inner, strips>& weights,
-                                           float (&sums)[strips * strip_entries], const ProductOutput& c) {
-#pragma unroll 1
-  for (int strip = 0; strip < strips; ++strip) {
-    const int exponent = weights.exponent(strip);
-    c.is_fp64 ? write_strip<double>(at, strip, sums, exponent, c) : write_strip<float>(at, strip, sums, exponent, c);
+__device__ __forceinline__ void write_sums(const Output& output, const Placement& at, const Weights<inner, strips>& weights,
+ float (&sums)[strips * strip_entries]) {
+  int exponents[strips];
 #pragma unroll
-    for (int e = 0; e < (strips - 1) * strip_entries; ++e) sums[e] = sums[e + strip_entries];
-  }
-}
-
-struct TileCorner {
-  int row, column;
-};
-
-/// Tiles of C are taken down a few rows at a time, so that those in flight share their operands in the L2 cache.
-__device__ __forceinline__ TileCorner corner_of(int tile, const ProductOutput& c, int tile_rows, int tile_columns) {
-  const int group = 2048 / tile_rows;
-  const int down = (c.rows + tile_rows - 1) / tile_rows, across = (c.columns + tile_columns - 1) / tile_columns;
-  const int first = tile / (group * across) * group, rest = tile % (group * across), height = min(group, down - first);
-  return {(first + rest % height) * tile_rows, rest / height * tile_columns};
-}
-
-MXP_INLINE int tiles_of(const ProductOutput& c, int tile_rows, int tile_columns) {
-  return ((c.rows + tile_rows - 1) / tile_rows) * ((c.columns + tile_columns - 1) / tile_columns);
+  for (int strip = 0; strip < strips; ++strip) exponents[strip] = weights.exponent(strip);
+  output.write({at.row, at.column}, sums, exponents);
 }
 
 }  // namespace mxp::cuda
