@@ -85,6 +85,7 @@ class BlockOperations {
   virtual Size block_width(Size order) const = 0;
 
   /// P panel = L U in place, for a tall panel. P interchanges rows j and pivots[j] >= j, for j = 0, 1, ...
+  /// Magnitudes are compared to 11 bits or more, so no multiplier exceeds 1.001.
   virtual void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) = 0;
   /// Applies the interchanges of one panel of `width` columns to two blocks of its rows, either of which may be empty.
   virtual void interchange(const std::int32_t* pivots, Size width, MatrixView<T> left, MatrixView<T> right) = 0;

@@ -9,23 +9,23 @@ namespace mxp::dispatch {
 
 /// The registers that a thread gives to its row of a panel. A panel that is too tall for that gets half as many.
 inline constexpr int dense_row_bytes = 512;
-inline constexpr int most_panel_blocks = 160;
+inline constexpr int most_panel_blocks = 128;
 inline constexpr Size dense_shared_memory = 72 << 10;
 
-/// What a multiprocessor's 64 K registers hold.
-constexpr int most_panel_threads(Size row_bytes) { return row_bytes == dense_row_bytes ? 384 : 640; }
+/// What a multiprocessor's 64 K registers hold, beside one warp that carries the messages.
+constexpr int most_panel_rows(Size row_bytes) { return row_bytes == dense_row_bytes ? 352 : 512; }
 
-/// 0 if no panel with so many rows fits the registers.
-constexpr int panel_row_bytes(int multiprocessors, Size rows) {
-  const Size blocks = std::min(multiprocessors, most_panel_blocks);
-  if (rows <= blocks * most_panel_threads(dense_row_bytes)) return dense_row_bytes;
-  return rows <= blocks * most_panel_threads(dense_row_bytes / 2) ? dense_row_bytes / 2 : 0;
+/// For a matrix whose order is then padded to a multiple of 128. 0 if no panel fits the registers.
+constexpr int panel_row_bytes(int multiprocessors, Size order) {
+  const Size blocks = std::min(multiprocessors, most_panel_blocks), rows = (order + 127) / 128 * 128;
+  if (rows <= blocks * most_panel_rows(dense_row_bytes)) return dense_row_bytes;
+  return rows <= blocks * most_panel_rows(dense_row_bytes / 2) ? dense_row_bytes / 2 : 0;
 }
 
-/// Small blocks update their rows soonest, and each needs a multiprocessor of its own.
-constexpr int panel_threads(int multiprocessors, Size rows) {
-  const Size per_wave = Size{128} * std::min(multiprocessors, most_panel_blocks);
-  return static_cast<int>((rows + per_wave - 1) / per_wave * 128);
+/// Small blocks update their rows soonest, down to a warp for each scheduler. Each needs a multiprocessor of its own.
+constexpr int panel_block_rows(int multiprocessors, Size rows) {
+  const Size warp_in_each = Size{32} * std::min(multiprocessors, most_panel_blocks);
+  return static_cast<int>(std::max<Size>((rows + warp_in_each - 1) / warp_in_each, 4) * 32);
 }
 
 KernelChoice choose_block_operations(const Device& device, const Settings& settings, Size order);

@@ -8,6 +8,7 @@
 
 #include "bridge/logging.hpp"
 #include "bridge/options.hpp"
+#include "bridge/setters.hpp"
 #include "bridge/vector_access.hpp"
 
 namespace mxp::bridge {
@@ -79,6 +80,10 @@ void DenseFactor::read_options(OptionItems items) {
   section.read("-pc_mxp_scaling", "What shares a scale in the updates", options_.factor.scaling,
                {{"auto", Scaling::automatic}, {"tile", Scaling::tile}, {"vector", Scaling::vector}});
   options_.backend.read(items);
+}
+
+void DenseFactor::offer_options_to_setters(PetscObject owner) {
+  offer_to_setters(owner, &options_.backend, &options_.factor.format);
 }
 
 void DenseFactor::require_supported(Mat matrix) {

@@ -28,6 +28,7 @@ class DenseFactor final : public NativePc {
       : method_(method), role_(role), on_late_failure_(std::move(on_late_failure)) {}
 
   void read_options(OptionItems items);
+  void offer_options_to_setters(PetscObject owner);
   /// Throws unless the matrix is of a kind that can be factored.
   static void require_supported(Mat matrix);
 

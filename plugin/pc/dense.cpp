@@ -3,6 +3,7 @@
 #include <petsc/private/pcimpl.h>
 
 #include "bridge/dense_factor.hpp"
+#include "bridge/setters.hpp"
 #include "bridge/view.hpp"
 #include "petscmxp.h"
 
@@ -68,6 +69,7 @@ PetscErrorCode reset(PC pc) {
 PetscErrorCode destroy(PC pc) {
   return guarded([&] {
     bridge::set_native_pc(object(pc), nullptr);
+    bridge::withdraw_from_setters(object(pc));
     delete static_cast<DenseFactor*>(std::exchange(pc->data, nullptr));
   });
 }
@@ -77,6 +79,7 @@ PetscErrorCode create(PC pc) {
   return guarded([&] {
     pc->data =
         new DenseFactor(Method, DenseFactor::Role::preconditioner, [pc](Failure failure) { record(pc, failure); });
+    factor_of(pc).offer_options_to_setters(object(pc));
     pc->ops->setup = set_up;
     pc->ops->apply = apply<Vec, false>;
     pc->ops->applytranspose = apply<Vec, true>;

@@ -65,7 +65,7 @@ void expect_pivoted_factors(Blocks<T>& blocks, Array<T> a, Size rows, Pivoting p
     }
   }
   EXPECT_LE(error.value, width * epsilon<T>) << rows << " rows";
-  EXPECT_LE(multiplier.value, 1 + 2e-6) << rows << " rows";
+  EXPECT_LE(multiplier.value, 1.001) << rows << " rows";
   EXPECT_FALSE(blocks.outcome().broke_down);
 }
 

@@ -36,6 +36,16 @@ TEST_P(DenseLadderTest, ForcedScalingsPickTheirKernels) {
   }
 }
 
+TEST_P(DenseLadderTest, TheSetterForcesAFormatToo) {
+  const Entries a("bie", 150);
+  const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[0]);
+  PC pc = nullptr;
+  ok(KSPGetPC(ksp, &pc));
+  ok(PCMxpSetFormat(pc, "bf16"));
+  expect_solved(ksp, a);
+  EXPECT_THAT(view_of(ksp), HasSubstr("100% in bf16"));
+}
+
 TEST_P(DenseLadderTest, AnIllConditionedMatrixClimbsToFp64AndTheNextStartsThere) {
   for (const std::string& route : routes("lu")) {
     const Entries a("graded", 260, 1e12), next("graded", 260, 1e11, 1);

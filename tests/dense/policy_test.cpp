@@ -51,15 +51,15 @@ TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
   for (const int multiprocessors : {1, 40, 108, 132, 188}) {
     for (Size order = 128; dispatch::choose_block_operations(gpu(90, multiprocessors), {}, order).specialized;
          order += 128) {
-      const int threads = dispatch::panel_threads(multiprocessors, order);
-      ASSERT_LE(threads, dispatch::most_panel_threads(dispatch::panel_row_bytes(multiprocessors, order)));
+      const int threads = dispatch::panel_block_rows(multiprocessors, order);
+      ASSERT_LE(threads, dispatch::most_panel_rows(dispatch::panel_row_bytes(multiprocessors, order)));
       ASSERT_LE((order + threads - 1) / threads, std::min(multiprocessors, dispatch::most_panel_blocks));
     }
   }
 }
 
 TEST(DenseGuard, DeclinesWithAReasonOrRefusesWhenForced) {
-  EXPECT_TRUE(dispatch::choose_block_operations(gpu(90), {}, 84000).specialized);
+  EXPECT_TRUE(dispatch::choose_block_operations(gpu(90), {}, 65536).specialized);
   EXPECT_THAT(dispatch::choose_block_operations(gpu(90), {}, 90000).reason, testing::HasSubstr("registers"));
   EXPECT_THAT(dispatch::choose_block_operations(gpu(75, 40, 64 << 10), {}, 1000).reason,
               testing::HasSubstr("shared memory"));

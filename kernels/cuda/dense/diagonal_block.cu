@@ -1,6 +1,6 @@
 // Elimination without pivoting in one diagonal block, which one thread block holds in its registers.
-#include "cuda/check.hpp"
 #include "cuda/dense/kernels.hpp"
+#include "cuda/dense/launch.cuh"
 #include "cuda/dense/warp.cuh"
 #include "formats/pivot.hpp"
 
@@ -9,14 +9,6 @@ namespace {
 
 /// The threads form a square, over which the entries are dealt cyclically, so that all stay busy as the block shrinks.
 constexpr int side = 16;
-
-/// Within a rounding or so for a usable pivot, and without the branches of a division.
-__device__ __forceinline__ float reciprocal(float x) {
-  float rough;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
-  return fma(fma(-x, rough, 1.0F), rough, rough);
-}
-__device__ __forceinline__ double reciprocal(double x) { return 1 / x; }
 
 /// Thread (x, y) holds entries (16 r + y, 16 c + x). Of a symmetric block it needs only those with r <= c.
 template <class T, int Order, bool Symmetric>
@@ -73,6 +65,7 @@ class Share {
 
 template <class T, int Order>
 __global__ void __launch_bounds__(side* side) factor_by_lu(MatrixView<T> block, Speculation<T> speculation) {
+  follow_chain();
   __shared__ T pivots[Order], inverses[Order];
   const int x = threadIdx.x, y = threadIdx.y, thread = y * side + x;
   T* const own = block.data + y * block.row_stride + x;
@@ -96,6 +89,7 @@ __global__ void __launch_bounds__(side* side) factor_by_lu(MatrixView<T> block, 
 
 template <class T, int Order>
 __global__ void __launch_bounds__(side* side) factor_by_cholesky(MatrixView<T> block, PanelReport* report) {
+  follow_chain();
   __shared__ T pivots[Order];
   const int x = threadIdx.x, y = threadIdx.y, thread = y * side + x;
   T* const own = block.data + y * block.row_stride + x;
@@ -120,16 +114,14 @@ template <class T>
 void factor_top_unpivoted(cudaStream_t stream, MatrixView<T> block, Speculation<T> speculation) {
   constexpr int full = block_order<T>;
   const auto kernel = block.rows == full ? factor_by_lu<T, full> : factor_by_lu<T, full / 2>;
-  kernel<<<1, dim3(side, side), 0, stream>>>(block, speculation);
-  check_launch("factoring a diagonal block");
+  launch_in_chain("factoring a diagonal block", kernel, 1, dim3(side, side), 0, stream, block, speculation);
 }
 
 template <class T>
 void factor_definite(cudaStream_t stream, MatrixView<T> block, PanelReport* report) {
   constexpr int full = block_order<T>;
   const auto kernel = block.rows == full ? factor_by_cholesky<T, full> : factor_by_cholesky<T, full / 2>;
-  kernel<<<1, dim3(side, side), 0, stream>>>(block, report);
-  check_launch("factoring a definite block");
+  launch_in_chain("factoring a definite block", kernel, 1, dim3(side, side), 0, stream, block, report);
 }
 
 template void factor_top_unpivoted(cudaStream_t, MatrixView<float>, Speculation<float>);

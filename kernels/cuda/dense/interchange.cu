@@ -1,6 +1,6 @@
 // A panel's row interchanges, applied to other columns as one permutation.
-#include "cuda/check.hpp"
 #include "cuda/dense/kernels.hpp"
+#include "cuda/dense/launch.cuh"
 
 namespace mxp::cuda {
 namespace {
@@ -17,6 +17,7 @@ struct Strips {
 };
 
 __global__ void __launch_bounds__(threads) move_rows(const std::int32_t* pivots, int count, Strips left, Strips right) {
+  follow_chain();
   __shared__ int partners[most_pivots];
   __shared__ int2 moves[threads];
   const int j = threadIdx.x % most_pivots;
@@ -70,8 +71,8 @@ void interchange(cudaStream_t stream, const std::int32_t* pivots, int count, Mat
   const Strips left_strips = strips_of(left), right_strips = strips_of(right);
   const unsigned blocks = left_strips.count + right_strips.count;
   if (blocks == 0) return;
-  move_rows<<<blocks, threads, 0, stream>>>(pivots, count, left_strips, right_strips);
-  check_launch("interchanging rows");
+  launch_in_chain("interchanging rows", move_rows, blocks, threads, 0, stream, pivots, count, left_strips,
+                  right_strips);
 }
 
 template void interchange(cudaStream_t, const std::int32_t*, int, MatrixView<float>, MatrixView<float>);

@@ -1,244 +1,244 @@
 // LU with partial pivoting of a tall panel that stays in registers, a row for each thread.
 //
 // For each column, every block posts the size of its best candidate, then that row. Every block reads all sizes, picks
-// the same winner and reads the winner's row. Tags tell new words from old ones, so there is no barrier and no fence.
+// the same winner and reads the winner's row. Tags tell new words from old ones, so there is no grid barrier and no
+// fence. One warp of each block does nothing but this, while the others eliminate the column before.
+//
 // Rows do not move: each thread tracks the position that the interchanges give its row, and stores it there at the end.
 // A row's registers rotate by one place for each column, so that the loop over columns needs no unrolling.
+//
+// The time of a column is that of its chain of dependent instructions, so whatever can be is computed before the loops.
 #include "cuda/check.hpp"
 #include "cuda/dense/kernels.hpp"
 #include "cuda/dense/warp.cuh"
+#include "formats/bits.hpp"
 #include "formats/pivot.hpp"
 
 namespace mxp::cuda {
 namespace {
 
-using dispatch::most_panel_blocks;
+/// A key orders candidates as an integer. It has a bit that is set for any candidate, the leading bits of the magnitude
+/// (14 of an FP32 fraction, 11 of an FP64 one), and the complement of the thread's or block's number, which breaks
+/// ties.
+constexpr unsigned candidate_bit = 1U << 31;
+constexpr unsigned number_bits = 511;
 
-/// Orders magnitudes as integers, with NaN on top. Zero stands for no candidate. FP64 is told apart to 20 bits.
-__device__ unsigned key_of(float value) { return (__float_as_uint(value) & 0x7fffffff) + 1; }
-__device__ unsigned key_of(double value) { return (__double2hiint(value) & 0x7fffffff) + 1u; }
+__device__ unsigned leading_bits(float value) { return __float_as_uint(value); }
+__device__ unsigned leading_bits(double value) { return __double2hiint(value); }
 
-/// One column's messages. Columns alternate between two sets, as no block gets more than one column ahead of another.
-class Round {
- public:
-  __device__ Round(const PanelMailbox& mailbox, int column)
-      : words_(mailbox.data + column % 2 * (PanelMailbox::words / 2)), tag_(mailbox.first_tag + column) {}
+__device__ std::uint64_t tagged(unsigned data, unsigned tag) { return std::uint64_t{tag} << 32 | data; }
+__device__ unsigned tag_of(std::uint64_t word) { return static_cast<unsigned>(word >> 32); }
 
-  __device__ std::uint64_t* key(int block) const { return words_ + block; }
-  __device__ std::uint64_t* row(int block) const {
-    return words_ + most_panel_blocks + block * PanelMailbox::row_words;
-  }
-  __device__ std::uint64_t* position(int block) const { return row(block) + dispatch::dense_row_bytes / 4; }
+/// Columns alternate between two halves of the mailbox, as no block gets more than one column ahead of another.
+constexpr int half_mailbox = PanelMailbox::words / 2;
+constexpr int position_word = dispatch::dense_row_bytes / 4;
 
-  __device__ std::uint64_t tagged(unsigned data) const { return std::uint64_t{tag_} << 32 | data; }
-  __device__ bool is_current(std::uint64_t word) const { return static_cast<unsigned>(word >> 32) == tag_; }
-
- private:
-  std::uint64_t* words_;
-  unsigned tag_;
-};
+__device__ std::uint64_t* row_in(std::uint64_t* half, unsigned block) {
+  return half + dispatch::most_panel_blocks + block * PanelMailbox::row_words;
+}
 
 template <class T, int Width>
 struct Shared {
-  static constexpr int packets = Width / Packet<T>::size;
-
-  struct Pivot {
-    Packet<T> row[packets];  ///< rotated like the threads' rows, with zeros in the finished columns
-    int block;
+  struct alignas(16) Header {
+    T inverse;     ///< of the pivot; zero if that is not usable
+    T next;        ///< the entry beside the pivot
+    unsigned key;  ///< of the pivot's thread; in the other blocks, of none
     int position;
+  };
+  struct Pivot {
+    Packet<T> row[warp_size];  ///< rotated like the threads' rows, with zeros in the finished columns
+    Header header;
   };
 
   Pivot pivots[2];
-  Packet<T> candidate[packets];
-  unsigned warp_keys[32];
+  Packet<T> candidate[warp_size];
+  unsigned warp_keys[warp_size];
 };
 
-struct Nomination {
-  bool is_own;  ///< whether the block's candidate is this thread's row
-  int warp;     ///< where it is
-};
+/// The two kinds of warp reach it from different places.
+__device__ __forceinline__ void meet() { asm volatile("bar.sync 1, %0;" ::"r"(blockDim.x) : "memory"); }
 
-/// Finds the block's largest key and posts it.
-__device__ __forceinline__ Nomination nominate(unsigned key, unsigned* warp_keys, const Round& round) {
-  const unsigned warp_key = warp_maximum(key);
-  if (lane() == 0) warp_keys[warp()] = warp_key;
-  __syncthreads();
-  const unsigned rival = lane() < blockDim.x / warp_size ? warp_keys[lane()] : 0;
-  const unsigned block_key = warp_maximum(rival);
-  if (threadIdx.x == 0) post(round.key(blockIdx.x), round.tagged(block_key));
-  const int best_warp = first_lane_with(rival == block_key), best_lane = first_lane_with(key == warp_key);
-  return {warp() == best_warp && lane() == best_lane, best_warp};
-}
-
-/// Run by the candidate's warp.
+/// The work of the last warp. Lane l reads the keys of blocks 2 l, 2 l + 1, 64 + 2 l and 65 + 2 l.
 template <class T, int Width>
-__device__ __forceinline__ void post_row(const T (&row)[Width], int position, bool is_candidate, int live_columns,
-                                         Packet<T>* staged, const Round& round) {
+__device__ __forceinline__ void carry_messages(Shared<T, Width>& shared, PanelMailbox mailbox, std::int32_t* pivots,
+                                               PanelReport* report) {
+  static_assert(dispatch::most_panel_blocks == 4 * warp_size);
   constexpr int size = Packet<T>::size;
-  if (is_candidate) {
-#pragma unroll
-    for (int p = 0; p < Width / size; ++p) {
-      Packet<T> packet;
-#pragma unroll
-      for (int k = 0; k < size; ++k) packet.entries[k] = row[p * size + k];
-      staged[p] = packet;
-    }
-    post(round.position(blockIdx.x), round.tagged(position));
-  }
-  __syncwarp();
-  if (lane() * size >= live_columns) return;
-  const uint4 bits = reinterpret_cast<const uint4*>(staged)[lane()];
-  std::uint64_t* const words = round.row(blockIdx.x) + 2 * lane();
-  post(words, round.tagged(bits.x), round.tagged(bits.y));
-  post(words + 64, round.tagged(bits.z), round.tagged(bits.w));
-}
+  const int own = lane();
+  const unsigned block = blockIdx.x, blocks = gridDim.x;
+  const bool has_warp = own < blockDim.x / warp_size - 1;
 
-/// Run by one warp: waits for all keys, and returns the first block with the largest.
-__device__ __forceinline__ int elect(const Round& round) {
-  constexpr int per_lane = most_panel_blocks / 32;
-  std::uint64_t keys[per_lane];
-  wait_until([&] {
-    bool has_all = true;
-#pragma unroll
-    for (int k = 0; k < per_lane; ++k)
-      keys[k] = 32 * k + lane() < gridDim.x ? peek(round.key(32 * k + lane())) : round.tagged(0);
-#pragma unroll
-    for (int k = 0; k < per_lane; ++k) has_all &= round.is_current(keys[k]);
-    return has_all;
-  });
-  unsigned best = 0, block = 0;
-#pragma unroll
-  for (int k = 0; k < per_lane; ++k) {
-    if (static_cast<unsigned>(keys[k]) <= best) continue;
-    best = static_cast<unsigned>(keys[k]);
-    block = 32 * k + lane();
-  }
-  return ~warp_maximum(best == warp_maximum(best) ? ~block : 0);
-}
+  for (int j = 0; j < Width; ++j) {
+    const unsigned tag = mailbox.first_tag + j;
+    std::uint64_t* const half = mailbox.data + j % 2 * half_mailbox;
+    meet();
+    const unsigned block_key = warp_maximum(has_warp ? shared.warp_keys[own] : 0);
+    if (own == 0) post(half + block, tagged((block_key | number_bits) ^ block, tag));
 
-/// The winner's row on its way to shared memory, by one warp.
-template <class T, int Width>
-class Fetch {
- public:
-  __device__ __forceinline__ void start(const Round& round, int live_columns) {
-    winner_ = elect(round);
-    load(round, live_columns);
-  }
-
-  __device__ __forceinline__ void finish(const Round& round, int live_columns,
-                                         typename Shared<T, Width>::Pivot& pivot) {
+    std::uint64_t words[5];
+    unsigned best = 0;
     wait_until([&] {
-      bool has_all = true;
+      peek(half + 2 * own, words[0], words[1]);
+      peek(half + 2 * own + 64, words[2], words[3]);
+      unsigned stale = best = 0;
 #pragma unroll
-      for (const std::uint64_t word : words_) has_all &= round.is_current(word);
-      if (!has_all) load(round, live_columns);
-      return has_all;
+      for (int k = 0; k < 4; ++k) {
+        const unsigned used = k / 2 * 64 + 2 * own + k % 2 < blocks ? ~0U : 0;
+        stale |= (tag_of(words[k]) ^ tag) & used;
+        best = max(best, static_cast<unsigned>(words[k]) & used);
+      }
+      return stale == 0;
     });
+    const unsigned winner = ~warp_maximum(best) & number_bits;
+
+    const std::uint64_t* const row = row_in(half, winner);
+    wait_until([&] {
+      peek(row + 2 * own, words[0], words[1]);
+      peek(row + 2 * own + 64, words[2], words[3]);
+      words[4] = peek(row + position_word);
+      unsigned stale = 0;
+#pragma unroll
+      for (const std::uint64_t word : words) stale |= tag_of(word) ^ tag;
+      return stale == 0;
+    });
+
     const auto live = [&](int k) {
-      return lane() * size + k * size / 4 < live_columns ? static_cast<unsigned>(words_[k]) : 0;
+      return own * size + k * size / 4 < Width - j ? static_cast<unsigned>(words[k]) : 0;
     };
-    if (lane() < Width / size)
-      reinterpret_cast<uint4*>(pivot.row)[lane()] = make_uint4(live(0), live(1), live(2), live(3));
-    if (lane() == 0) {
-      pivot.block = winner_;
-      pivot.position = static_cast<int>(words_[4]);
+    const auto entries = reinterpret_bits<Packet<T>>(make_uint4(live(0), live(1), live(2), live(3)));
+    const bool is_usable = is_usable_pivot(abs(entries.entries[0]));
+    const int position = static_cast<int>(words[4]);
+    auto& pivot = shared.pivots[j % 2];
+    pivot.row[own] = entries;
+    if (own == 0) {
+      pivot.header = {is_usable ? reciprocal(entries.entries[0]) : 0, entries.entries[1],
+                      winner == block ? block_key : 1, position};
     }
+    meet();
+    if (own == 0 && block == 0) {
+      pivots[j] = position;
+      if (!is_usable) report->broke_down = 1;
+    }
+  }
+  meet();
+}
+
+/// One row of the panel, and the work of its thread.
+template <class T, int Width>
+class Row {
+ public:
+  __device__ __forceinline__ Row(const T* source, int position, bool exists)
+      : position_(position),
+        key_mask_(exists ? ~number_bits : 0),
+        key_bits_(exists ? candidate_bit | (number_bits ^ threadIdx.x) : 0) {
+#pragma unroll
+    for (int p = 0; p < packets; ++p) {
+      const Packet<T> loaded = exists ? reinterpret_cast<const Packet<T>*>(source)[p] : Packet<T>{};
+#pragma unroll
+      for (int k = 0; k < size; ++k) entries_[p * size + k] = loaded.entries[k];
+    }
+  }
+
+  __device__ __forceinline__ void factor(Shared<T, Width>& shared, PanelMailbox mailbox) {
+    // After a shuffle the compiler must keep the number in a register. It would read the slow special one each time.
+    const int own = __shfl_sync(whole_warp, lane(), lane()), own_warp = warp();
+    std::uint64_t* const message = row_in(mailbox.data, blockIdx.x) + 2 * own;
+    const int rival = own < blockDim.x / warp_size - 1 ? own : 0;
+    unsigned key = 0;
+    const auto nominate = [&](T entry) {
+      key = (leading_bits(entry) & key_mask_) | key_bits_;
+      const unsigned warp_key = warp_maximum(key);
+      if (own == 0) shared.warp_keys[own_warp] = warp_key;
+      meet();
+      return warp_maximum(shared.warp_keys[rival]) == key && key != 0;
+    };
+
+    bool is_candidate = nominate(entries_[0]);
+#pragma unroll 1
+    for (int j = 0; j < Width; ++j) {
+      if (__any_sync(whole_warp, is_candidate)) {
+        post_candidate(is_candidate, shared.candidate, own, message + j % 2 * half_mailbox, mailbox.first_tag + j);
+      }
+      const auto& pivot = shared.pivots[j % 2];
+      meet();
+      const auto header = pivot.header;
+      const bool is_pivot = key == header.key;
+      if (is_pivot) key_mask_ = key_bits_ = 0;
+      const T multiplier = key_bits_ ? entries_[0] * header.inverse : 0;
+      is_candidate = nominate(fma(-multiplier, header.next, entries_[1]));
+      eliminate(multiplier, pivot.row, key_bits_ ? multiplier : entries_[0]);
+      position_ = is_pivot ? j : position_ == j ? header.position : position_;
+    }
+  }
+
+  __device__ __forceinline__ void store(MatrixView<T> panel) const {
+    copy_to(reinterpret_cast<Packet<T>*>(panel.data + position_ * panel.row_stride));
   }
 
  private:
   static constexpr int size = Packet<T>::size;
+  static constexpr int packets = Width / size;
 
-  /// Lanes whose columns are finished repeat the first lane's loads.
-  __device__ __forceinline__ void load(const Round& round, int live_columns) {
-    const std::uint64_t* const words = round.row(winner_) + (lane() * size < live_columns ? 2 * lane() : 0);
-    peek(words, words_[0], words_[1]);
-    peek(words + 64, words_[2], words_[3]);
-    words_[4] = peek(round.position(winner_));
+  __device__ __forceinline__ void copy_to(Packet<T>* to) const {
+#pragma unroll
+    for (int p = 0; p < packets; ++p) {
+      Packet<T> packet;
+#pragma unroll
+      for (int k = 0; k < size; ++k) packet.entries[k] = entries_[p * size + k];
+      to[p] = packet;
+    }
   }
 
-  int winner_;
-  std::uint64_t words_[5];
+  /// Run by the candidate's warp. `message` is this lane's place in it.
+  __device__ __forceinline__ void post_candidate(bool is_candidate, Packet<T>* staged, int own, std::uint64_t* message,
+                                                 unsigned tag) const {
+    if (is_candidate) {
+      copy_to(staged);
+      post(message - 2 * own + position_word, tagged(position_, tag));
+    }
+    __syncwarp();
+    const uint4 bits = reinterpret_cast<const uint4*>(staged)[own % packets];
+    post(message, tagged(bits.x, tag), tagged(bits.y, tag));
+    post(message + 64, tagged(bits.z, tag), tagged(bits.w, tag));
+  }
+
+  /// Subtracts a multiple of u and rotates left by one, with `finished` coming in on the right.
+  __device__ __forceinline__ void eliminate(T multiplier, const Packet<T>* u, T finished) {
+#pragma unroll
+    for (int p = 0; p < packets; ++p) {
+      const Packet<T> packet = u[p];
+#pragma unroll
+      for (int k = p == 0; k < size; ++k)
+        entries_[p * size + k - 1] = fma(-multiplier, packet.entries[k], entries_[p * size + k]);
+    }
+    entries_[Width - 1] = finished;
+  }
+
+  T entries_[Width];
+  int position_;
+  unsigned key_mask_;  ///< both are zero once the row is a pivot row
+  unsigned key_bits_;
 };
 
-/// row = (row - multiplier u) rotated left by one, with `finished` coming in on the right.
 template <class T, int Width>
-__device__ __forceinline__ void eliminate(T (&row)[Width], T multiplier, const Packet<T>* u, T finished) {
-  constexpr int size = Packet<T>::size;
-#pragma unroll
-  for (int p = 0; p < Width / size; ++p) {
-    const Packet<T> packet = u[p];
-#pragma unroll
-    for (int k = p == 0; k < size; ++k) row[p * size + k - 1] = fma(-multiplier, packet.entries[k], row[p * size + k]);
-  }
-  row[Width - 1] = finished;
-}
-
-template <class T, int Width>
-__global__ void __launch_bounds__(dispatch::most_panel_threads(Width * sizeof(T)), 1)
+__global__ void __launch_bounds__(dispatch::most_panel_rows(Width * sizeof(T)) + warp_size, 1)
     factor_in_registers(MatrixView<T> panel, PanelMailbox mailbox, Speculation<T> speculation, std::int32_t* pivots,
                         PanelReport* report) {
-  constexpr int size = Packet<T>::size;
+  static_assert(dispatch::most_panel_rows(Width * sizeof(T)) <= number_bits + 1);
   __shared__ Shared<T, Width> shared;
-  int position = blockIdx.x * blockDim.x + threadIdx.x;
-
   if (speculation.original && *speculation.refuted != speculation.tag) {
-    if (position < Width) pivots[position] = position;
-    if (position == 0) ++report->unpivoted;
+    if (blockIdx.x == 0 && threadIdx.x < Width) pivots[threadIdx.x] = threadIdx.x;
+    if (blockIdx.x == 0 && threadIdx.x == 0) ++report->unpivoted;
     return;
   }
 
-  const bool has_row = position < panel.rows;
-  const T* source =
-      speculation.original ? speculation.original + Size{position} * Width : panel.data + position * panel.row_stride;
-  T row[Width];
-#pragma unroll
-  for (int p = 0; p < Width / size; ++p) {
-    const Packet<T> packet = has_row ? reinterpret_cast<const Packet<T>*>(source)[p] : Packet<T>{};
-#pragma unroll
-    for (int k = 0; k < size; ++k) row[p * size + k] = packet.entries[k];
-  }
-
-  // Each round elects a column's pivot. The elimination of the column before runs while the messages travel.
-  bool is_open = has_row;  // not yet a pivot row
-  T multiplier = 0, finished = 0, head = row[0];
-#pragma unroll 1
-  for (int j = 0;; ++j) {
-    const Round round(mailbox, j);
-    const bool elects = j < Width;
-    const Nomination nomination = elects ? nominate(is_open ? key_of(head) : 0, shared.warp_keys, round) : Nomination{};
-    const bool fetches = elects && warp() == (nomination.warp ^ 1);
-    Fetch<T, Width> fetch;
-    if (fetches) fetch.start(round, Width - j);
-    if (j > 0) eliminate(row, multiplier, shared.pivots[(j - 1) % 2].row, finished);
-    if (!elects) break;
-
-    auto& pivot = shared.pivots[j % 2];
-    if (warp() == nomination.warp) post_row(row, position, nomination.is_own, Width - j, shared.candidate, round);
-    if (fetches) fetch.finish(round, Width - j, pivot);
-    __syncthreads();
-
-    const Packet<T> u = pivot.row[0];
-    const bool is_usable = is_usable_pivot(abs(u.entries[0]));
-    if (position == j) position = pivot.position;
-    if (nomination.is_own && pivot.block == blockIdx.x) {
-      position = j;
-      is_open = false;
-      pivots[j] = pivot.position;
-      if (!is_usable) report->broke_down = 1;
-    }
-    multiplier = is_open && is_usable ? row[0] / u.entries[0] : 0;
-    finished = is_open ? multiplier : row[0];
-    head = fma(-multiplier, u.entries[1], row[1]);
-  }
-
-  if (!has_row) return;
-#pragma unroll
-  for (int p = 0; p < Width / size; ++p) {
-    Packet<T> packet;
-#pragma unroll
-    for (int k = 0; k < size; ++k) packet.entries[k] = row[p * size + k];
-    reinterpret_cast<Packet<T>*>(panel.data + position * panel.row_stride)[p] = packet;
-  }
+  const unsigned block_rows = blockDim.x - warp_size;
+  if (threadIdx.x >= block_rows) return carry_messages(shared, mailbox, pivots, report);
+  const int i = blockIdx.x * block_rows + threadIdx.x;
+  Row<T, Width> row(speculation.original ? speculation.original + Size{i} * Width : panel.data + i * panel.row_stride,
+                    i, i < panel.rows);
+  row.factor(shared, mailbox);
+  if (i < panel.rows) row.store(panel);
 }
 
 }  // namespace
@@ -248,11 +248,12 @@ void factor_panel(cudaStream_t stream, int multiprocessors, MatrixView<T> panel,
                   Speculation<T> speculation, std::int32_t* pivots, PanelReport* report) {
   const auto kernel = panel.columns == block_order<T> ? factor_in_registers<T, block_order<T>>
                                                       : factor_in_registers<T, block_order<T> / 2>;
-  const int threads = dispatch::panel_threads(multiprocessors, panel.rows);
-  const auto blocks = static_cast<unsigned>((panel.rows + threads - 1) / threads);
+  const int block_rows = dispatch::panel_block_rows(multiprocessors, panel.rows);
+  const auto blocks = static_cast<unsigned>((panel.rows + block_rows - 1) / block_rows);
   void* arguments[] = {&panel, &mailbox, &speculation, &pivots, &report};
   // The blocks wait for each other, so all must be resident.
-  check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(kernel), blocks, threads, arguments, 0, stream),
+  check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(kernel), blocks, block_rows + warp_size, arguments, 0,
+                                    stream),
         "factoring a panel");
 }
 

@@ -4,13 +4,18 @@
 namespace mxp::cuda {
 namespace {
 
+constexpr int lanes_down = 8;
+constexpr int lanes_across = warp_size / lanes_down;
 constexpr int column_groups = substitution_warps * lanes_across;
+
+template <class T>
+using Staged = StagedTriangle<T, lanes_down>;
 
 /// A lane's share of b. If `Packed`, b is row-major, and the lane's columns are whole and aligned.
 template <class T, int Columns, bool Packed>
 struct Share {
   using Row = Packet<T, Packed ? Columns : 1>;
-  static constexpr int rows = StagedTriangle<T>::rows_per_lane;
+  static constexpr int rows = Staged<T>::rows_per_lane;
 
   __device__ Share(const Triangle<T>& t, MatrixView<T> b)
       : first((Size{blockIdx.x} * column_groups + warp() * lanes_across + lane() % lanes_across) * Columns),
@@ -51,12 +56,13 @@ __global__ void __launch_bounds__(substitution_threads, 2)
   const Own share(t, b);
   const bool speculates = !Packed && speculation.original;
 
+  follow_chain();
   T x[Own::rows][Columns] = {};
   share.for_each([&](Row row, int q, int c) {
 #pragma unroll
     for (int k = 0; k < Row::size; ++k) x[q][c + k] = row.entries[k];
   });
-  StagedTriangle<T>& triangle = staged_triangle<T>();
+  auto& triangle = Staged<T>::in_shared_memory();
   triangle.start_loading(t);
   if (speculates) {
     T* const kept = speculation.original + (share.order + share.first) * share.order + lane() / lanes_across;
@@ -80,7 +86,7 @@ __global__ void __launch_bounds__(substitution_threads, 2)
 template <class T, int Columns, bool Packed>
 void launch(cudaStream_t stream, const Triangle<T>& t, MatrixView<T> b, Speculation<T> speculation) {
   const Size blocks = (b.columns + column_groups * Columns - 1) / (column_groups * Columns);
-  launch_with_triangle<T, solve_columns<T, Columns, Packed>>(stream, blocks, t, b, speculation);
+  Staged<T>::template launch<solve_columns<T, Columns, Packed>>(stream, blocks, t, b, speculation);
 }
 
 }  // namespace

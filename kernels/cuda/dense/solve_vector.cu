@@ -8,6 +8,9 @@
 namespace mxp::cuda {
 namespace {
 
+template <class T>
+using Staged = StagedTriangle<T, warp_size>;
+
 /// The scratch is filled with set bits, which no posted word has.
 constexpr std::uint64_t unposted = ~std::uint64_t{0};
 
@@ -28,36 +31,37 @@ __device__ __forceinline__ void fetch_part(const T* posted, bool is_urgent, Pack
 
 /// Sums each of `Count` values over the warp. Lane l ends with the sum of value l / (32 / Count).
 template <class T, int Count>
-__device__ __forceinline__ T sum_each(T (&values)[Count]) {
-#pragma unroll
-  for (int level = 0; level < 5; ++level) {
-    const int distance = 16 >> level, half = Count >> (level + 1);
+__device__ __forceinline__ T sum_each(const T (&values)[Count], int distance = warp_size / 2) {
+  if constexpr (Count == 1) {
+    T sum = values[0];
+    for (; distance > 0; distance /= 2) sum += __shfl_xor_sync(whole_warp, sum, distance);
+    return sum;
+  } else {
     const bool is_upper = threadIdx.x & distance;
-    if (half == 0) values[0] += __shfl_xor_sync(whole_warp, values[0], distance);
+    T halves[Count / 2];
 #pragma unroll
-    for (int k = 0; k < half; ++k) {
-      const T kept = is_upper ? values[k + half] : values[k], given = is_upper ? values[k] : values[k + half];
-      values[k] = kept + __shfl_xor_sync(whole_warp, given, distance);
+    for (int k = 0; k < Count / 2; ++k) {
+      const T lower = values[k], upper = values[k + Count / 2];
+      halves[k] = (is_upper ? upper : lower) + __shfl_xor_sync(whole_warp, is_upper ? lower : upper, distance);
     }
+    return sum_each(halves, distance / 2);
   }
-  return values[0];
 }
 
 /// Run by one warp: solves for the block's part of x in place, and posts it.
 template <class T>
 __device__ __forceinline__ void finish_part(const Triangle<T>& diagonal, Packet<T>* part, T* posted, T* x) {
-  using Staged = StagedTriangle<T>;
   const auto entry = [&](int q) -> T& {
-    return reinterpret_cast<T*>(part)[row_at_step(diagonal, lanes_down * q + lane() / lanes_across)];
+    return reinterpret_cast<T*>(part)[row_at_step(diagonal, warp_size * q + lane())];
   };
-  T own[Staged::rows_per_lane][1];
+  T own[Staged<T>::rows_per_lane][1];
 #pragma unroll
-  for (int q = 0; q < Staged::rows_per_lane; ++q) own[q][0] = entry(q);
-  staged_triangle<T>().solve(block_order<T>, own);
+  for (int q = 0; q < Staged<T>::rows_per_lane; ++q) own[q][0] = entry(q);
+  Staged<T>::in_shared_memory().solve(block_order<T>, own);
   __syncwarp();
 #pragma unroll
-  for (int q = 0; q < Staged::rows_per_lane; ++q) {
-    if (lane() % lanes_across == 0) entry(q) = isnan(own[q][0]) ? static_cast<T>(NAN) : own[q][0];
+  for (int q = 0; q < Staged<T>::rows_per_lane; ++q) {
+    entry(q) = isnan(own[q][0]) ? static_cast<T>(NAN) : own[q][0];
   }
   __syncwarp();
   const ulonglong2 words = reinterpret_cast<const ulonglong2*>(part)[lane()];
@@ -75,6 +79,7 @@ __global__ void __launch_bounds__(substitution_threads, 2) solve_by_block_rows(T
   __shared__ int claimed;
   const MatrixView<const T>& m = t.entries;
 
+  follow_chain();
   if (threadIdx.x == 0) claimed = atomicAdd(reinterpret_cast<int*>(scratch + m.rows), 1) + 1;
   __syncthreads();
   const int turn = claimed;
@@ -83,8 +88,8 @@ __global__ void __launch_bounds__(substitution_threads, 2) solve_by_block_rows(T
   const Triangle<T> diagonal{
       {m.data + first * (line_stride + 1), order, order, m.row_stride, m.column_stride}, t.lower, t.unit_diagonal};
   T own = threadIdx.x < order ? x[first + threadIdx.x] : 0;
-  staged_triangle<T>().start_loading(diagonal);
-  staged_triangle<T>().finish_loading();
+  Staged<T>::in_shared_memory().start_loading(diagonal);
+  Staged<T>::in_shared_memory().finish_loading();
 
   T partial[RowMajor ? lines : size] = {};
   for (int step = 0; step < turn; ++step) {
@@ -132,9 +137,9 @@ void solve_vector(cudaStream_t stream, const Triangle<T>& t, T* x, T* scratch) {
   check(cudaMemsetAsync(scratch, 0xff, (t.order() + 4) * sizeof(T), stream), "a triangular solve");
   const Size blocks = t.order() / block_order<T>;
   if (t.entries.column_stride == 1) {
-    launch_with_triangle<T, solve_by_block_rows<T, true>>(stream, blocks, t, x, scratch);
+    Staged<T>::template launch<solve_by_block_rows<T, true>>(stream, blocks, t, x, scratch);
   } else {
-    launch_with_triangle<T, solve_by_block_rows<T, false>>(stream, blocks, t, x, scratch);
+    Staged<T>::template launch<solve_by_block_rows<T, false>>(stream, blocks, t, x, scratch);
   }
 }
 

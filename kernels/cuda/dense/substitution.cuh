@@ -1,17 +1,15 @@
-// Substitution with one triangular block in shared memory. A warp is 8 lanes down, which hold the rows cyclically, by 4
-// across, which hold different columns. So one shuffle serves four columns, and one load several rows.
+// Substitution with one triangular block in shared memory. The lanes down a warp hold the rows cyclically, and those
+// across it hold different columns, which one shuffle then serves together.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
 
-#include "cuda/check.hpp"
 #include "cuda/dense/kernels.hpp"
+#include "cuda/dense/launch.cuh"
 #include "cuda/dense/warp.cuh"
 
 namespace mxp::cuda {
 
-inline constexpr int lanes_down = 8;
-inline constexpr int lanes_across = warp_size / lanes_down;
 inline constexpr int substitution_warps = 8;
 inline constexpr int substitution_threads = substitution_warps * warp_size;
 
@@ -22,11 +20,28 @@ __device__ __forceinline__ int row_at_step(const Triangle<T>& t, int i) {
 }
 
 /// Always a lower triangle: an upper one is staged with its rows and columns reversed.
-template <class T>
+template <class T, int LanesDown>
 class StagedTriangle {
  public:
+  static constexpr int lanes_down = LanesDown;
+  static constexpr int lanes_across = warp_size / lanes_down;
   static constexpr int capacity = block_order<T>;
   static constexpr int rows_per_lane = capacity / lanes_down;
+
+  /// In the dynamic shared memory of a kernel that launch() has started.
+  static __device__ __forceinline__ StagedTriangle& in_shared_memory() {
+    extern __shared__ uint4 dynamic_memory[];
+    return *reinterpret_cast<StagedTriangle*>(dynamic_memory);
+  }
+
+  template <auto Kernel, class... Arguments>
+  static void launch(cudaStream_t stream, Size blocks, const Arguments&... arguments) {
+    constexpr int bytes = sizeof(StagedTriangle);
+    static_assert(bytes <= dispatch::dense_shared_memory);
+    static const cudaError_t allowed = cudaFuncSetAttribute(Kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+    check(allowed, "reserving shared memory for a triangular solve");
+    launch_in_chain("a triangular solve", Kernel, blocks, substitution_threads, bytes, stream, arguments...);
+  }
 
   /// Run by the whole block, which must then call finish_loading(). The order is a multiple of 32.
   __device__ __forceinline__ void start_loading(const Triangle<T>& t) {
@@ -35,7 +50,7 @@ class StagedTriangle {
     const Size down = t.lower ? m.row_stride : -m.row_stride, across = t.lower ? m.column_stride : -m.column_stride;
     const T* const corner = m.data + row_at_step(t, 0) * (m.row_stride + m.column_stride);
 
-    // The block takes 32 x 8 entries at a time, dealt so that both sides of the copy are free of conflicts.
+    // The block takes 32 x 8 entries at a time, dealt so that both sides of the copy have few conflicts.
     const bool is_row_major = m.column_stride == 1;
     const int top = is_row_major ? warp() + lane() / 8 * 8 : lane(), left = is_row_major ? lane() % 8 : warp();
 #pragma unroll
@@ -59,15 +74,15 @@ class StagedTriangle {
     __syncthreads();
   }
 
-  /// x[q][c] is row 8 q + lane / 4 of the lane's column c. Rows past the order end as garbage.
+  /// x[q][c] is row lanes_down q + lane / lanes_across of the lane's column c. Rows past the order end as garbage.
   template <int Columns>
   __device__ __forceinline__ void solve(int order, T (&x)[rows_per_lane][Columns]) const {
     const int down = lane() / lanes_across, across = lane() % lanes_across;
 #pragma unroll
     for (int group = 0; group < rows_per_lane; ++group) {
-      if (group % 4 == 0 && lanes_down * group >= order) break;
+      if (lanes_down * group % 32 == 0 && lanes_down * group >= order) break;
       const T inverse = inverse_diagonal_[lanes_down * group + down];
-#pragma unroll(Columns == 1 ? lanes_down : 2)
+#pragma unroll(lanes_down / 4)
       for (int step = 0; step < lanes_down; ++step) {
         T solved[Columns];
 #pragma unroll
@@ -96,22 +111,5 @@ class StagedTriangle {
   Packet<T> columns_[capacity][capacity / size + 1];
   T inverse_diagonal_[capacity];
 };
-
-template <class T>
-__device__ __forceinline__ StagedTriangle<T>& staged_triangle() {
-  extern __shared__ uint4 dynamic_memory[];
-  return *reinterpret_cast<StagedTriangle<T>*>(dynamic_memory);
-}
-
-/// Launches a kernel that uses staged_triangle().
-template <class T, auto Kernel, class... Arguments>
-void launch_with_triangle(cudaStream_t stream, Size blocks, const Arguments&... arguments) {
-  constexpr int bytes = sizeof(StagedTriangle<T>);
-  static_assert(bytes <= dispatch::dense_shared_memory);
-  static const cudaError_t allowed = cudaFuncSetAttribute(Kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-  check(allowed, "reserving shared memory for a triangular solve");
-  Kernel<<<static_cast<unsigned>(blocks), substitution_threads, bytes, stream>>>(arguments...);
-  check_launch("a triangular solve");
-}
 
 }  // namespace mxp::cuda

@@ -23,24 +23,28 @@ __device__ __forceinline__ unsigned warp_maximum(unsigned value) {
 #endif
 }
 
-__device__ __forceinline__ int first_lane_with(bool condition) {
-  return __ffs(__ballot_sync(whole_warp, condition)) - 1;
+/// Within a rounding or so for a usable pivot, and without the branches of a division.
+__device__ __forceinline__ float reciprocal(float x) {
+  float rough;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
+  return fma(fma(-x, rough, 1.0F), rough, rough);
 }
+__device__ __forceinline__ double reciprocal(double x) { return 1 / x; }
 
 /// Loads and stores that other blocks see while the kernel runs. Each 8-byte word arrives whole.
 __device__ __forceinline__ void post(void* to, std::uint64_t word) {
-  asm volatile("st.volatile.global.u64 [%0], %1;" ::"l"(to), "l"(word));
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word));
 }
 __device__ __forceinline__ void post(void* to, std::uint64_t first, std::uint64_t second) {
-  asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second));
+  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second));
 }
 __device__ __forceinline__ std::uint64_t peek(const void* from) {
   std::uint64_t word;
-  asm volatile("ld.volatile.global.u64 %0, [%1];" : "=l"(word) : "l"(from));
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from));
   return word;
 }
 __device__ __forceinline__ void peek(const void* from, std::uint64_t& first, std::uint64_t& second) {
-  asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(from));
+  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(from));
 }
 
 /// Repeats `attempt` until it succeeds in all lanes at once. A wait of many seconds ends the kernel with an error.

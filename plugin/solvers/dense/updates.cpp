@@ -51,7 +51,7 @@ void Updates<T>::reserve(Size order, Size outer_width) {
 template <class T>
 void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c) {
   if (c.rows == 0 || c.columns == 0) return;
-  const ProductPath path = subtract(request_for(c.rows, c.columns, a.columns, 1, 0), a, b, c);
+  const ProductPath path = subtract(request_for(c.rows, c.columns, a.columns, 1.001F, 0), a, b, c);
   tally(path, c.rows, c.columns, a.columns);
 }
 

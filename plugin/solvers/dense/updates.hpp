@@ -37,7 +37,7 @@ class Updates {
   /// Allocates at once what the updates of a matrix of this order need.
   void reserve(Size order, Size outer_width);
 
-  /// For multipliers a, which are at most 1 in magnitude.
+  /// For multipliers a, which partial pivoting has bounded.
   void eliminate(Operand a, Operand b, MatrixView<T> c);
   /// For rows u of the Cholesky factor of a matrix whose diagonal is under 4: a is the transpose of u's first columns,
   /// and b is u. What lies below c's diagonal may be left out.

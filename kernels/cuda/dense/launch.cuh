@@ -1,0 +1,29 @@
+// A factorization is a chain of thousands of short kernels. From Hopper on, each may be launched while the one before
+// still runs, which hides most of the gap between them.
+#pragma once
+
+#include "cuda/check.hpp"
+#include "cuda/products/kernels.hpp"
+
+namespace mxp::cuda {
+
+/// The first thing that a kernel of launch_in_chain() does.
+__device__ __forceinline__ void follow_chain() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+template <class... Parameters, class... Arguments>
+void launch_in_chain(const char* action, void (*kernel)(Parameters...), Size blocks, dim3 threads, int shared_bytes,
+                     cudaStream_t stream, const Arguments&... arguments) {
+  static const bool overlaps = compiled_capability() >= 90;
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      static_cast<unsigned>(blocks), threads, static_cast<std::size_t>(shared_bytes), stream, &early, overlaps};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), action);
+}
+
+}  // namespace mxp::cuda
