@@ -87,9 +87,9 @@ Options Solver::options(const System& system) const {
   all["-pc_type"] = pc;
   const bool has_choice = ksp != "preonly" && ksp != "minres" && ksp != "symmlq";
   if (has_choice && !find_option("-ksp_norm_type")) all.emplace("-ksp_norm_type", "unpreconditioned");
-  // PETSc's default package would take the matrix through the host.
+  // Otherwise PETSc copies the matrix through the host, which takes far longer than cuSOLVER does.
   if ((pc == "lu" || pc == "cholesky") && system.traits().is_dense && system.is_on_device()) {
-    all.emplace("-pc_factor_mat_solver_type", "cuda");
+    if (!uses_plugin()) all.emplace("-pc_factor_in_place", "");
   }
   return all;
 }

@@ -13,7 +13,9 @@ constexpr PetscInt warm_up_iterations = 32;
 Owned<KSP> create_ksp(const System& system) {
   Owned<KSP> ksp;
   call(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
-  call(KSPSetOperators(ksp, system.matrix(), system.matrix()));
+  auto factored = Owned<Mat>::share(system.matrix());
+  if (find_option("-pc_factor_in_place")) call(MatDuplicate(system.matrix(), MAT_COPY_VALUES, factored.out()));
+  call(KSPSetOperators(ksp, system.matrix(), factored));
   call(KSPSetTolerances(ksp, default_tolerance, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
   call(KSPSetFromOptions(ksp));
   return ksp;

@@ -97,6 +97,13 @@ TEST_F(Tool, AFolderGivesOneTableAndABadFileDoesNotEndIt) {
   EXPECT_THAT(finished.output, ContainsRegex("mxpcg jacobi against cg jacobi\n  both converge: +2;"));
 }
 
+TEST_F(Tool, AFactorizationInPlaceLeavesTheSystemAlone) {
+  solve(
+      "-problem matern:50 -solvers 'preonly lu -pc_factor_in_place; preonly cholesky' -json "
+      "out.json");
+  EXPECT_EQ(from_json("[t['outcome'] for t in systems[0]['trials']]"), "['converged', 'converged']");
+}
+
 TEST_F(Tool, HelpListsASolversOptionsAndSolvesNothing) {
   const Finished finished = solve("-f a.mtx -ksp_type mxpcg -help");
   EXPECT_EQ(finished.status, 0);
