@@ -28,6 +28,19 @@ endif()
 add_library(mxp_api INTERFACE)
 target_include_directories(mxp_api INTERFACE ${MXP_ROOT}/kernels)
 
+# Gives a source MXP_INTERFACE_DIGEST, which changes with those headers, so that a stale module is refused.
+function(mxp_define_interface_digest source)
+  file(GLOB headers CONFIGURE_DEPENDS ${MXP_ROOT}/kernels/api/*.hpp ${MXP_ROOT}/kernels/formats/*.hpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+  set(digest)
+  foreach(header IN LISTS headers)
+    file(READ ${header} content)
+    string(SHA256 digest "${digest}${content}")
+  endforeach()
+  string(SUBSTRING ${digest} 0 7 digest)
+  set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS MXP_INTERFACE_DIGEST=0x${digest})
+endfunction()
+
 # mxp_add_layer(<target> FOLDERS <folder>... [USES <target>...] [HIDES <target>...])
 # Makes one static library of every source in the folders. The headers of what it HIDES do not reach its users.
 function(mxp_add_layer target)

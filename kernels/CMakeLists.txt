@@ -51,4 +51,5 @@ add_library(mxp_module MODULE ${module_sources})
 target_link_libraries(mxp_module PRIVATE mxp_dispatch mxp_portable $<TARGET_NAME_IF_EXISTS:mxp_hopper> mxp_specialized
   mxp_warnings)
 set_target_properties(mxp_module PROPERTIES PREFIX "" OUTPUT_NAME ${MXP_MODULE} LINKER_LANGUAGE CXX)
+mxp_define_interface_digest(module/entry.cpp)
 mxp_seal(mxp_module ${MXP_ROOT}/cmake/module.map)

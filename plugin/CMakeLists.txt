@@ -7,6 +7,7 @@ mxp_add_layer(mxp_loader FOLDERS loader USES mxp_plugin_headers ${CMAKE_DL_LIBS}
 mxp_add_layer(mxp_solvers FOLDERS solvers parallel USES mxp_plugin_headers)
 mxp_add_layer(mxp_bridge FOLDERS bridge USES mxp_solvers mxp_loader PETSc::PETSc)
 add_dependencies(mxp_loader mxp_modules)
+mxp_define_interface_digest(loader/loader.cpp)
 
 file(GLOB adapter_sources CONFIGURE_DEPENDS *.cpp ksp/*.cpp pc/*.cpp mat/*.cpp)
 add_library(petscmxp SHARED ${adapter_sources})

@@ -45,11 +45,8 @@ struct Process {
   BlasLookup find_blas = nullptr;
 };
 
-/// Changes with the interfaces in this folder, so that a stale module is refused.
-inline constexpr int interface_version = 1;
-
 struct Module {
-  int version;
+  int version;  ///< MXP_INTERFACE_DIGEST, which the build derives from the headers that both sides share
   Backend& (*open)(const Process& process, const Settings& settings);
 };
 

@@ -52,6 +52,6 @@ Backend& open(const Process& process, const Settings& settings) {
 }  // namespace mxp::module
 
 const mxp::Module* petscmxp_module() {
-  static constexpr mxp::Module entry{mxp::interface_version, mxp::module::open};
+  static constexpr mxp::Module entry{MXP_INTERFACE_DIGEST, mxp::module::open};
   return &entry;
 }

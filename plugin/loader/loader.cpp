@@ -32,8 +32,8 @@ const Module& open_module(const char* file) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   if (!library) throw Error(Error::Kind::library, "the module ", file, " does not load: ", dlerror());
   const auto entry = reinterpret_cast<decltype(&petscmxp_module)>(dlsym(library, "petscmxp_module"));
-  if (!entry || entry()->version != interface_version) {
-    throw Error(Error::Kind::library, path.string(), " belongs to another release of petsc-mxp");
+  if (!entry || entry()->version != MXP_INTERFACE_DIGEST) {
+    throw Error(Error::Kind::library, path.string(), " belongs to another version of petsc-mxp");
   }
   return *entry();
 }

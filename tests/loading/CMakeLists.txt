@@ -4,6 +4,9 @@ target_link_libraries(loading_application PRIVATE PETSc::PETSc mxp_warnings)
 add_executable(loading_any_petsc any_petsc.c)
 target_link_libraries(loading_any_petsc PRIVATE ${CMAKE_DL_LIBS} mxp_warnings)
 
+add_library(loading_stale_module MODULE stale_module.c)
+set_target_properties(loading_stale_module PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 # Any Kokkos that is installed will do; Debian's libtrilinos-kokkos-dev has 3.4.
 find_path(OTHER_KOKKOS_INCLUDE Kokkos_Core.hpp PATH_SUFFIXES trilinos)
 find_library(OTHER_KOKKOS_LIBRARY NAMES kokkoscore trilinos_kokkoscore)
@@ -16,5 +19,5 @@ if(OTHER_KOKKOS_INCLUDE AND OTHER_KOKKOS_LIBRARY)
 endif()
 
 mxp_add_kernel_test(loading loading_test.cpp)
-add_dependencies(test_loading petscmxp loading_application loading_any_petsc ${own_kokkos})
+add_dependencies(test_loading petscmxp loading_application loading_any_petsc loading_stale_module ${own_kokkos})
 mxp_depends_on_petsc(test_loading loading)

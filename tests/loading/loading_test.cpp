@@ -3,6 +3,7 @@
 #include "api/error.hpp"
 #include "support/backends.hpp"
 #include "support/command.hpp"
+#include "support/scratch.hpp"
 
 namespace mxp::test {
 namespace {
@@ -89,6 +90,17 @@ TEST(Loading, AForcedGpuThatIsHiddenIsAnErrorAndAutoTakesTheHost) {
   EXPECT_THAT(forced.output, HasSubstr("-mxp_backend cuda cannot run"));
   EXPECT_THAT(automatic.output, testing::AllOf(HasSubstr("back end: host"), HasSubstr("accurate")));
   EXPECT_THAT(lines_of(automatic.output, "mapped cuda.so"), IsEmpty());
+}
+
+TEST(Loading, AMissingOrStaleModuleIsNamed) {
+  const Scratch scratch;
+  copy(built("lib/libpetscmxp.so"), scratch.path());
+  const std::string command = text(program("loading_application"), "-ksp_type mxpcg -mxp_backend host -dll_append ",
+                                   scratch.path("libpetscmxp.so"));
+  EXPECT_THAT(run(command).output, HasSubstr("the module host.so does not load"));
+  std::filesystem::create_directory(scratch.path("petscmxp"));
+  copy(built("bin/loading_stale_module.so"), scratch.path("petscmxp/host.so"));
+  EXPECT_THAT(run(command).output, HasSubstr("host.so belongs to another version of petsc-mxp"));
 }
 
 class Coexisting : public BackendTest {
