@@ -104,13 +104,13 @@ MXP_INLINE void visit_element(Element element, Visitor visitor) {
 }
 
 template <class Real>
-struct Extent {
+struct BlockExtent {
   Real largest_finite;  ///< magnitude
   bool is_all_finite;
 };
 
 template <class Real>
-MXP_INLINE Extent<Real> extent_of(const Real (&x)[block_length]) {
+MXP_INLINE BlockExtent<Real> extent_of(const Real (&x)[block_length]) {
   Real largest = 0, poison = 0;
   MXP_UNROLL
   for (int i = 0; i < block_length; ++i) {
