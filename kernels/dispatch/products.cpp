@@ -63,7 +63,7 @@ bool splits_in_kernel(const Device& device, const ProductProblem& problem) {
   const Packing& packing = problem.packing;
   if (!runs_wgmma(device) || problem.is_packed || packing.format != Format::fp16x2 || packing.from_fp64) return false;
   if (!problem.may_rescale && packing.inner != InnerScale::tile) return false;
-  return problem.depth <= 256 && std::min(problem.rows, problem.columns) <= 512;
+  return problem.depth <= 1024;
 }
 
 /// Three warpgroups on 192 rows keep the Tensor Cores busier than two on 128, unless they leave multiprocessors idle.

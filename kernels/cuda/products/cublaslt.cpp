@@ -58,6 +58,7 @@ struct Gemm {
   const void* alpha;
   const void* beta;
   bool coefficients_on_device = false;
+  const float* factor = nullptr;  ///< in device memory, for FP8 alone
   const float* row_scales = nullptr;
   const float* column_scales = nullptr;
 
@@ -73,6 +74,7 @@ bool describe(const Gemm& gemm, cublasLtMatmulDescOpaque_t& description) {
   if (gemm.transposes_a) set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   if (gemm.transposes_b) set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T);
   if (gemm.coefficients_on_device) set(CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE);
+  if (gemm.factor) set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, gemm.factor);
   if (!gemm.row_scales) return true;
 #if CUBLAS_VERSION >= 120900
   set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
@@ -213,17 +215,20 @@ bool multiply_with_cublaslt(Stream stream, void* workspace, const PlainView& a, 
 bool multiply_with_cublaslt(Stream stream, void* workspace, const PackedView& a, const PackedView& b,
                             const ProductOutput& c, const Coefficients* coefficients) {
   const auto alpha = static_cast<float>(c.alpha), beta = static_cast<float>(c.beta);
-  const Gemm gemm{.a = matrix_of(b),
-                  .b = matrix_of(a),
-                  .c = matrix_of(c),
-                  .transposes_a = true,
-                  .transposes_b = false,
-                  .compute = a.packing.format == Format::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
-                  .alpha = coefficients ? &coefficients->alpha : &alpha,
-                  .beta = coefficients ? &coefficients->beta : &beta,
-                  .coefficients_on_device = coefficients != nullptr,
-                  .row_scales = b.line_scales,
-                  .column_scales = a.line_scales};
+  const cublasComputeType_t compute =
+      a.packing.format == Format::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+  const float one = 1;
+  Gemm gemm{matrix_of(b), matrix_of(a), matrix_of(c), true, false, compute, &alpha, &beta};
+  gemm.row_scales = b.line_scales;
+  gemm.column_scales = a.line_scales;
+  if (coefficients && a.packing.format == Format::e4m3) {  // its kernels are faster when beta is on the host
+    gemm.alpha = &one;
+    gemm.factor = &coefficients->alpha;
+  } else if (coefficients) {
+    gemm.alpha = &coefficients->alpha;
+    gemm.beta = &coefficients->beta;
+    gemm.coefficients_on_device = true;
+  }
   return Call(gemm).run(stream, workspace);
 }
 

@@ -42,7 +42,8 @@ void multiply_with_wgmma(Stream stream, const Device& device, int tile_rows, con
 void widen_and_multiply(Stream stream, const PackedView& a, const PackedView& b, const ProductOutput& c);
 
 /// C = beta C + alpha A B^T on Hopper, for FP32 operands rounded in the kernel to fp16x2 with 32 x 32 scales.
-void split_and_multiply(Stream stream, const PlainView& a, const PlainView& b, const ProductOutput& c);
+void split_and_multiply(Stream stream, const Device& device, const PlainView& a, const PlainView& b,
+                        const ProductOutput& c);
 
 /// The compute capability that the code for the current device was compiled for.
 int compiled_capability();

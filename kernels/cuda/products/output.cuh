@@ -44,9 +44,7 @@ class Output {
     if (c.beta == 0 || !is_whole<strips>(corner)) return;
 #pragma unroll
     for (int strip = 0; strip < strips; strip += 2) {
-      const float* const entry =
-          c.row<float>(corner.row + lane() / 2) + corner.column + (strip + lane() % 2) * block_length;
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(entry));
+      prefetch_to_l2(c.row<float>(corner.row + lane() / 2) + corner.column + (strip + lane() % 2) * block_length);
     }
   }
 

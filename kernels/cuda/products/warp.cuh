@@ -20,6 +20,10 @@ __device__ __forceinline__ int warp_max(int value, int stride = 1) {
   return value;
 }
 
+__device__ __forceinline__ void prefetch_to_l2(const void* pointer) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(pointer));
+}
+
 __device__ __forceinline__ std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
 }

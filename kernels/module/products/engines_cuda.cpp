@@ -46,7 +46,7 @@ class CudaEngines final : public Engines {
                 const ProductOutput& c) override {
     if (plan.engine == dispatch::Engine::cublaslt)
       return cuda::multiply_with_cublaslt(stream_, workspace_.data(), a, b, c);
-    cuda::split_and_multiply(stream_, a, b, c);
+    cuda::split_and_multiply(stream_, device_, a, b, c);
     return true;
   }
 

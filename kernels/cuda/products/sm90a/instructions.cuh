@@ -12,8 +12,9 @@
 namespace mxp::cuda::hopper {
 
 inline constexpr int warpgroup = 4 * warp_size;
-inline constexpr int group_rows = 64;    ///< of a warpgroup's part of C
-inline constexpr int strips = 4;         ///< of 32 columns, in that part
+inline constexpr int group_rows = 64;  ///< of a warpgroup's part of C
+inline constexpr int strips = 4;       ///< of 32 columns, in that part
+inline constexpr int tile_columns = 32 * strips;
 inline constexpr int slice_bytes = 128;  ///< of each line in shared memory: the width of the swizzle
 inline constexpr int part_bytes = 32;    ///< of each line, in one instruction
 inline constexpr int parts = slice_bytes / part_bytes;
@@ -72,7 +73,7 @@ struct Barrier {
   }
 };
 
-/// Makes this thread's writes to shared memory visible to the copy engine and the Tensor Cores.
+/// Makes the writes to shared memory that precede it visible to the copy engine and the Tensor Cores.
 __device__ inline void publish_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 /// Copies the map's box at (byte, line) to shared memory, with zeros outside the tensor, and counts it on the barrier.

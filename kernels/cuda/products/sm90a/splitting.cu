@@ -1,29 +1,40 @@
-// The fp16x2 product of FP32 matrices in one launch, for shapes where packing would take as long as multiplying. At
-// each step, each of eight warps scales one 32 x 32 tile of A or B and splits it into shared memory, while the Tensor
-// Cores multiply the tiles of the step before.
-#include "cuda/check.hpp"
+// The fp16x2 product of FP32 matrices in one launch, for shapes where packing would take as long as multiplying. One
+// block a multiprocessor walks over the tiles of C. At each step, each of eight producer warps scales a 32 x 32 tile of
+// A or B and splits it into a slice, whose lines hold 32 high terms and then the low ones. Two warpgroups multiply the
+// slices.
+#include <algorithm>
+
 #include "cuda/products/kernels.hpp"
 #include "cuda/products/output.cuh"
-#include "cuda/products/sm90a/instructions.cuh"
+#include "cuda/products/sm90a/ring.cuh"
 
 namespace mxp::cuda {
 namespace {
 
 using namespace hopper;
 
-constexpr int side = 128;
-constexpr int threads = 2 * warpgroup;
-constexpr int stage_bytes = 2 * side * slice_bytes;  // a line holds 32 high terms, and then the low ones
-constexpr int shared_bytes = 2 * stage_bytes + swizzle_period;
+constexpr int side = tile_columns;
+constexpr int bands = 2 * strips;  // of A and B in a slice
+constexpr int steps_prefetched = 4;
 constexpr float limit = scaled_limit(Element::fp16);
+
+using Slices = Ring<side>;
+using Exponents = int[Slices::stages][bands];
 
 /// A warp's band of A or B, a tile at a time. A lane holds four chunks: runs of eight entries of a line.
 class Band {
  public:
-  __device__ Band(const PlainView& from, int first_line)
-      : from_(from), line_(first_line + line_of(0)), next_(from.at<float>(line_, 8 * chunk_of(0))) {
-    const bool is_aligned = reinterpret_cast<std::uintptr_t>(from.data) % 16 == 0 && from.stride % 4 == 0;
-    whole_steps_ = first_line + block_length <= from.lines && is_aligned ? from.depth / block_length : 0;
+  __device__ explicit Band(const PlainView& from) : from_(from) {}
+
+  __device__ __forceinline__ void start(int first_line) {
+    line_ = first_line + line_of(0);
+    next_ = from_.at<float>(line_, 8 * chunk_of(0));
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(from_.data) % 16 == 0 && from_.stride % 4 == 0;
+    whole_steps_ = first_line + block_length <= from_.lines && is_aligned ? from_.depth / block_length : 0;
+    load(0);
+    ahead_ = from_.at<float>(first_line, 0) + lane() * from_.stride;
+#pragma unroll 1
+    for (int step = 1; step < steps_prefetched; ++step) prefetch(step);
   }
 
   /// Steps come in order.
@@ -32,8 +43,13 @@ class Band {
     const int left = from_.depth - step * block_length - 8 * chunk_of(0);
     if (!from_.is_line_major) {
       const int present = line_ < from_.lines ? left : 0;
+      if (step < whole_steps_) {
 #pragma unroll
-      for (int i = 0; i < block_length; ++i, next_ += stride) x_[i] = i < present ? __ldg(next_) : 0;
+        for (int i = 0; i < block_length; ++i, next_ += stride) x_[i] = __ldg(next_);
+      } else {
+#pragma unroll
+        for (int i = 0; i < block_length; ++i, next_ += stride) x_[i] = i < present ? __ldg(next_) : 0;
+      }
       return;
     }
     const float* chunk = next_;
@@ -55,24 +71,31 @@ class Band {
     }
   }
 
-  /// Returns the exponent of the tile's scale.
-  __device__ __forceinline__ int split_into(std::uint32_t stage) const {
+  __device__ __forceinline__ void prefetch(int step) const {
+    if (step < whole_steps_) prefetch_to_l2(ahead_ + step * block_length * (from_.is_line_major ? 1 : from_.stride));
+  }
+
+  /// Hands over the loaded tile, and returns the exponent of its scale.
+  __device__ __forceinline__ int scale_into(float (&scaled)[block_length]) const {
     const int exponent = __reduce_max_sync(whole_warp, scale_exponent(extent_of(x_).largest_finite, limit));
+#pragma unroll
+    for (int i = 0; i < block_length; ++i) scaled[i] = times_two_to(x_[i], -exponent);
+    return exponent;
+  }
+
+  __device__ __forceinline__ void split(const float (&scaled)[block_length], std::uint32_t lines) const {
 #pragma unroll
     for (int own = 0; own < 4; ++own) {
       std::uint32_t high[4], low[4];
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const float first = times_two_to(x_[8 * own + 2 * i], -exponent),
-                    second = times_two_to(x_[8 * own + 2 * i + 1], -exponent);
+        const float first = scaled[8 * own + 2 * i], second = scaled[8 * own + 2 * i + 1];
         high[i] = round_pair(first, second);
         low[i] = round_pair(first - Fp16::from_bits(high[i]), second - Fp16::from_bits(high[i] >> 16));
       }
-      const int line = warp() * block_length + line_of(own);
-      store_chunk(stage, line, chunk_of(own), {high[0], high[1], high[2], high[3]});
-      store_chunk(stage, line, chunk_of(own) + 4, {low[0], low[1], low[2], low[3]});
+      store_chunk(lines, line_of(own), chunk_of(own), {high[0], high[1], high[2], high[3]});
+      store_chunk(lines, line_of(own), chunk_of(own) + 4, {low[0], low[1], low[2], low[3]});
     }
-    return exponent;
   }
 
  private:
@@ -90,10 +113,38 @@ class Band {
 
   const PlainView& from_;
   int line_;
-  const float* next_;
   int whole_steps_;
+  const float* next_;
+  const float* ahead_;
   float x_[block_length];
 };
+
+/// The loads of each step are in flight while the step before is split.
+__device__ __forceinline__ void produce(Slices& ring, Exponents& exponents, const PlainView& from, bool is_a,
+                                        const ProductOutput& c) {
+  const int tiles = tiles_of(c, side, side), steps = (from.depth + block_length - 1) / block_length,
+            place = warp() % bands;
+  const auto first_line = [&](int tile) {
+    const Corner corner = corner_of(tile, c, side, side);
+    return (is_a ? corner.row : corner.column) + place % strips * block_length;
+  };
+  Band band(from);
+  band.start(first_line(blockIdx.x));
+  for (int tile = blockIdx.x, step = 0; tile < tiles; ring.advance()) {
+    float scaled[block_length];
+    const int exponent = band.scale_into(scaled);
+    if (++step < steps) {
+      band.load(step);
+      band.prefetch(step + steps_prefetched - 1);
+    } else if (step = 0, tile += gridDim.x; tile < tiles) {
+      band.start(first_line(tile));
+    }
+    ring.await_room();
+    band.split(scaled, ring.a() + place * block_length * slice_bytes);
+    if (lane() == 0) exponents[ring.stage()][place] = exponent;
+    signal(ring.filled());
+  }
+}
 
 /// Adds a step's products to a strip's sums, which are kept relative to the largest scale so far.
 __device__ __forceinline__ void add_strip(const float* products, int exponent, float* sums, int& reference) {
@@ -108,60 +159,67 @@ __device__ __forceinline__ void add_strip(const float* products, int exponent, f
   for (int e = 0; e < strip_entries; ++e) sums[e] = fmaf(weight, products[e], sums[e]);
 }
 
+__device__ __forceinline__ void consume(Slices& ring, const Exponents& exponents, int group, int depth,
+                                        const Output& output) {
+  const int tiles = tiles_of(output.c, side, side);
+  for (int tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+    const Corner corner = corner_of(tile, output.c, side, side), own{corner.row + 16 * warp(), corner.column};
+    output.prefetch<strips>(own);
+    float sums[64] = {}, products[64] = {};
+    int references[strips] = {2 * zero_exponent, 2 * zero_exponent, 2 * zero_exponent, 2 * zero_exponent};
+    for (int k = 0; k < depth; k += block_length, ring.advance()) {
+      const std::uint64_t a = descriptor_of(ring.a() + group * group_rows * slice_bytes), b = descriptor_of(ring.b());
+      ring.await_slice();
+      publish_writes();  // the producers'; in their own threads the fence would wait for the loads in flight
+      pin(products);
+      begin_products();
+#pragma unroll
+      for (int i = 0; i < 6; ++i) {  // low times high, high times low, and then the large product
+        const int a_part = i % 2 + (i / 2 == 0 ? 2 : 0), b_part = i % 2 + (i / 2 == 1 ? 2 : 0);
+        wgmma<Element::fp16>(a + 2 * a_part, b + 2 * b_part, i > 0, products);
+      }
+      commit_products();
+      int scales[strips];
+#pragma unroll
+      for (int strip = 0; strip < strips; ++strip)
+        scales[strip] = exponents[ring.stage()][warp() / 2] + exponents[ring.stage()][strips + strip];
+      await_products<0>();
+      pin(products);
+      signal(ring.emptied());
+#pragma unroll
+      for (int strip = 0; strip < strips; ++strip) {
+        add_strip(products + strip * strip_entries, scales[strip], sums + strip * strip_entries, references[strip]);
+      }
+    }
+    output.write(own, sums, references);
+  }
+}
+
 struct Operands {
   PlainView a_and_b[2];
 };
 
-__global__ void __launch_bounds__(threads, 1)
+__global__ void __launch_bounds__(4 * warpgroup, 1)
     multiply(const __grid_constant__ Operands operands, const __grid_constant__ Output output) {
-  __shared__ int exponents[2][2][strips];  // by stage, operand and band
-  const std::uint32_t stages = swizzled_shared_memory();
-  const Corner corner = corner_of(blockIdx.x, output.c, side, side), own{corner.row + 16 * warp(), corner.column};
-  const int group = warpgroup_index(), steps = (operands.a_and_b[0].depth + block_length - 1) / block_length;
-
-  Band band(operands.a_and_b[group], (group == 0 ? corner.row : corner.column) + warp() % 4 * block_length);
-  band.load(0);
-  output.prefetch<strips>(own);
-  const auto stage_tiles = [&](int step) {
-    const int exponent = band.split_into(stages + step % 2 * stage_bytes);
-    if (lane() == 0) exponents[step % 2][group][warp() % 4] = exponent;
-    publish_writes();
-    if (step + 1 < steps) band.load(step + 1);
-  };
-  stage_tiles(0);
-
-  float sums[64] = {}, products[64] = {};
-  int references[strips] = {2 * zero_exponent, 2 * zero_exponent, 2 * zero_exponent, 2 * zero_exponent};
-  for (int step = 0; step < steps; ++step) {
-    __syncthreads();
-    const std::uint32_t stage = stages + step % 2 * stage_bytes;
-    const std::uint64_t x = descriptor_of(stage + group * group_rows * slice_bytes),
-                        y = descriptor_of(stage + side * slice_bytes);
-    pin(products);
-    begin_products();
-#pragma unroll
-    for (int i = 0; i < 6; ++i) {  // low times high, high times low, and then the large product
-      const int x_part = i % 2 + (i / 2 == 0 ? 2 : 0), y_part = i % 2 + (i / 2 == 1 ? 2 : 0);
-      wgmma<Element::fp16>(x + 2 * x_part, y + 2 * y_part, i > 0, products);
-    }
-    commit_products();
-    if (step + 1 < steps) stage_tiles(step + 1);
-    await_products<0>();
-    pin(products);
-#pragma unroll
-    for (int strip = 0; strip < strips; ++strip) {
-      const int exponent = exponents[step % 2][0][warp() / 2] + exponents[step % 2][1][strip];
-      add_strip(products + strip * strip_entries, exponent, sums + strip * strip_entries, references[strip]);
-    }
+  __shared__ alignas(16) Exponents exponents;
+  Slices ring = Slices::start(bands);
+  const int group = warpgroup_index();
+  if (group >= 2) {
+    lower_registers<96>();
+    produce(ring, exponents, operands.a_and_b[group - 2], group == 2, output.c);
+  } else {
+    raise_registers<160>();
+    consume(ring, exponents, group, operands.a_and_b[0].depth, output);
   }
-  output.write(own, sums, references);
 }
 
 }  // namespace
 
-void split_and_multiply(Stream stream, const PlainView& a, const PlainView& b, const ProductOutput& c) {
-  allow_shared_memory<multiply, shared_bytes>();
-  multiply<<<tiles_of(c, side, side), threads, shared_bytes, native(stream)>>>({{a, b}}, Output(c));
+void split_and_multiply(Stream stream, const Device& device, const PlainView& a, const PlainView& b,
+                        const ProductOutput& c) {
+  allow_shared_memory<multiply, Slices::bytes>();
+  const int blocks = std::min(tiles_of(c, side, side), device.multiprocessors);
+  multiply<<<blocks, 4 * warpgroup, Slices::bytes, native(stream)>>>({{a, b}}, Output(c));
   check_launch("the splitting wgmma product");
 }
 

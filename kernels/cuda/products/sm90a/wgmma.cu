@@ -7,7 +7,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/products/kernels.hpp"
-#include "cuda/products/sm90a/instructions.cuh"
+#include "cuda/products/sm90a/ring.cuh"
 #include "cuda/products/weights.cuh"
 #include "cuda/runtime.hpp"
 
@@ -16,70 +16,38 @@ namespace {
 
 using namespace hopper;
 
-constexpr int tile_columns = 128;
-
-/// The slices in shared memory, and one thread's place among them.
-template <int consumers>
-class Ring {
- public:
-  static constexpr int a_bytes = consumers * group_rows * slice_bytes;
-  static constexpr int stage_bytes = a_bytes + tile_columns * slice_bytes;
-  static constexpr int stages = consumers == 2 ? 6 : 5;
-  static constexpr int bytes = stages * (stage_bytes + 16) + swizzle_period;
-  static_assert(stage_bytes % swizzle_period == 0 && bytes <= 227 * 1024);
-
-  __device__ std::uint32_t a() const { return start_ + stage_ * stage_bytes; }
-  __device__ std::uint32_t b() const { return a() + a_bytes; }
-  __device__ Barrier filled() const { return {start_ + stages * stage_bytes + 16 * stage_}; }
-  __device__ Barrier emptied() const { return {filled().address + 8}; }
-  __device__ std::uint32_t lap() const { return lap_; }
-
-  __device__ void advance() {
-    if (++stage_ == stages) stage_ = 0, lap_ ^= 1;
-  }
-
- private:
-  std::uint32_t start_ = swizzled_shared_memory();
-  std::uint32_t stage_ = 0;
-  std::uint32_t lap_ = 0;
-};
-
-__device__ __forceinline__ void release(Barrier emptied) {
-  if (lane() == 0) emptied.arrive();
-}
-
 /// Without inner scales, 16- and 32-bit products add up in the Tensor Cores, and a slice is issued before the last
 /// ends.
-template <Element element, int consumers>
-__device__ __forceinline__ void sum_directly(Ring<consumers>& ring, std::uint32_t own_rows, int slices,
+template <Element element, int tile_rows>
+__device__ __forceinline__ void sum_directly(Ring<tile_rows>& ring, std::uint32_t own_rows, int slices,
                                              float (&sums)[64]) {
   Barrier previous{};
   for (int slice = 0; slice < slices; ++slice, ring.advance()) {
     const std::uint64_t a = descriptor_of(ring.a() + own_rows), b = descriptor_of(ring.b());
-    ring.filled().wait(ring.lap());
+    ring.await_slice();
     begin_products();
 #pragma unroll
     for (int part = 0; part < parts; ++part) wgmma<element>(a + 2 * part, b + 2 * part, true, sums);
     commit_products();
     await_products<1>();
-    if (slice > 0) release(previous);
+    if (slice > 0) signal(previous);
     previous = ring.emptied();
   }
   await_products<0>();
   pin(sums);
-  release(previous);
+  signal(previous);
 }
 
 /// A step is a block under inner scales. Without them it is a slice, 128 terms: FP8 sums keep only about 13 bits.
-template <Element element, InnerScale inner, int consumers>
-__device__ __forceinline__ void sum_in_steps(Ring<consumers>& ring, std::uint32_t own_rows, int slices,
+template <Element element, InnerScale inner, int tile_rows>
+__device__ __forceinline__ void sum_in_steps(Ring<tile_rows>& ring, std::uint32_t own_rows, int slices,
                                              const Placement& at, Weights<inner, strips>& weights, float (&sums)[64]) {
   constexpr int step_parts = inner == InnerScale::none ? parts : sizeof(Block<element>) / part_bytes;
   constexpr int steps = parts / step_parts;
   float products[64] = {};
   for (int slice = 0; slice < slices; ++slice, ring.advance()) {
     const std::uint64_t a = descriptor_of(ring.a() + own_rows), b = descriptor_of(ring.b());
-    ring.filled().wait(ring.lap());
+    ring.await_slice();
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
       pin(products);
@@ -93,7 +61,7 @@ __device__ __forceinline__ void sum_in_steps(Ring<consumers>& ring, std::uint32_
       weights.fetch(at, slice * steps + step);
       await_products<0>();
       pin(products);
-      if (step == steps - 1) release(ring.emptied());
+      if (step == steps - 1) signal(ring.emptied());
 #pragma unroll
       for (int strip = 0; strip < strips; ++strip) {
         weights.add(strip, products + strip * strip_entries, sums + strip * strip_entries);
@@ -112,17 +80,7 @@ __global__ void __launch_bounds__((consumers + 1) * warpgroup, 1)
   const int tiles = tiles_of(c, tile_rows, tile_columns);
   const int slices = (a.runs * a.blocks * a.block_bytes + slice_bytes - 1) / slice_bytes;
 
-  if (threadIdx.x == 0) {
-    Ring<consumers> fresh;
-    for (int stage = 0; stage < Ring<consumers>::stages; ++stage, fresh.advance()) {
-      fresh.filled().start(1);
-      fresh.emptied().start(4 * consumers);
-    }
-    publish_writes();
-  }
-  __syncthreads();
-
-  Ring<consumers> ring;
+  auto ring = Ring<tile_rows>::start(1);
   const int group = warpgroup_index();
   if (group == consumers) {
     lower_registers<32>();
@@ -130,8 +88,8 @@ __global__ void __launch_bounds__((consumers + 1) * warpgroup, 1)
     for (int tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
       const Corner corner = corner_of(tile, c, tile_rows, tile_columns);
       for (int slice = 0; slice < slices; ++slice, ring.advance()) {
-        ring.emptied().wait(ring.lap() ^ 1);
-        ring.filled().arrive_and_expect(Ring<consumers>::stage_bytes);
+        ring.await_room();
+        ring.filled().arrive_and_expect(Ring<tile_rows>::stage_bytes);
         copy_box(ring.a(), a_map, slice * slice_bytes, corner.row, ring.filled());
         copy_box(ring.b(), b_map, slice * slice_bytes, corner.column, ring.filled());
       }
@@ -183,7 +141,7 @@ struct Launch {
 
   template <Element element, InnerScale inner, int consumers>
   void run() const {
-    constexpr int bytes = Ring<consumers>::bytes, tile_rows = consumers * group_rows;
+    constexpr int tile_rows = consumers * group_rows, bytes = Ring<tile_rows>::bytes;
     constexpr auto kernel = multiply<element, inner, consumers>;
     allow_shared_memory<kernel, bytes>();
     const int blocks = std::min(tiles_of(c, tile_rows, tile_columns), multiprocessors);
