@@ -75,6 +75,10 @@ class Multiplier {
   /// Allocates now what products of FP32 matrices up to this shape would allocate when they first run.
   virtual void reserve(const ProductRequest& request, Size rows, Size columns, Size depth) = 0;
 
+  /// Asks later products to keep to this many multiprocessors, so that another stream finds room; 0 for all. cuBLASLt
+  /// and the persistent Hopper kernels heed it; the others give way block by block.
+  virtual void confine(int multiprocessors) = 0;
+
   /// Converts A (left) or B (right) once, for several products. The result lies in `storage`, which grows if it must.
   virtual PackedView pack(const ProductRequest& request, Side side, MatrixView<const float> matrix,
                           Buffer<std::byte>& storage) = 0;

@@ -1,6 +1,6 @@
 #include "dispatch/products.hpp"
 
-#include <algorithm>
+#include <cmath>
 
 #include "api/error.hpp"
 #include "dispatch/kernel_choice.hpp"
@@ -55,6 +55,12 @@ const char* cublaslt_obstacle(const Device& device, const ProductProblem& proble
   return nullptr;
 }
 
+/// The turns that the multiprocessors take at tiles of C, 128 columns wide.
+double waves(const Device& device, const ProductProblem& problem, Size tile_rows) {
+  const Size tiles = ((problem.rows + tile_rows - 1) / tile_rows) * ((problem.columns + 127) / 128);
+  return std::ceil(static_cast<double>(tiles) / device.multiprocessors);
+}
+
 bool runs_wgmma(const Device& device) { return device.has_wgmma && device.capability >= 90; }
 
 /// Whether to convert in the product's own kernel. That one is slower, but saves two launches and a trip through
@@ -63,18 +69,20 @@ bool splits_in_kernel(const Device& device, const ProductProblem& problem) {
   const Packing& packing = problem.packing;
   if (!runs_wgmma(device) || problem.is_packed || packing.format != Format::fp16x2 || packing.from_fp64) return false;
   if (!problem.may_rescale && packing.inner != InnerScale::tile) return false;
-  return problem.depth <= 1024;
+
+  // Microseconds on an H100.
+  const auto rows = static_cast<double>(problem.rows), columns = static_cast<double>(problem.columns);
+  const auto depth = static_cast<double>(problem.depth);
+  const double splitting = 4 + waves(device, problem, 128) * (2 + 0.7 * std::ceil(depth / block_length));
+  const double bytes = 14 * (rows + columns) * depth + 8 * rows * columns;
+  const double packing_first = 14 + bytes / 3e6 + rows * columns * depth / (1e6 * device.multiprocessors);
+  return splitting < packing_first;
 }
 
 /// Three warpgroups on 192 rows keep the Tensor Cores busier than two on 128, unless they leave multiprocessors idle.
 int choose_tile_rows(const Device& device, const ProductProblem& problem) {
   if (problem.packing.inner == InnerScale::block) return 128;  // MX scales need the registers
-  const auto cost = [&](Size tile_rows, double time_of_a_tile) {
-    const Size tiles = ((problem.rows + tile_rows - 1) / tile_rows) * ((problem.columns + 127) / 128);
-    const Size waves = (tiles + device.multiprocessors - 1) / device.multiprocessors;
-    return static_cast<double>(waves) * time_of_a_tile;
-  };
-  return cost(192, 1.3) < cost(128, 1) ? 192 : 128;
+  return 1.3 * waves(device, problem, 192) < waves(device, problem, 128) ? 192 : 128;
 }
 
 }  // namespace

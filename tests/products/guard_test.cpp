@@ -101,6 +101,18 @@ TEST(ProductGuard, ChoosesTheTileByShape) {
   EXPECT_EQ(choose_product(gpu(90), {}, asked).tile_rows, 128);
 }
 
+TEST(ProductGuard, SplitsSmallTwoTermProductsInTheirOwnKernel) {
+  ProductProblem asked = problem(Format::fp16x2);
+  asked.may_rescale = true;
+  EXPECT_EQ(engine(gpu(90), asked), Engine::cublaslt);
+  asked.columns = asked.depth = 256;
+  EXPECT_EQ(engine(gpu(90), asked), Engine::splitting_wgmma);
+  EXPECT_EQ(choose_product(gpu(90), {}, asked).path.scaling, Scaling::tile);
+  EXPECT_EQ(engine(gpu(89), asked), Engine::cublaslt);
+  asked.may_rescale = false;
+  EXPECT_EQ(engine(gpu(90), asked), Engine::cublaslt);
+}
+
 TEST(ProductGuard, EmulatesEveryFormatOnACpuAndSaysSo) {
   for (const Format format : all_formats) {
     EXPECT_EQ(engine(cpu, problem(format)), Engine::blas);

@@ -69,7 +69,8 @@ class Products : public ProductsTest {
     const double sum_error = sums_in_13_bits ? 0x1p-9 : (shape.depth + 8) * 0x1p-23;
 
     int wrong = 0;
-    for (int i = 0; i<shape.rows; i += shape.rows> 500 ? 37 : 1) {
+    const int row_step = 1 + shape.rows * shape.columns / 100000 * 2;  // odd, so that it meets every row of a tile
+    for (int i = 0; i < shape.rows; i += row_step) {
       for (int j = request.upper_only ? i : 0; j < shape.columns; ++j) {
         double exact = 0, of_rounded = 0, size = 0, rounding = 0;
         for (int k = 0; k < shape.depth; ++k) {
@@ -167,12 +168,14 @@ TEST_P(Products, SmallOnesInTwoTermsTakeOneLaunchOnHopper) {
   const auto multiplier = make_multiplier();
   std::mt19937 engine(24);
   for (int trial = 0; trial < 16; ++trial) {
-    Case shape = random_case(engine, 256);
+    Case shape = random_case(engine, 200);
     if (trial < 8) shape = {256, 192, 160, {trial % 2 == 1}, {trial / 2 % 2 == 1}, {trial / 4 == 1}};
     const ProductPath path = check(*multiplier, {Format::fp16x2}, shape, trial % 3 == 0 ? 1e30 : 1);
     EXPECT_STREQ(path.kernel, "wgmma, splitting FP32");
     EXPECT_EQ(path.scaling, Scaling::tile);
   }
+  // Several tiles for each multiprocessor.
+  EXPECT_STREQ(check(*multiplier, {Format::fp16x2}, {40000, 130, 100, {}, {}, {}}).kernel, "wgmma, splitting FP32");
 }
 
 TEST_P(Products, CarryTheRangeOfFp64InTheirScales) {
@@ -190,6 +193,14 @@ TEST_P(Products, UseKnownBoundsInPlaceOfASurvey) {
   const auto multiplier = make_multiplier();
   for (const auto& [bound_a, bound_b] : {std::pair(16.0F, 0.0F), {0.0F, 100.0F}, {50.0F, 16.0F}}) {
     check(*multiplier, {Format::fp16x2, Scaling::uniform, true, bound_a, bound_b}, {64, 48, 100, {}, {true}, {}});
+  }
+}
+
+TEST_P(Products, AreTheSameOnFewMultiprocessors) {
+  const auto multiplier = make_multiplier();
+  multiplier->confine(3);
+  for (const Format format : {Format::fp32, Format::fp16x2, Format::fp16, Format::e4m3, Format::e5m2}) {
+    check(*multiplier, {format, Scaling::automatic, true}, {520, 400, 200, {}, {}, {}});
   }
 }
 

@@ -66,11 +66,12 @@ struct Gemm {
 };
 
 /// False if this release of the library lacks a feature that the product needs.
-bool describe(const Gemm& gemm, cublasLtMatmulDescOpaque_t& description) {
+bool describe(const Gemm& gemm, int multiprocessors, cublasLtMatmulDescOpaque_t& description) {
   check(cublasLtMatmulDescInit(&description, gemm.compute, gemm.c.type), "describing a product");
   const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
     check(cublasLtMatmulDescSetAttribute(&description, attribute, &value, sizeof(value)), "describing a product");
   };
+  if (multiprocessors > 0) set(CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, multiprocessors);
   if (gemm.transposes_a) set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   if (gemm.transposes_b) set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T);
   if (gemm.coefficients_on_device) set(CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE);
@@ -87,15 +88,30 @@ bool describe(const Gemm& gemm, cublasLtMatmulDescOpaque_t& description) {
 #endif
 }
 
-using Key = std::array<Size, 12>;
+bool is_small(const Gemm& gemm) {
+  return static_cast<double>(gemm.c.rows * gemm.c.columns) * static_cast<double>(gemm.depth()) < 0x1p35;
+}
+
+/// cuBLASLt 13.0 ranks its Hopper kernels as if beta were on the host. With beta on the device, those with 256 x 128
+/// tiles lose up to a quarter of their rate, and the one with 176 x 128 tiles is the fastest wherever it is offered.
+int rank_of(const cublasLtMatmulAlgo_t& algorithm) {
+  std::uint32_t tile = CUBLASLT_MATMUL_TILE_UNDEFINED;
+  std::size_t written = 0;
+  cublasLtMatmulAlgoConfigGetAttribute(&algorithm, CUBLASLT_ALGO_CONFIG_TILE_ID, &tile, sizeof(tile), &written);
+#if CUBLAS_VERSION >= 130000
+  if (tile == CUBLASLT_MATMUL_TILE_176x128) return 0;
+#endif
+  return tile == CUBLASLT_MATMUL_TILE_128x256 || tile == CUBLASLT_MATMUL_TILE_256x128 ? 2 : 1;
+}
+
+using Key = std::array<Size, 13>;
 
 /// A factorization meets thousands of shapes once each, and asking for an algorithm takes longer than a small product
 /// runs. So small products share one if their sizes agree in the leading three bits and their alignments agree.
-Key key_of(const Gemm& gemm) {
-  const bool is_small = static_cast<double>(gemm.c.rows * gemm.c.columns) * static_cast<double>(gemm.depth()) < 0x1p36;
+Key key_of(const Gemm& gemm, int multiprocessors) {
   const auto size_class = [&](Size size) {
     const int ignored = std::max(0, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1))) - 3);
-    return is_small ? (size - 1) >> ignored << ignored : size;
+    return is_small(gemm) ? (size - 1) >> ignored << ignored : size;
   };
   const auto alignments = [](const Matrix& matrix) {
     return Size{matrix.alignment()} * 32 + Matrix::alignment_of(matrix.rows * matrix.element_bytes);
@@ -111,31 +127,32 @@ Key key_of(const Gemm& gemm) {
           gemm.transposes_a,
           gemm.transposes_b,
           gemm.coefficients_on_device,
-          gemm.row_scales != nullptr};
+          gemm.row_scales != nullptr,
+          multiprocessors};
 }
 
 class Call {
  public:
-  explicit Call(const Gemm& gemm)
-      : gemm_(gemm),
+  Call(const LibraryQueue& queue, const Gemm& gemm)
+      : queue_(queue),
+        gemm_(gemm),
         a_(gemm.a.layout()),
         b_(gemm.b.layout()),
         c_(gemm.c.layout()),
-        is_expressible_(describe(gemm, description_)) {}
+        is_expressible_(describe(gemm, queue.multiprocessors, description_)) {}
 
-  bool run(Stream stream, void* workspace) {
+  bool run() {
     constexpr std::size_t most_remembered = 1 << 14;
     static std::map<Key, cublasLtMatmulAlgo_t>& known = *new std::map<Key, cublasLtMatmulAlgo_t>;
     if (!is_expressible_) return false;
 
-    const Key key = key_of(gemm_);
-    if (const auto found = known.find(key); found != known.end() && launch(found->second, stream, workspace))
-      return true;
+    const Key key = key_of(gemm_, queue_.multiprocessors);
+    if (const auto found = known.find(key); found != known.end() && launch(found->second)) return true;
     const std::optional<cublasLtMatmulAlgo_t> algorithm = find_algorithm();
     if (!algorithm) return false;
     if (known.size() >= most_remembered) known.clear();
     known[key] = *algorithm;
-    return launch(*algorithm, stream, workspace);
+    return launch(*algorithm);
   }
 
  private:
@@ -151,24 +168,28 @@ class Call {
     set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, gemm_.c.alignment());
     set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, gemm_.c.alignment());
 
-    cublasLtMatmulHeuristicResult_t best;
+    std::array<cublasLtMatmulHeuristicResult_t, 8> offers;
+    const bool reranks = gemm_.coefficients_on_device && queue_.is_hopper && !is_small(gemm_);
     int count = 0;
-    const cublasStatus_t status =
-        cublasLtMatmulAlgoGetHeuristic(handle(), &description_, &a_, &b_, &c_, &c_, &preference, 1, &best, &count);
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+        handle(), &description_, &a_, &b_, &c_, &c_, &preference, reranks ? offers.size() : 1, offers.data(), &count);
     if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "choosing a kernel");
-    return count > 0 ? std::optional(best.algo) : std::nullopt;
+    if (count == 0) return std::nullopt;
+    const auto is_better = [](const auto& x, const auto& y) { return rank_of(x.algo) < rank_of(y.algo); };
+    return std::min_element(offers.begin(), offers.begin() + count, is_better)->algo;
   }
 
-  bool launch(const cublasLtMatmulAlgo_t& algorithm, Stream stream, void* workspace) {
+  bool launch(const cublasLtMatmulAlgo_t& algorithm) {
     void* const c = const_cast<void*>(gemm_.c.data);
     const cublasStatus_t status =
         cublasLtMatmul(handle(), &description_, gemm_.alpha, gemm_.a.data, &a_, gemm_.b.data, &b_, gemm_.beta, c, &c_,
-                       c, &c_, &algorithm, workspace, cublaslt_workspace_bytes, native(stream));
+                       c, &c_, &algorithm, queue_.workspace, cublaslt_workspace_bytes, native(queue_.stream));
     if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) return false;
     check(status, "a product");
     return true;
   }
 
+  const LibraryQueue& queue_;
   const Gemm& gemm_;
   cublasLtMatrixLayoutOpaque_t a_, b_, c_;
   cublasLtMatmulDescOpaque_t description_;
@@ -199,8 +220,7 @@ Matrix matrix_of(const PackedView& view) {
 
 // cuBLAS is column-major, so it computes C^T = B A^T.
 
-bool multiply_with_cublaslt(Stream stream, void* workspace, const PlainView& a, const PlainView& b,
-                            const ProductOutput& c) {
+bool multiply_with_cublaslt(const LibraryQueue& queue, const PlainView& a, const PlainView& b, const ProductOutput& c) {
   const auto alpha = static_cast<float>(c.alpha), beta = static_cast<float>(c.beta);
   Gemm gemm{matrix_of(b),     matrix_of(a),       matrix_of(c), b.is_line_major,
             !a.is_line_major, CUBLAS_COMPUTE_32F, &alpha,       &beta};
@@ -209,11 +229,11 @@ bool multiply_with_cublaslt(Stream stream, void* workspace, const PlainView& a, 
     gemm.alpha = &c.alpha;
     gemm.beta = &c.beta;
   }
-  return Call(gemm).run(stream, workspace);
+  return Call(queue, gemm).run();
 }
 
-bool multiply_with_cublaslt(Stream stream, void* workspace, const PackedView& a, const PackedView& b,
-                            const ProductOutput& c, const Coefficients* coefficients) {
+bool multiply_with_cublaslt(const LibraryQueue& queue, const PackedView& a, const PackedView& b, const ProductOutput& c,
+                            const Coefficients* coefficients) {
   const auto alpha = static_cast<float>(c.alpha), beta = static_cast<float>(c.beta);
   const cublasComputeType_t compute =
       a.packing.format == Format::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
@@ -229,7 +249,7 @@ bool multiply_with_cublaslt(Stream stream, void* workspace, const PackedView& a,
     gemm.beta = &coefficients->beta;
     gemm.coefficients_on_device = true;
   }
-  return Call(gemm).run(stream, workspace);
+  return Call(queue, gemm).run();
 }
 
 }  // namespace mxp::cuda

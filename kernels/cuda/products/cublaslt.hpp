@@ -10,12 +10,18 @@ namespace mxp::cuda {
 /// What cuBLASLt's Hopper kernels ask for. Each stream needs its own.
 inline constexpr Size cublaslt_workspace_bytes = Size{32} << 20;
 
+struct LibraryQueue {
+  Stream stream;
+  void* workspace;
+  int multiprocessors;  ///< to plan for; 0 for all
+  bool is_hopper;
+};
+
 /// C = beta C + alpha A B^T in FP32 or FP64.
-bool multiply_with_cublaslt(Stream stream, void* workspace, const PlainView& a, const PlainView& b,
-                            const ProductOutput& c);
+bool multiply_with_cublaslt(const LibraryQueue& queue, const PlainView& a, const PlainView& b, const ProductOutput& c);
 
 /// The same for packed operands without inner scales, summing in FP32. Uniform scales come in `coefficients`.
-bool multiply_with_cublaslt(Stream stream, void* workspace, const PackedView& a, const PackedView& b,
-                            const ProductOutput& c, const Coefficients* coefficients);
+bool multiply_with_cublaslt(const LibraryQueue& queue, const PackedView& a, const PackedView& b, const ProductOutput& c,
+                            const Coefficients* coefficients);
 
 }  // namespace mxp::cuda

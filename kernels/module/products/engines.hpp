@@ -24,7 +24,8 @@ class Engines {
                         const ProductOutput& c) = 0;
 };
 
-std::unique_ptr<Engines> make_engines(const Backend& backend, Stream stream);
+/// The engines follow later changes to `device`, which outlives them.
+std::unique_ptr<Engines> make_engines(const Backend& backend, const Device& device, Stream stream);
 
 /// The back end's device, less what this build has no code for.
 Device usable_device(const Backend& backend);

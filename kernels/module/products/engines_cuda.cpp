@@ -12,10 +12,11 @@ namespace {
 
 class CudaEngines final : public Engines {
  public:
-  CudaEngines(const Backend& backend, Stream stream)
+  CudaEngines(const Backend& backend, const Device& device, Stream stream)
       : runtime_(backend.runtime),
         stream_(stream),
-        device_(usable_device(backend)),
+        device_(device),
+        all_multiprocessors_(device.multiprocessors),
         state_(runtime_, 1, "state of the conversions") {
     state_.zero();
     grow(runtime_, stream_, workspace_, cuda::cublaslt_workspace_bytes, "workspace of cuBLASLt");
@@ -36,7 +37,7 @@ class CudaEngines final : public Engines {
     } else {
       const bool is_uniform = a.packing.outer == OuterScale::operand;
       if (is_uniform && !was_announced) cuda::fold_scales(stream_, a, b, c, state_.data());
-      return cuda::multiply_with_cublaslt(stream_, workspace_.data(), a, b, c,
+      return cuda::multiply_with_cublaslt(library_queue(), a, b, c,
                                           is_uniform ? &state_.data()->coefficients : nullptr);
     }
     return true;
@@ -44,24 +45,29 @@ class CudaEngines final : public Engines {
 
   bool multiply(const dispatch::ProductPlan& plan, const PlainView& a, const PlainView& b,
                 const ProductOutput& c) override {
-    if (plan.engine == dispatch::Engine::cublaslt)
-      return cuda::multiply_with_cublaslt(stream_, workspace_.data(), a, b, c);
+    if (plan.engine == dispatch::Engine::cublaslt) return cuda::multiply_with_cublaslt(library_queue(), a, b, c);
     cuda::split_and_multiply(stream_, device_, a, b, c);
     return true;
   }
 
  private:
+  cuda::LibraryQueue library_queue() const {
+    return {stream_, workspace_.data(), device_.multiprocessors < all_multiprocessors_ ? device_.multiprocessors : 0,
+            device_.has_wgmma};
+  }
+
   Runtime& runtime_;
   Stream stream_;
-  Device device_;
+  const Device& device_;
+  int all_multiprocessors_;
   Buffer<cuda::ConversionState> state_;
   Buffer<std::byte> workspace_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engines> make_engines(const Backend& backend, Stream stream) {
-  return std::make_unique<CudaEngines>(backend, stream);
+std::unique_ptr<Engines> make_engines(const Backend& backend, const Device& device, Stream stream) {
+  return std::make_unique<CudaEngines>(backend, device, stream);
 }
 
 Device usable_device(const Backend& backend) {

@@ -59,7 +59,9 @@ class HostEngines final : public Engines {
 
 }  // namespace
 
-std::unique_ptr<Engines> make_engines(const Backend& backend, Stream) { return std::make_unique<HostEngines>(backend); }
+std::unique_ptr<Engines> make_engines(const Backend& backend, const Device&, Stream) {
+  return std::make_unique<HostEngines>(backend);
+}
 
 Device usable_device(const Backend& backend) { return backend.device; }
 

@@ -31,9 +31,10 @@ class GuardedMultiplier final : public Multiplier {
   GuardedMultiplier(const Backend& backend, Stream stream)
       : runtime_(backend.runtime),
         device_(usable_device(backend)),
+        all_multiprocessors_(device_.multiprocessors),
         settings_(backend.settings),
         stream_(stream),
-        engines_(make_engines(backend, stream)) {}
+        engines_(make_engines(backend, device_, stream)) {}
   GuardedMultiplier(const GuardedMultiplier&) = delete;
 
   ~GuardedMultiplier() override {
@@ -72,6 +73,11 @@ class GuardedMultiplier final : public Multiplier {
     if (!plan.converts) return;
     grow(runtime_, stream_, packed_a_, packed_bytes(plan.packing, rows, depth), "packed operand");
     grow(runtime_, stream_, packed_b_, packed_bytes(plan.packing, columns, depth), "packed operand");
+  }
+
+  void confine(int multiprocessors) override {
+    device_.multiprocessors =
+        multiprocessors > 0 ? std::min(multiprocessors, all_multiprocessors_) : all_multiprocessors_;
   }
 
   PackedView pack(const ProductRequest& request, Side side, MatrixView<const float> matrix,
@@ -208,6 +214,7 @@ class GuardedMultiplier final : public Multiplier {
 
   Runtime& runtime_;
   Device device_;
+  int all_multiprocessors_;
   Settings settings_;
   Stream stream_;
   std::unique_ptr<Engines> engines_;
