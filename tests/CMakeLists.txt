@@ -9,10 +9,10 @@ target_link_libraries(mxp_test_support PUBLIC mxp_loader GTest::gtest GTest::gmo
 add_library(mxp_petsc_test_support STATIC support/petsc.cpp support/petsc_main.cpp)
 target_link_libraries(mxp_petsc_test_support PUBLIC mxp_test_support petscmxp)
 
-# Lets Open MPI run as root and on more ranks than cores; other MPIs ignore these.
+# Lets Open MPI run as root and on more ranks than cores, and start without probing networks; other MPIs ignore these.
 set(MXP_TEST_ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1 OPENBLAS_NUM_THREADS=1
-  MPIEXEC=${MPIEXEC_EXECUTABLE})
+  OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader MPIEXEC=${MPIEXEC_EXECUTABLE})
 
 function(mxp_register_test name)
   add_test(NAME ${name} COMMAND ${ARGN})

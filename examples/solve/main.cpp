@@ -133,6 +133,8 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_DFL);  // PETSc would report a reader such as head as a crash
   Status status = bad_input;
   if (const std::string failure = failure_of([&] { status = run(); }); !failure.empty()) print_error(failure);
+  // After an error, options that were never reached are not worth a warning.
+  if (status == bad_input) PetscCall(PetscOptionsSetValue(nullptr, "-options_left", "0"));
   PetscCall(PetscFinalize());
   return status;
 }
