@@ -73,9 +73,9 @@ bool splits_in_kernel(const Device& device, const ProductProblem& problem) {
   // Microseconds on an H100.
   const auto rows = static_cast<double>(problem.rows), columns = static_cast<double>(problem.columns);
   const auto depth = static_cast<double>(problem.depth);
-  const double splitting = 4 + waves(device, problem, 128) * (2 + 0.7 * std::ceil(depth / block_length));
+  const double splitting = 5 + waves(device, problem, 128) * (2 + 1.3 * std::ceil(depth / block_length));
   const double bytes = 14 * (rows + columns) * depth + 8 * rows * columns;
-  const double packing_first = 14 + bytes / 3e6 + rows * columns * depth / (1e6 * device.multiprocessors);
+  const double packing_first = 18 + bytes / 3e6 + rows * columns * depth / (1e6 * device.multiprocessors);
   return splitting < packing_first;
 }
 
