@@ -1,11 +1,13 @@
 // Compressed sparse matrices and their products. Every pointer is to back-end memory.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
 
 #include "api/device.hpp"
+#include "api/vectors.hpp"
 #include "formats/format.hpp"
 
 namespace mxp {
@@ -17,7 +19,7 @@ struct CsrPattern {
   Size entries = 0;
   const std::int32_t* row_offsets = nullptr;
   const std::int32_t* column_indices = nullptr;
-  int block_size = 1;  ///< a hint, which the conversion checks
+  int block_size = 1;  ///< for preconditioners; the conversion finds blocks by itself
 };
 
 /// The matrix diag(row_scale) A diag(column_scale). A null scale is the identity. Equal scales keep symmetry exactly.
@@ -27,7 +29,8 @@ struct CsrValues {
   const double* column_scale = nullptr;
 };
 
-/// y = addend + sign A x, and *dot = weights . (A x). Vectors are in the work format, and x does not overlap y.
+/// y = addend + sign factor A x + the terms, and *dot = weights . (A x). Vectors are in the work format, and x does not
+/// overlap y. A null y asks for the dot product alone.
 struct SparseProduct {
   const void* x = nullptr;
   void* y = nullptr;
@@ -36,6 +39,8 @@ struct SparseProduct {
   const void* weights = nullptr;
   double* dot = nullptr;      ///< null for none; summed in FP64, in the same order on every run
   const int* skip = nullptr;  ///< if given and nonzero when the kernel runs, y is left alone and *dot is undefined
+  double factor = 1;
+  std::array<Term, 3> terms{};  ///< each may be x or y
 };
 
 /// Values in one format, on a shared pattern.

@@ -83,7 +83,7 @@ class SlicedMatrix final : public SparseMatrix {
 
     const char* label = "values of a sparse matrix";
     words_ = Buffer<std::uint32_t>(backend.runtime, plan_->steps() * bits(), label);
-    slice_exponents_ = Buffer<std::int16_t>(backend.runtime, slice_scales(), label);
+    slice_scales_ = Buffer<char>(backend.runtime, slice_scales() * work_bytes(), label);
     step_scales_ = Buffer<E8m0>(backend.runtime, step_scales(), label);
     piece_sums_ = Buffer<double>(backend.runtime, layout.piece_count, label);
   }
@@ -94,7 +94,7 @@ class SlicedMatrix final : public SparseMatrix {
       throw Error(Error::Kind::invalid, "A sparse matrix can only be refreshed from the pattern of its plan");
     }
     if (storage_of(storage_) == Storage::minifloat) words_.zero();
-    portable::store_values(plan_->backend.runtime.stream(), csr, source, layout, storage_, values());
+    portable::store_values(plan_->backend.runtime.stream(), csr, source, layout, storage_, work_, values());
     has_values_ = true;
   }
 
@@ -107,8 +107,8 @@ class SlicedMatrix final : public SparseMatrix {
 
   Size bytes_moved() const override {
     const Layout& layout = plan_->pattern.layout;
-    const Size vectors = (Size{layout.rows} + layout.columns) * (work_ == Format::fp32 ? 4 : 8);
-    return plan_->steps() * lanes * bits() / 8 + 2 * slice_scales() + step_scales() + plan_->index_bytes() + vectors;
+    const Size work_items = Size{layout.rows} + layout.columns + slice_scales();
+    return plan_->steps() * lanes * bits() / 8 + step_scales() + plan_->index_bytes() + work_items * work_bytes();
   }
 
   std::string describe() const override {
@@ -118,18 +118,20 @@ class SlicedMatrix final : public SparseMatrix {
 
  private:
   int bits() const { return encoding_of(storage_).bits; }
+  int work_bytes() const { return encoding_of(work_).bits / 8; }
   Size slice_scales() const { return bits() < 32 ? plan_->pattern.slices.size() : 0; }
   Size step_scales() const { return bits() < 16 ? plan_->steps() : 0; }
 
   Values values() const {
-    return {words_.data(), slice_exponents_.data(), step_scales_.data(), bits(), encoding_of(storage_).fraction_bits};
+    return {words_.data(), slice_scales_.data(), step_scales_.data(), bits(), encoding_of(storage_).fraction_bits};
   }
 
   Product product_with(const SparseProduct& vectors) const {
     if (!has_values_) throw Error(Error::Kind::invalid, "A sparse matrix was multiplied before it had values");
     const portable::SlicedPattern& pattern = plan_->pattern;
-    Product product{pattern.layout, values(), vectors, nullptr, pattern.layout.slice_count, piece_sums_.data()};
-    if (vectors.addend == vectors.y && pattern.census.filled < product.visits / 2) {
+    Product product{pattern.layout,    values(), Operands(vectors), nullptr, pattern.layout.slice_count,
+                    piece_sums_.data()};
+    if (product.vectors.only_adds() && pattern.census.filled < product.visits / 2) {
       product.chosen = pattern.filled.data();
       product.visits = pattern.census.filled;
     }
@@ -143,7 +145,7 @@ class SlicedMatrix final : public SparseMatrix {
   bool has_values_ = false;
   std::unique_ptr<Multiplier> multiplier_;
   Buffer<std::uint32_t> words_;
-  Buffer<std::int16_t> slice_exponents_;
+  Buffer<char> slice_scales_;
   Buffer<E8m0> step_scales_;
   Buffer<double> piece_sums_;
 };

@@ -40,26 +40,27 @@ MXP_INLINE T load_once(const T* address) {
 #endif
 }
 
-/// One of the `breadth` lanes that are interleaved from `first` on.
+/// One of the `breadth` lanes that are interleaved from `first` on. Steps count from where advance() has got to.
 template <class T>
-struct Lane {
+class Lane {
+ public:
   using Raw = T;
-  using Pair = Packet<T, 2>;
 
-  T* first;
-  int lane;
-  int breadth = lanes;
+  MXP_INLINE Lane(T* first, int lane, int breadth = lanes)
+      : packets_(first + packet_length * lane), back_((packet_length - 1) * lane), breadth_(breadth) {}
+
+  MXP_INLINE void advance(int steps) { packets_ += steps * breadth_; }
 
   /// The entry of a step that is not packed.
-  MXP_INLINE T at(int step) const { return load_once(first + step * breadth + lane); }
+  MXP_INLINE T at(int step) const { return load_once(single(step)); }
 
-  /// The packet that starts at the step. Doubles go in two halves, since 16 bytes is the widest coalesced load.
+  /// The four entries from a packed step on.
   MXP_INLINE Quad<T> quad(int step) const {
-    if constexpr (sizeof(T) == 8) {
-      const Pair low = load_once(packet<Pair>(step)), high = load_once(packet<Pair>(step + 2));
+    if constexpr (packet_length == 2) {
+      const Stored low = load_once(packet(step)), high = load_once(packet(step + 2));
       return {{low.items[0], low.items[1], high.items[0], high.items[1]}};
     } else {
-      return load_once(packet<Quad<T>>(step));
+      return load_once(packet(step));
     }
   }
 
@@ -68,22 +69,28 @@ struct Lane {
   MXP_INLINE void fill(int steps, const Entry& entry) const {
     int step = 0;
     for (; step < packed_steps(steps); step += 4) {
-      const Quad<T> four{{entry(step), entry(step + 1), entry(step + 2), entry(step + 3)}};
-      if constexpr (sizeof(T) == 8) {
-        *packet<Pair>(step) = {{four.items[0], four.items[1]}};
-        *packet<Pair>(step + 2) = {{four.items[2], four.items[3]}};
+      const T four[]{entry(step), entry(step + 1), entry(step + 2), entry(step + 3)};
+      if constexpr (packet_length == 2) {
+        *packet(step) = {{four[0], four[1]}};
+        *packet(step + 2) = {{four[2], four[3]}};
       } else {
-        *packet<Quad<T>>(step) = four;
+        *packet(step) = {{four[0], four[1], four[2], four[3]}};
       }
     }
-    for (; step < steps; ++step) first[step * breadth + lane] = entry(step);
+    for (; step < steps; ++step) *single(step) = entry(step);
   }
 
  private:
-  template <class P>
-  MXP_INLINE P* packet(int step) const {
-    return reinterpret_cast<P*>(first + step * breadth) + lane;
-  }
+  /// Four doubles go in two packets, since 16 bytes is the widest coalesced load.
+  static constexpr int packet_length = sizeof(T) == 8 ? 2 : 4;
+  using Stored = Packet<T, packet_length>;
+
+  MXP_INLINE T* single(int step) const { return packets_ - back_ + step * breadth_; }
+  MXP_INLINE Stored* packet(int step) const { return reinterpret_cast<Stored*>(packets_ + step * breadth_); }
+
+  T* packets_;
+  int back_;
+  int breadth_;
 };
 
 /// The indices that serve a lane.

@@ -16,32 +16,37 @@ inline constexpr int window = 1024;
 inline constexpr int piece_length = 32 * lanes;
 inline constexpr std::uint16_t no_row = 0xffff;
 
-/// How a slice names its columns. Padding decodes to a negative column, so it never touches the vector.
+/// How a slice names its columns. Padding is a zero in the row's last column, so it needs no test.
 enum class Indexing : std::uint8_t {
   table,    ///< one byte a row names a list of offsets from the diagonal
-  gaps,     ///< 16 bits an entry: the distance from the row's previous column, or 0 for padding
+  gaps,     ///< 16 bits an entry: the distance from the row's previous column
   columns,  ///< 32 bits an entry
 };
 
 inline constexpr int table_patterns = 256;
 inline constexpr int table_pitch = 128;
 inline constexpr int empty_pattern = table_patterns - 1;
-inline constexpr std::int32_t no_offset = INT32_MIN;
 
 /// A step is one entry of each lane.
 struct alignas(8) Slice {
   std::uint32_t first_step;
-  std::uint16_t steps;
-  Indexing indexing;
-  bool is_sorted;
+  std::uint32_t shape;  ///< one word, which a kernel can load long before it takes it apart
+
+  static MXP_INLINE Slice of(std::uint32_t first_step, int steps, Indexing indexing, bool is_sorted) {
+    return {first_step, steps | static_cast<std::uint32_t>(indexing) << 16 | std::uint32_t{is_sorted} << 24};
+  }
+  MXP_INLINE int steps() const { return static_cast<int>(shape & 0xffff); }
+  MXP_INLINE Indexing indexing() const { return static_cast<Indexing>(shape >> 16 & 3); }
+  MXP_INLINE bool is_sorted() const { return shape >> 24; }
 };
 
 /// The indices of a slice that does not use the table. A lane with the same columns as the one before it, as in the
 /// rows of a block, stores none.
 struct alignas(16) SliceIndices {
   std::uint32_t first_unit;
-  std::int32_t origin;    ///< what each row's first gap is measured from
-  std::uint32_t leaders;  ///< a bit for each lane that stores indices
+  std::int32_t origin;     ///< what each row's first gap is measured from
+  std::uint32_t leaders;   ///< a bit for each lane that stores indices
+  std::uint32_t occupied;  ///< a bit for each lane that has entries; the others point at the origin
 };
 
 struct alignas(16) IndexUnit {

@@ -27,8 +27,8 @@ constexpr Storage storage_of(Format format) {
 
 struct Values {
   void* entries = nullptr;
-  std::int16_t* slice_exponents = nullptr;
-  E8m0* step_scales = nullptr;
+  void* slice_scales = nullptr;  ///< in the work format
+  E8m0* step_scales = nullptr;   ///< never the smallest; they also undo the bias of FP16
   int bits = 0;
   int fraction_bits = 0;
 };
@@ -38,8 +38,8 @@ template <class Stored>
 struct ValueReader : Lane<Stored> {
   static constexpr bool is_scaled = sizeof(Stored) < 4;
 
-  MXP_INLINE ValueReader(const Values& values, Slice slice, int lane_number)
-      : Lane<Stored>{static_cast<Stored*>(values.entries) + Size{slice.first_step} * lanes, lane_number} {}
+  MXP_INLINE ValueReader(const Values& values, Slice slice, int lane)
+      : Lane<Stored>(static_cast<Stored*>(values.entries) + Size{slice.first_step} * lanes, lane) {}
 
   static MXP_INLINE auto decode(Stored raw) {
     if constexpr (is_scaled) {
@@ -65,45 +65,54 @@ class MinifloatReader {
  public:
   static constexpr bool is_scaled = true;
 
-  struct alignas(2) Raw {
-    std::uint8_t code;  ///< in the low bits; the others are arbitrary
-    E8m0 scale;
+  struct Raw {
+    std::uint32_t code;  ///< in the top bits; the others are arbitrary
+    std::uint32_t scale;
   };
 
   MXP_INLINE MinifloatReader(const Values& values, Slice slice, int lane)
       : words_(static_cast<const std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits),
         scales_(values.step_scales + slice.first_step),
-        lane_(lane),
+        position_(lane * values.bits),
         bits_(values.bits),
-        shift_(10 - values.fraction_bits) {}
+        spread_(6 + values.fraction_bits - values.bits),
+        mask_(0x80000000U | (~0U >> (33 - values.bits)) << (26 - values.fraction_bits)) {}
 
-  MXP_INLINE Raw at(int step) const { return raw(codes(step * lanes + lane_, 1), step); }
+  MXP_INLINE void advance(int steps) {
+    words_ += steps * bits_;
+    scales_ += steps;
+  }
+  MXP_INLINE Raw at(int step) const { return raw(codes(step, position_, 1), 0, step); }
   MXP_INLINE Quad<Raw> quad(int step) const {
-    const std::uint32_t four = codes(step * lanes + 4 * lane_, 4);
-    return {{raw(four, step), raw(four >> bits_, step + 1), raw(four >> 2 * bits_, step + 2),
-             raw(four >> 3 * bits_, step + 3)}};
+    const std::uint32_t four = codes(step, 4 * position_, 4);
+    return {{raw(four, 0, step), raw(four, 1, step), raw(four, 2, step), raw(four, 3, step)}};
   }
 
+  /// The shift leaves the sign in place, and moves the exponent to the low end of FP16's. The codes of a block whose
+  /// scale is NaN are zero, so an infinite factor serves for it.
   MXP_INLINE float decode(Raw entry) const {
-    const std::uint32_t sign = 1U << (bits_ - 1);
-    const Fp16 half = Fp16::from_bits((entry.code & sign) << (16 - bits_) | (entry.code & (sign - 1)) << shift_);
-    return static_cast<float>(half) * static_cast<float>(entry.scale);
+    const std::uint32_t half = ((static_cast<std::int32_t>(entry.code) >> spread_) & mask_) >> 16;
+    return static_cast<float>(Fp16::from_bits(half)) * float_from_bits(entry.scale << 23);
   }
 
  private:
-  MXP_INLINE Raw raw(std::uint32_t code, int step) const { return {static_cast<std::uint8_t>(code), scales_[step]}; }
+  MXP_INLINE Raw raw(std::uint32_t some, int which, int step) const {
+    return {some << (32 - (which + 1) * bits_), scales_[step + which].bits};
+  }
 
-  MXP_INLINE std::uint32_t codes(int first, int count) const {
-    const int word = first * bits_ >> 5, shift = first * bits_ & 31;
-    const std::uint64_t high = shift + count * bits_ > 32 ? words_[word + 1] : 0;
-    return static_cast<std::uint32_t>((high << 32 | words_[word]) >> shift);
+  MXP_INLINE std::uint32_t codes(int step, int position, int count) const {
+    const std::uint32_t* word = words_ + step * bits_ + (position >> 5);
+    const int shift = position & 31;
+    const std::uint64_t high = shift + count * bits_ > 32 ? word[1] : 0;
+    return static_cast<std::uint32_t>((high << 32 | word[0]) >> shift);
   }
 
   const std::uint32_t* words_;
   const E8m0* scales_;
-  int lane_;
+  int position_;
   int bits_;
-  int shift_;
+  int spread_;
+  std::uint32_t mask_;
 };
 
 /// The types of one kernel.

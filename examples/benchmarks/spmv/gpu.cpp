@@ -5,10 +5,7 @@
 
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
-#include <functional>
 #include <future>
-#include <string_view>
 
 #include "api/buffer.hpp"
 #include "api/sparse.hpp"
@@ -91,28 +88,6 @@ class Comparison {
       std::printf(" %8.0f\n", time_of([&] { matrix->refresh(pattern_, {values_.data()}); }, 1));
       std::fflush(stdout);
     }
-    // TUNE
-    if (const char* list = std::getenv("TUNE")) {
-      const auto plan = gpu({.fetch = Fetch::readonly}).sparse->plan(pattern_);
-      std::istringstream all(list);
-      for (std::string one; all >> one;) {
-        std::istringstream parts(one);
-        std::vector<std::string> keys;
-        for (std::string p; std::getline(parts, p, ',');) {
-          keys.push_back(p.substr(0, p.find('=')));
-          setenv(keys.back().c_str(), p.substr(p.find('=') + 1).c_str(), 1);
-        }
-        std::printf("    %-40s", one.c_str());
-        for (const Format format : {Format::fp64, Format::fp32, Format::fp16}) {
-          auto matrix = plan->make_matrix(format, work_for(format));
-          matrix->refresh(pattern_, {values_.data()});
-          std::printf(" | %7.1f %7.1f", time_product(*matrix, format), time_product(*matrix, format, true));
-        }
-        std::printf("\n");
-        for (auto& k : keys) unsetenv(k.c_str());
-      }
-    }
-    // END TUNE
   }
 
  private:

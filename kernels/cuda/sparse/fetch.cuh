@@ -4,12 +4,20 @@
 #include <cuda_runtime.h>
 
 #include "cuda/sparse/kernels.hpp"
+#include "sliced/lane_product.hpp"
 
 namespace mxp::cuda {
 
 template <class Work, Fetch path>
 struct Fetcher {
   FetchSource source;
+
+  __device__ __forceinline__ Fetcher from(int base) const {
+    if constexpr (path == Fetch::texture)
+      return {{nullptr, source.texture, source.lead + base}};
+    else
+      return {{sliced::settled(static_cast<const Work*>(source.x) + base)}};
+  }
 
   __device__ __forceinline__ Work operator()(int column) const {
     const Work* x = static_cast<const Work*>(source.x);

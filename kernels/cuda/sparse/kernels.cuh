@@ -20,14 +20,12 @@ __device__ __forceinline__ double warp_sum(double term) {
 
 /// The sum over the block, in its first warp.
 __device__ __forceinline__ double block_sum(double term) {
-  __shared__ double sums[warps_per_block];
+  __shared__ double sums[lanes];
+  const unsigned lane = threadIdx.x % lanes;
   term = warp_sum(term);
-  if (threadIdx.x % lanes == 0) sums[threadIdx.x / lanes] = term;
+  if (lane == 0) sums[threadIdx.x / lanes] = term;
   __syncthreads();
-  term = 0;
-#pragma unroll
-  for (const double sum : sums) term += sum;
-  return term;
+  return threadIdx.x < lanes ? warp_sum(lane < blockDim.x / lanes ? sums[lane] : 0) : 0;
 }
 
 /// The block that arrives last adds up the partial sums, always in the same order.
@@ -43,22 +41,20 @@ __device__ __forceinline__ void finish_dot(const SparseLaunch& launch, double te
   if (!__syncthreads_or(is_last)) return;
   term = 0;
 #pragma unroll 4
-  for (unsigned i = threadIdx.x; i < gridDim.x; i += sparse_block) term += __ldcg(launch.partial_dots + i);
+  for (unsigned i = threadIdx.x; i < gridDim.x; i += blockDim.x) term += __ldcg(launch.partial_dots + i);
   term = block_sum(term);
   if (threadIdx.x == 0) *launch.product.vectors.dot = term;
 }
 
-__device__ __forceinline__ void prefetch_line(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
-/// The slices of one warp. A slice is looked at in three steps, which belong to consecutive turns.
+/// The slices of one warp. In each turn a block takes consecutive slices, so that they share the vector in its cache.
+/// A slice takes four turns: for its number, its header, what the header points to, and its entries.
 template <class Precision, bool is_regular>
-struct Walk {
-  const SparseLaunch& launch;
+class Walk {
+  using Work = typename Precision::Work;
 
+ public:
   struct Header {
-    int number;  ///< -1 for none
+    int number;  ///< -1 past the end, where reading the first slice again spares the later turns a test
     Slice slice;
   };
   struct Ahead {
@@ -66,112 +62,117 @@ struct Walk {
     SliceIndices indices;
     int place;
     int pattern;
-    int exponent;
+    Work scale;
   };
 
-  __device__ __forceinline__ int first_of_block(int turn) const {
-    const int run = turn >> launch.run_shift;
-    return ((run * gridDim.x + blockIdx.x) << launch.run_shift | (turn - (run << launch.run_shift))) * warps_per_block;
+  __device__ __forceinline__ explicit Walk(const Product& product) : product_(product) {}
+
+  __device__ __forceinline__ int next_number() {
+    const int visit = first_ + seat_, warps = blockDim.x / lanes;
+    first_ += gridDim.x * warps;
+    if constexpr (!is_regular) {
+      // The first slices of a sorted window are its longest, so the warps take turns at them.
+      seat_ += 7;
+      if (seat_ >= warps) seat_ -= warps;
+    }
+    return visit >= product_.visits ? -1 : is_regular ? visit : product_.slice_at(visit);
   }
 
-  __device__ __forceinline__ Header read_header(int turn) const {
-    // The first slices of a sorted window are its longest, so the warps take turns at them.
-    const int rotation = is_regular ? 0 : 3 * turn + (turn >> 2);
-    const int visit = first_of_block(turn) + (threadIdx.x / lanes + rotation) % warps_per_block;
-    if (visit >= launch.product.visits) return {-1, {}};
-    const int number = is_regular ? visit : launch.product.slice_at(visit);
-    return {number, load_once(launch.product.layout.slices + number)};
+  __device__ __forceinline__ Header read_header(int number) const {
+    return {number, load_once(product_.layout.slices + max(number, 0))};
   }
 
   __device__ __forceinline__ Ahead read_ahead(const Header& header) const {
-    const Product& product = launch.product;
-    const int lane = threadIdx.x % lanes, position = header.number * lanes + lane;
-    Ahead ahead{header, {}, position & (window - 1)};
-    if (header.number < 0) return ahead;
-    ahead.exponent = exponent_of<Precision>(product, header.number);
-    if (is_regular || header.slice.indexing == Indexing::table) {
-      ahead.pattern = product.layout.patterns[position];
+    const Layout& layout = product_.layout;
+    const unsigned number = max(header.number, 0), position = number * lanes + lane_;
+    const Work scale = scale_of<Precision>(product_, number);
+    if constexpr (is_regular) {
+      return {header, {}, 0, layout.patterns[position], scale};
     } else {
-      ahead.indices = product.layout.slice_indices[header.number];
+      // What the slice lacks is read from a line that is always cached: a choice between loaded values would wait.
+      const bool uses_table = header.slice.indexing() == Indexing::table;
+      return {header, layout.slice_indices[uses_table ? 0 : number],
+              layout.order[header.slice.is_sorted() ? position : 0], layout.patterns[uses_table ? position : 0], scale};
     }
-    if (!is_regular && header.slice.is_sorted) ahead.place = product.layout.order[position];
-    if (lane < launch.prefetch && lane * 32 < header.slice.steps * product.values.bits) {
-      prefetch_line(static_cast<const std::uint32_t*>(product.values.entries) +
-                    Size{header.slice.first_step} * product.values.bits + lane * 32);
-    }
-    return ahead;
   }
 
   template <class Fetcher>
-  __device__ __forceinline__ double multiply(const Ahead& ahead, const Fetcher& fetch) const {
-    const Product& product = launch.product;
-    const int lane = threadIdx.x % lanes, position = ahead.header.number * lanes + lane;
-    const int row = is_regular ? position : product.layout.row_in_window(position, ahead.place);
-    if (static_cast<unsigned>(row) >= static_cast<unsigned>(product.layout.rows)) return 0;
-    const Epilogue<typename Precision::Work> epilogue(product.vectors, row);
-    const LaneStart start{ahead.header.slice, ahead.indices, row, ahead.pattern, ahead.exponent};
-    return epilogue.finish(product.vectors, row, sum_lane<Precision, true, !is_regular>(product, start, lane, fetch));
+  __device__ __forceinline__ void multiply(const Ahead& ahead, const Fetcher& fetch, double& dot) const {
+    constexpr bool overlaps = !std::is_same_v<typename Precision::Reader, MinifloatReader>;
+    const Slice slice = ahead.header.slice;
+    const int position = ahead.header.number * lanes + lane_;
+    const int place = slice.is_sorted() ? ahead.place : position & (window - 1);
+    const int row = is_regular ? position : product_.layout.row_in_window(position, place);
+    if (is_regular ? row >= product_.layout.rows : row < 0) return;
+    const Epilogue<OneRow<Work>> epilogue(product_.vectors, row);
+    const Work sum = is_regular || slice.indexing() == Indexing::table
+                         ? sum_table_lane<Precision>(product_, slice, lane_, row, ahead.pattern, fetch)
+                         : sum_indexed_lane<Precision, overlaps>(product_, slice, ahead.indices, lane_, fetch);
+    epilogue.finish(product_.vectors, row, ahead.scale * sum, dot);
   }
+
+ private:
+  const Product& product_;
+  int lane_ = threadIdx.x % lanes;
+  int seat_ = threadIdx.x / lanes;
+  int first_ = blockIdx.x * (blockDim.x / lanes);
 };
 
-template <class Precision, Fetch path, bool is_regular, int resident_blocks>
-__global__ void __launch_bounds__(sparse_block, resident_blocks)
+/// More warps would leave too few registers for a batch's loads to be in flight together.
+template <class Precision>
+inline constexpr int resident_warps = sizeof(typename Precision::Work) == 8 ? 24 : 32;
+
+template <class Precision, Fetch path, bool is_regular>
+__global__ void __launch_bounds__(resident_warps<Precision>* lanes, 1)
     multiply_rows(const __grid_constant__ SparseLaunch launch) {
   using Work = typename Precision::Work;
   const Product& product = launch.product;
-  const Walk<Precision, is_regular> walk{launch};
-  const auto first = walk.read_header(0);
-  auto header = walk.read_header(1);
-  auto current = walk.read_ahead(first);
-  if (product.is_skipped()) return;
-
   double dot = 0;
-  for (int turn = 0; walk.first_of_block(turn) < product.visits; ++turn) {
-    const auto next = walk.read_ahead(header);
-    header = walk.read_header(turn + 2);
-    dot += walk.multiply(current, Fetcher<Work, path>{launch.source});
-    current = next;
+  if (product.visits > 0) {
+    Walk<Precision, is_regular> walk(product);
+    const auto first = walk.read_header(walk.next_number());
+    auto header = walk.read_header(walk.next_number());
+    int number = walk.next_number();
+    auto current = walk.read_ahead(first);
+    if (product.is_skipped()) return;
+    while (current.header.number >= 0) {
+      const auto next = walk.read_ahead(header);
+      header = walk.read_header(number);
+      number = walk.next_number();
+      walk.multiply(current, Fetcher<Work, path>{launch.source}, dot);
+      current = next;
+    }
+  } else if (product.is_skipped()) {
+    return;
   }
   if constexpr (!is_regular) {
-    for (int i = blockIdx.x * sparse_block + threadIdx.x; i < product.layout.long_row_count;
-         i += gridDim.x * sparse_block) {
-      dot += finish_long_row<Work>(product, i);
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < product.layout.long_row_count;
+         i += gridDim.x * blockDim.x) {
+      finish_long_row<Work>(product, i, dot);
     }
   }
   if (product.vectors.dot) finish_dot(launch, dot);
 }
 
 template <class Precision, Fetch path>
-__global__ void __launch_bounds__(sparse_block) sum_pieces(const __grid_constant__ SparseLaunch launch) {
+__global__ void __launch_bounds__(pieces_per_block* lanes) sum_pieces(const __grid_constant__ SparseLaunch launch) {
   const Product& product = launch.product;
-  const int piece = blockIdx.x * warps_per_block + threadIdx.x / lanes, lane = threadIdx.x % lanes;
+  const int piece = blockIdx.x * pieces_per_block + threadIdx.x / lanes, lane = threadIdx.x % lanes;
   if (piece >= product.layout.piece_count || product.is_skipped()) return;
   const Fetcher<typename Precision::Work, path> fetch{launch.source};
   const double sum = warp_sum(sum_piece_lane<Precision>(product, piece, lane, fetch));
   if (lane == 0) product.piece_sums[piece] = sum;
 }
 
-template <class Precision, Fetch path, bool is_regular, int resident_blocks>
-SparseKernelSet kernel_set() {
-  return {sum_pieces<Precision, path>, multiply_rows<Precision, path, is_regular, resident_blocks>, resident_blocks};
-}
-
 }  // namespace sparse
 
 template <Fetch path>
-SparseKernelSet sparse_kernels(sliced::Storage storage, Format work, bool is_regular, int variant) {
+SparseKernelSet sparse_kernels(sliced::Storage storage, Format work, bool is_regular) {
   return sliced::with_precision(storage, work, [&]<class Precision>(Precision) {
-    constexpr int wide = sizeof(typename Precision::Work) == 8;
-    using R = typename Precision::Reader;
-    if constexpr (path == Fetch::readonly && (std::is_same_v<R, sliced::ValueReader<double>> ||
-                                              (!wide && (std::is_same_v<R, sliced::ValueReader<float>> ||
-                                                         std::is_same_v<R, sliced::ValueReader<Fp16>>)))) {
-      if (variant == 1)
-        return is_regular ? sparse::kernel_set<Precision, path, true, 6 - wide>()
-                          : sparse::kernel_set<Precision, path, false, 5 - wide>();
-    }
-    return is_regular ? sparse::kernel_set<Precision, path, true, 5 - wide>()
-                      : sparse::kernel_set<Precision, path, false, 4 - wide>();
+    using namespace sparse;
+    return SparseKernelSet{sum_pieces<Precision, path>,
+                           is_regular ? multiply_rows<Precision, path, true> : multiply_rows<Precision, path, false>,
+                           resident_warps<Precision>};
   });
 }
 

@@ -7,8 +7,7 @@
 
 namespace mxp::cuda {
 
-inline constexpr int warps_per_block = 8;
-inline constexpr int sparse_block = warps_per_block * sliced::lanes;
+inline constexpr int pieces_per_block = 8;
 
 /// A vector, and for the texture path an object that starts `lead` elements before it.
 struct FetchSource {
@@ -20,20 +19,18 @@ struct FetchSource {
 struct SparseLaunch {
   sliced::Product product;
   FetchSource source;
-  int run_shift = 0;  ///< each warp of a block takes 2^run_shift of the block's consecutive slices
-  int prefetch = 0;
   double* partial_dots = nullptr;  ///< one for each block
   unsigned* arrivals = nullptr;    ///< zero between launches
 };
 
 struct SparseKernelSet {
   void (*sum_pieces)(SparseLaunch);     ///< a warp for each piece
-  void (*multiply_rows)(SparseLaunch);  ///< any number of blocks
-  int resident_blocks;                  ///< of multiply_rows on a multiprocessor; the same for every fetch path
+  void (*multiply_rows)(SparseLaunch);  ///< any number of blocks, of 8 to resident_warps warps
+  int resident_warps;                   ///< of multiply_rows on a multiprocessor; the same for every fetch path
 };
 
 /// `is_regular` promises unsorted slices that all use the table, all of them visited, and no long rows.
 template <Fetch path>
-SparseKernelSet sparse_kernels(sliced::Storage storage, Format work, bool is_regular, int variant);
+SparseKernelSet sparse_kernels(sliced::Storage storage, Format work, bool is_regular);
 
 }  // namespace mxp::cuda

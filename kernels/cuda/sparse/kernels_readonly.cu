@@ -2,6 +2,6 @@
 
 namespace mxp::cuda {
 
-template SparseKernelSet sparse_kernels<Fetch::readonly>(sliced::Storage, Format, bool, int);
+template SparseKernelSet sparse_kernels<Fetch::readonly>(sliced::Storage, Format, bool);
 
 }  // namespace mxp::cuda

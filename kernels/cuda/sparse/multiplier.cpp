@@ -1,7 +1,6 @@
 #include "cuda/sparse/multiplier.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 #include "api/buffer.hpp"
@@ -12,11 +11,6 @@ namespace mxp::cuda {
 namespace {
 
 using namespace sliced;
-
-int knob(const char* name, int otherwise) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : otherwise;
-}
 
 int blocks_for(int items, int per_block) { return (items + per_block - 1) / per_block; }
 
@@ -51,16 +45,21 @@ class CudaMultiplier final : public Multiplier {
  public:
   CudaMultiplier(Runtime& runtime, const Device& device, const Shape& shape, const FetchChoice& fetch)
       : runtime_(runtime), shape_(shape), fetch_(fetch), textures_(runtime, device, shape.layout.columns, shape.work) {
+    // One large block on each multiprocessor shares the most of the vector, but would leave some idle on a small
+    // matrix.
+    const int resident = kernels(Fetch::readonly, true).resident_warps;
+    warps_ = shape.census.filled >= 4 * resident * device.multiprocessors ? resident : 8;
+    most_blocks_ = device.multiprocessors * (resident / warps_);
     // An odd number, so that a block does not meet the same part of every sorted window.
-    most_blocks_ = device.multiprocessors * kernels(Fetch::readonly, true).resident_blocks * knob("WAVES", 1);
-    if (shape.census.sorted > 0) most_blocks_ -= 1 - most_blocks_ % 2;
+    if (shape.census.sorted > 0 && warps_ * lanes < window) most_blocks_ -= 1 - most_blocks_ % 2;
     scratch_ = Buffer<double>(runtime, most_blocks_ + 1, "partial dot products");
     scratch_.zero();
   }
 
   void multiply(const Product& product) override {
-    if (fetch_.path == Fetch::automatic) fetch_.path = fastest_path(product);
-    launch(fetch_.path, product);
+    if (fetch_.path != Fetch::automatic) return launch(fetch_.path, product);
+    launch(Fetch::readonly, product);
+    fetch_.path = fastest_path(product);
   }
 
   std::string describe() const override {
@@ -73,41 +72,43 @@ class CudaMultiplier final : public Multiplier {
   SparseKernelSet kernels(Fetch path, bool visits_all) const {
     const Census& census = shape_.census;
     const bool is_regular = visits_all && census.sorted + census.with_gaps + census.with_columns == 0 &&
-                            census.long_rows == 0 && census.filled == shape_.layout.slice_count && knob("REG", 1);
+                            census.long_rows == 0 && census.filled == shape_.layout.slice_count;
     const auto select = path == Fetch::plain      ? sparse_kernels<Fetch::plain>
                         : path == Fetch::readonly ? sparse_kernels<Fetch::readonly>
                                                   : sparse_kernels<Fetch::texture>;
-    return select(shape_.storage, shape_.work, is_regular, variant_);
+    return select(shape_.storage, shape_.work, is_regular);
   }
 
   void launch(Fetch path, const Product& product) {
     const Layout& layout = product.layout;
-    SparseLaunch arguments{product,   {product.vectors.x}, run_shift_,
-                           prefetch_, scratch_.data() + 1, reinterpret_cast<unsigned*>(scratch_.data())};
+    SparseLaunch arguments{
+        product, {product.vectors.x}, scratch_.data() + 1, reinterpret_cast<unsigned*>(scratch_.data())};
     if (path == Fetch::texture) arguments.source = textures_.over(product.vectors.x);
-    const auto start = [&](void (*kernel)(SparseLaunch), int blocks) {
+    const auto start = [&](void (*kernel)(SparseLaunch), int blocks, int warps) {
       void* address = &arguments;
-      check(cudaLaunchKernel(reinterpret_cast<void*>(kernel), blocks, sparse_block, &address, 0,
+      check(cudaLaunchKernel(reinterpret_cast<void*>(kernel), blocks, warps * lanes, &address, 0,
                              native(runtime_.stream())),
             "a sparse product");
     };
 
     const SparseKernelSet set = kernels(path, !product.chosen);
-    if (layout.piece_count > 0) start(set.sum_pieces, blocks_for(layout.piece_count, warps_per_block));
-    const int wanted = std::max(blocks_for(product.visits, warps_per_block << run_shift_),
-                                blocks_for(layout.long_row_count, sparse_block));
-    if (wanted > 0 || product.vectors.dot) start(set.multiply_rows, std::clamp(wanted, 1, most_blocks_));
+    if (layout.piece_count > 0)
+      start(set.sum_pieces, blocks_for(layout.piece_count, pieces_per_block), pieces_per_block);
+    const int wanted = std::max(blocks_for(product.visits, warps_), blocks_for(layout.long_row_count, warps_ * lanes));
+    if (wanted > 0 || product.vectors.dot) start(set.multiply_rows, std::clamp(wanted, 1, most_blocks_), warps_);
   }
 
-  /// Runs the product once on each path, without output. The paths give the same bits, so the choice changes no result.
+  /// Repeats the product once on each path. The paths give the same bits, so neither that nor the choice changes a
+  /// result; a product in place is repeated without output.
   Fetch fastest_path(Product product) {
     std::vector<Fetch> paths{Fetch::readonly, Fetch::plain};
     if (fetch_.texture_fits) paths.push_back(Fetch::texture);
-    product.vectors = {.x = product.vectors.x};
+    if (product.vectors.may_read_y()) product.vectors = Operands({.x = product.vectors.x});
 
     // A first launch loads the kernel's code, so each path starts with a single block's work.
     Product sample = product;
-    sample.visits = std::min(product.visits, warps_per_block);
+    sample.vectors = Operands({.x = product.vectors.x});
+    sample.visits = std::min(product.visits, warps_);
     sample.layout.piece_count = std::min(product.layout.piece_count, 1);
     sample.layout.long_row_count = 0;
     for (const Fetch path : paths) launch(path, sample);
@@ -129,7 +130,7 @@ class CudaMultiplier final : public Multiplier {
   Shape shape_;
   FetchChoice fetch_;
   Textures textures_;
-  int variant_ = knob("VARIANT", 0), run_shift_ = knob("RUN", 0), prefetch_ = knob("PREFETCH", 0);
+  int warps_ = 0;  ///< of a block
   int most_blocks_ = 0;
   Buffer<double> scratch_;  ///< the count of arrivals, then the partial dot products
 };

@@ -28,6 +28,6 @@ SlicedPattern slice_pattern(Runtime& runtime, const CsrPattern& csr, int longest
 
 /// Rounds the scaled values to the format. Codes of 8 bits or fewer are added to entries that must start as zero.
 void store_values(Stream stream, const CsrPattern& csr, const CsrValues& source, const sliced::Layout& layout,
-                  Format format, const sliced::Values& values);
+                  Format format, Format work, const sliced::Values& values);
 
 }  // namespace mxp::portable

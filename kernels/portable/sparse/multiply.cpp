@@ -2,6 +2,7 @@
 
 #include "api/buffer.hpp"
 #include "portable/sparse/warps.hpp"
+#include "sliced/lane_product.hpp"
 
 namespace mxp::portable {
 namespace {
@@ -19,6 +20,8 @@ int teams_for(const Layout& layout, int slices) {
 
 struct MagnitudeFetch {
   const double* x;
+
+  KOKKOS_INLINE_FUNCTION MagnitudeFetch from(int base) const { return {x + base}; }
   KOKKOS_INLINE_FUNCTION double operator()(int column) const { return Kokkos::abs(x[column]); }
 };
 
@@ -48,9 +51,9 @@ struct MultiplyRows {
     double dot = 0;
     for (unsigned item = first + team.team_rank(); item < first + share; item += team_threads) {
       if (item < lane_count) {
-        dot += multiply_lane<Precision>(product, product.slice_at(item / lanes), item % lanes, fetch);
+        multiply_lane<Precision>(product, product.slice_at(item / lanes), item % lanes, fetch, dot);
       } else if (static_cast<int>(item - lane_count) < product.layout.long_row_count) {
-        dot += finish_long_row<typename Precision::Work>(product, item - lane_count);
+        finish_long_row<typename Precision::Work>(product, item - lane_count, dot);
       }
     }
     if (!product.vectors.dot) return;

@@ -50,9 +50,9 @@ struct CutLongRows {
         const int steps = (Kokkos::min(row.count - piece * piece_length, int{piece_length}) - 1) / lanes + 1;
         const Size first_unit = total.index_units + Size{next.piece_steps} * units_per_full_step;
         layout.pieces[next.pieces] = {row.row, piece * piece_length};
-        layout.slices[layout.slice_count + next.pieces] = {static_cast<std::uint32_t>(total.steps + next.piece_steps),
-                                                           static_cast<std::uint16_t>(steps), Indexing::columns, false};
-        layout.slice_indices[layout.slice_count + next.pieces] = {static_cast<std::uint32_t>(first_unit), 0, ~0U};
+        layout.slices[layout.slice_count + next.pieces] =
+            Slice::of(static_cast<std::uint32_t>(total.steps + next.piece_steps), steps, Indexing::columns, false);
+        layout.slice_indices[layout.slice_count + next.pieces] = {static_cast<std::uint32_t>(first_unit), 0, ~0U, ~0U};
         next.piece_steps += steps;
       }
     }
@@ -67,7 +67,7 @@ struct StoreTable {
   KOKKOS_INLINE_FUNCTION void operator()(Size i) const {
     const LaneEntries row = entries_of_row(csr, PatternSet::row_in(known.slots[i / table_pitch]));
     const int step = static_cast<int>(i % table_pitch);
-    layout.table[i] = step < row.count ? csr.column_indices[row[step]] - row.row : std::int32_t{no_offset};
+    layout.table[i] = row.count > 0 ? csr.column_indices[row[Kokkos::min(step, row.count - 1)]] - row.row : 0;
   }
 };
 
@@ -79,17 +79,20 @@ struct StoreIndices {
     const int number = static_cast<int>(position / lanes), lane = static_cast<int>(position % lanes);
     const Slice slice = layout.slices[number];
     const SliceIndices indices = layout.slice_indices[number];
-    if (slice.indexing == Indexing::table || !(indices.leaders >> lane & 1)) return;
+    if (slice.indexing() == Indexing::table || !(indices.leaders >> lane & 1)) return;
     const LaneEntries row = entries_of_lane(csr, layout, number, lane);
-    const auto column = [&](int step) { return csr.column_indices[row[step]]; };
-    if (slice.indexing == Indexing::gaps) {
-      index_lane<std::uint16_t>(layout, indices, lane).fill(slice.steps, [&](int step) -> std::uint16_t {
-        return step < row.count ? column(step) - (step > 0 ? column(step - 1) : indices.origin) : 0;
+    // A lane of a piece that is past the row's end takes the row's last column too.
+    const bool is_empty = row.count == 0 && number < layout.slice_count;
+    const auto column = [&](int step) {
+      if (is_empty || step < 0) return indices.origin;
+      return csr.column_indices[step < row.count ? row[step] : csr.row_offsets[row.row + 1] - 1];
+    };
+    if (slice.indexing() == Indexing::gaps) {
+      index_lane<std::uint16_t>(layout, indices, lane).fill(slice.steps(), [&](int step) {
+        return static_cast<std::uint16_t>(column(step) - column(step - 1));
       });
     } else {
-      index_lane<std::int32_t>(layout, indices, lane).fill(slice.steps, [&](int step) {
-        return step < row.count ? column(step) : -1;
-      });
+      index_lane<std::int32_t>(layout, indices, lane).fill(slice.steps(), column);
     }
   }
 };

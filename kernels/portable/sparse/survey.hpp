@@ -30,7 +30,7 @@ struct OrderWindow {
         },
         rows);
     const bool is_sorted = needs_sorting(warp, scratch, rows);
-    warp.each([&](int i) { layout.slices[first / lanes + i].is_sorted = is_sorted; }, slices);
+    warp.each([&](int i) { layout.slices[first / lanes + i] = Slice::of(0, 0, Indexing::table, is_sorted); }, slices);
     if (!is_sorted) return;
 
     std::uint16_t* order = layout.order + first;
@@ -132,28 +132,30 @@ struct SurveySlice {
   KOKKOS_INLINE_FUNCTION void operator()(const Warp& warp, int number) const {
     using namespace sliced;
     auto& scratch = warp.scratch<Scratch>();
-    Slice slice{0, 0, Indexing::table, layout.slices[number].is_sorted};
+    const bool is_sorted = layout.slices[number].is_sorted();
     warp.each([&](int lane) {
-      scratch.rows[lane] = entries_of_row(csr, layout.row_at(number * lanes + lane, slice.is_sorted));
+      scratch.rows[lane] = entries_of_row(csr, layout.row_at(number * lanes + lane, is_sorted));
       layout.patterns[number * lanes + lane] = empty_pattern;
     });
-    slice.steps = warp.reduce<Kokkos::Max<int>>([&](int lane) { return scratch.rows[lane].count; });
+    const int steps = warp.reduce<Kokkos::Max<int>>([&](int lane) { return scratch.rows[lane].count; });
 
-    Census tally{slice.steps};
+    Census tally{steps};
+    Indexing indexing = Indexing::table;
     SliceIndices indices{};
-    if (slice.steps > 0 && (slice.steps > table_pitch || !name_patterns(warp, scratch, number))) {
-      indices = {0, origin_of(warp, scratch), leaders_of(warp, scratch)};
+    if (steps > 0 && (steps > table_pitch || !name_patterns(warp, scratch, number))) {
+      indices = {0, origin_of(warp, scratch), leaders_of(warp, scratch),
+                 warp.ballot([&](int lane) { return scratch.rows[lane].count > 0; })};
       const bool fits = gaps_fit(warp, scratch, indices.origin);
-      slice.indexing = fits ? Indexing::gaps : Indexing::columns;
+      indexing = fits ? Indexing::gaps : Indexing::columns;
       (fits ? tally.with_gaps : tally.with_columns) = 1;
       tally.sharing = count_bits(indices.leaders) <= 3 * lanes / 4;
-      tally.index_units = (slice.steps * count_bits(indices.leaders) * (fits ? 2 : 4) + 15) / 16;
+      tally.index_units = (steps * count_bits(indices.leaders) * (fits ? 2 : 4) + 15) / 16;
     }
-    tally.filled = slice.steps > 0;
-    tally.sorted = slice.steps > 0 && slice.is_sorted;
+    tally.filled = steps > 0;
+    tally.sorted = steps > 0 && is_sorted;
     warp.once([&] {
-      if (slice.is_sorted) count_long_rows(number, tally);
-      layout.slices[number] = slice;
+      if (is_sorted) count_long_rows(number, tally);
+      layout.slices[number] = Slice::of(0, steps, indexing, is_sorted);
       layout.slice_indices[number] = indices;
       tallies[number] = tally;
     });
@@ -187,7 +189,7 @@ struct SurveySlice {
   }
 
   KOKKOS_INLINE_FUNCTION int origin_of(const Warp& warp, const Scratch& scratch) const {
-    return -1 + warp.reduce<Kokkos::Min<int>>([&](int lane) {
+    return warp.reduce<Kokkos::Min<int>>([&](int lane) {
       return scratch.rows[lane].count > 0 ? csr.column_indices[scratch.rows[lane].first] : csr.columns;
     });
   }
@@ -209,7 +211,7 @@ struct SurveySlice {
       bool misfit = false;
       for (int k = 0, previous = origin; k < row.count; ++k) {
         const int column = csr.column_indices[row[k]];
-        misfit |= column <= previous || column - previous > 0xffff;
+        misfit |= column < previous || column - previous > 0xffff;
         previous = column;
       }
       return misfit;

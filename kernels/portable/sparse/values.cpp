@@ -12,29 +12,35 @@ struct Source {
   CsrPattern csr;
   CsrValues values;
   Layout layout;
+  bool has_fp32_scales;
 
-  /// A function of the step, which gives zero for padding.
-  KOKKOS_INLINE_FUNCTION auto lane(int slice, int number) const {
-    const LaneEntries row = entries_of_lane(csr, layout, slice, number);
-    const double row_scale = values.row_scale && row.count > 0 ? values.row_scale[row.row] : 1;
-    return [this, row, row_scale](int step) {
-      if (step >= row.count) return 0.0;
-      // The scales meet first, so that a_ij and a_ji are rounded alike.
-      const double column_scale = values.column_scale ? values.column_scale[csr.column_indices[row[step]]] : 1;
-      return values.values[row[step]] * (row_scale * column_scale);
-    };
+  /// Zero for padding.
+  KOKKOS_INLINE_FUNCTION double at(const LaneEntries& row, int step) const {
+    if (step >= row.count) return 0;
+    // The scales meet first, so that a_ij and a_ji are rounded alike.
+    const double row_scale = values.row_scale ? values.row_scale[row.row] : 1;
+    const double column_scale = values.column_scale ? values.column_scale[csr.column_indices[row[step]]] : 1;
+    return values.values[row[step]] * (row_scale * column_scale);
   }
 
-  /// The exponent of the scale that brings the slice's largest value just under the limit.
-  KOKKOS_INLINE_FUNCTION int slice_exponent(const Warp& warp, int slice, float limit) const {
-    const int steps = layout.slices[slice].steps;
-    const double largest = warp.reduce<Kokkos::Max<double>>([&](int number) {
-      const auto value = lane(slice, number);
+  /// Stores the scale that brings the slice's largest value just under the limit, and returns its exponent.
+  KOKKOS_INLINE_FUNCTION int scale_slice(const Warp& warp, int slice, float limit, void* scales) const {
+    const double largest = warp.reduce<Kokkos::Max<double>>([&](int lane) {
+      const LaneEntries row = entries_of_lane(csr, layout, slice, lane);
       double most = 0;
-      for (int step = 0; step < steps; ++step) most = Kokkos::max(most, finite_magnitude(value(step)));
+      for (int step = 0; step < row.count; ++step) most = Kokkos::max(most, finite_magnitude(at(row, step)));
       return most;
     });
-    return largest > 0 ? scale_exponent(largest, limit) : 0;
+    const int exponent = Kokkos::max(scale_exponent(largest, limit), has_fp32_scales ? -126 : -1022);
+    warp.once([&] {
+      const double scale = two_to<double>(exponent);
+      if (has_fp32_scales) {
+        static_cast<float*>(scales)[slice] = static_cast<float>(scale);
+      } else {
+        static_cast<double*>(scales)[slice] = scale;
+      }
+    });
+    return exponent;
   }
 };
 
@@ -47,18 +53,22 @@ struct StoreNumbers {
   KOKKOS_INLINE_FUNCTION void operator()(const Warp& warp, int number) const {
     constexpr bool is_scaled = ValueReader<Stored>::is_scaled;
     const Slice slice = source.layout.slices[number];
-    const int exponent = is_scaled ? source.slice_exponent(warp, number, limit) : 0;
+    const int exponent = is_scaled ? source.scale_slice(warp, number, limit, values.slice_scales) : 0;
     warp.each([&](int lane) {
-      if (is_scaled && lane == 0) values.slice_exponents[number] = static_cast<std::int16_t>(exponent);
-      const auto value = source.lane(number, lane);
-      ValueReader<Stored>(values, slice, lane).fill(slice.steps, [&](int step) {
-        return static_cast<Stored>(is_scaled ? times_two_to(value(step), -exponent) : value(step));
+      const LaneEntries row = entries_of_lane(source.csr, source.layout, number, lane);
+      ValueReader<Stored>(values, slice, lane).fill(slice.steps(), [&](int step) {
+        return static_cast<Stored>(source.at(row, step) * two_to<double>(-exponent));
       });
     });
   }
 };
 
 struct StoreMinifloats {
+  struct Scratch {
+    LaneEntries rows[lanes];
+    float step[lanes];
+  };
+
   Source source;
   Values values;
   Element element;
@@ -67,31 +77,40 @@ struct StoreMinifloats {
 
   KOKKOS_INLINE_FUNCTION void operator()(const Warp& warp, int number) const {
     const Slice slice = source.layout.slices[number];
-    const int exponent = source.slice_exponent(warp, number, limit);
+    const double unscale = two_to<double>(-source.scale_slice(warp, number, limit, values.slice_scales));
     std::uint32_t* words = static_cast<std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits;
-    warp.once([&] { values.slice_exponents[number] = static_cast<std::int16_t>(exponent + rebias); });
-    for (int step = 0; step < slice.steps; ++step) {
-      const auto value = [&](int lane) { return times_two_to(source.lane(number, lane)(step), -exponent); };
-      // A finite value is now at most the limit, so twice the limit can stand for the others.
-      const double largest = warp.reduce<Kokkos::Max<double>>([&](int lane) {
-        const double x = value(lane);
-        return is_finite(x) ? Kokkos::abs(x) : 2.0 * limit;
-      });
-      const E8m0 scale = largest > limit ? E8m0::nan() : E8m0::from_exponent(scale_exponent(largest, limit));
+    auto& scratch = warp.scratch<Scratch>();
+    warp.each([&](int lane) { scratch.rows[lane] = entries_of_lane(source.csr, source.layout, number, lane); });
+    for (int step = 0; step < slice.steps(); ++step) {
+      warp.each([&](int lane) { scratch.step[lane] = round_to_odd(source.at(scratch.rows[lane], step) * unscale); });
+      // As bits, magnitudes keep their order, and NaN is the largest.
+      const float largest = float_from_bits(
+          warp.reduce<Kokkos::Max<std::uint32_t>>([&](int lane) { return bits_of(scratch.step[lane]) & ~fp32_sign; }));
+      const int relative = Kokkos::max(scale_exponent(finite_magnitude(largest), limit), -100);
+      const E8m0 scale = is_finite(largest) ? E8m0::from_exponent(relative + rebias) : E8m0::nan();
       warp.each([&](int lane) {
         if (lane == 0) values.step_scales[slice.first_step + step] = scale;
-        if (largest > limit) return;
-        const int position = code_position(step, lane, slice.steps, values.bits);
-        const auto code = std::uint64_t{encode(times_two_to(value(lane), -scale.exponent()))} << position % 32;
-        Kokkos::atomic_or(words + position / 32, static_cast<std::uint32_t>(code));
-        if (code >> 32) Kokkos::atomic_or(words + position / 32 + 1, static_cast<std::uint32_t>(code >> 32));
+        if (!is_finite(largest)) return;
+        const int position = code_position(step, lane, slice.steps(), values.bits);
+        const auto code = std::uint64_t{encode(scratch.step[lane] * two_to<float>(-relative))} << position % 32;
+        add_bits(words[position / 32], static_cast<std::uint32_t>(code));
+        if (code >> 32) add_bits(words[position / 32 + 1], static_cast<std::uint32_t>(code >> 32));
       });
     }
   }
 
+  /// A slice has whole words, and on a CPU a single thread.
+  static KOKKOS_INLINE_FUNCTION void add_bits(std::uint32_t& word, std::uint32_t bits) {
+    if constexpr (on_gpu) {
+      Kokkos::atomic_or(&word, bits);
+    } else {
+      word |= bits;
+    }
+  }
+
   /// A sign and a magnitude, also for INT8.
-  KOKKOS_INLINE_FUNCTION std::uint32_t encode(double x) const {
-    const float magnitude = round_to_odd(Kokkos::abs(x));
+  KOKKOS_INLINE_FUNCTION std::uint32_t encode(float x) const {
+    const float magnitude = Kokkos::abs(x);
     const std::uint32_t sign = x < 0 ? 1U << (values.bits - 1) : 0;
     switch (element) {
       case Element::e4m3: return sign | E4m3(magnitude).bits;
@@ -107,10 +126,10 @@ struct StoreMinifloats {
 }  // namespace
 
 void store_values(Stream stream, const CsrPattern& csr, const CsrValues& source, const Layout& layout, Format format,
-                  const Values& values) {
-  const Source from{csr, source, layout};
-  const auto launch = [&](const auto& kernel) {
-    for_each_warp("store sparse values", stream, layout.slice_count + layout.piece_count, kernel);
+                  Format work, const Values& values) {
+  const Source from{csr, source, layout, work == Format::fp32};
+  const auto launch = [&](const auto& kernel, int scratch_bytes = 0) {
+    for_each_warp("store sparse values", stream, layout.slice_count + layout.piece_count, kernel, scratch_bytes);
   };
   const Element element = describe(format).element;
   const float limit = scaled_limit(element);
@@ -121,7 +140,7 @@ void store_values(Stream stream, const CsrPattern& csr, const CsrValues& source,
     case Storage::bf16: return launch(StoreNumbers<Bf16>{from, values, limit});
     case Storage::minifloat:
       const int rebias = encoding_of(Element::fp16).bias() - encoding_of(element).bias();
-      return launch(StoreMinifloats{from, values, element, limit, rebias});
+      return launch(StoreMinifloats{from, values, element, limit, rebias}, sizeof(StoreMinifloats::Scratch));
   }
 }
 

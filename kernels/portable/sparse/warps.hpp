@@ -92,7 +92,7 @@ KOKKOS_INLINE_FUNCTION LaneEntries entries_of_lane(const CsrPattern& csr, const 
                                                    int lane) {
   using sliced::lanes;
   if (slice < layout.slice_count) {
-    return entries_of_row(csr, layout.row_at(slice * lanes + lane, layout.slices[slice].is_sorted));
+    return entries_of_row(csr, layout.row_at(slice * lanes + lane, layout.slices[slice].is_sorted()));
   }
   const sliced::Piece piece = layout.pieces[slice - layout.slice_count];
   const LaneEntries row = entries_of_row(csr, piece.row);

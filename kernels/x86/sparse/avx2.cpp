@@ -17,6 +17,7 @@ template <>
 struct Avx2<float> {
   static constexpr int width = 8;
   using Reals = __m256;
+  using Doubles = double __attribute__((vector_size(64)));
   using Ints = std::int32_t __attribute__((vector_size(32)));
   using Mask = __m256i;
 
@@ -35,9 +36,6 @@ struct Avx2<float> {
   MXP_OPERATION Ints permute(Ints items, Ints sources) {
     return Ints(_mm256_permutevar8x32_epi32(__m256i(items), __m256i(sources)));
   }
-  MXP_OPERATION Reals gather(const float* x, Ints columns) {
-    return _mm256_mask_i32gather_ps(Reals{}, x, __m256i(columns), Reals(~columns), 4);
-  }
   MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm256_fmadd_ps(a, x, sum); }
 };
 
@@ -45,6 +43,7 @@ template <>
 struct Avx2<double> {
   static constexpr int width = 4;
   using Reals = __m256d;
+  using Doubles = double __attribute__((vector_size(32)));
   using Ints = std::int32_t __attribute__((vector_size(16)));
   using Mask = __m256i;
 
@@ -60,9 +59,6 @@ struct Avx2<double> {
   MXP_OPERATION Ints load_indices(const std::uint16_t* i) { return Ints(_mm_cvtepu16_epi32(load_8_bytes(i))); }
   MXP_OPERATION Ints permute(Ints items, Ints sources) {
     return Ints(_mm_permutevar_ps(__m128(items), __m128i(sources)));
-  }
-  MXP_OPERATION Reals gather(const double* x, Ints columns) {
-    return _mm256_mask_i32gather_pd(Reals{}, x, __m128i(columns), Reals(_mm256_cvtepi32_epi64(__m128i(~columns))), 8);
   }
   MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm256_fmadd_pd(a, x, sum); }
 };

@@ -16,6 +16,7 @@ struct Avx512<float> {
   static constexpr int width = 16;
   static constexpr __mmask16 all = 0xffff;
   using Reals = __m512;
+  using Doubles = double __attribute__((vector_size(128)));
   using Ints = std::int32_t __attribute__((vector_size(64)));
   using Mask = __mmask16;
 
@@ -31,10 +32,6 @@ struct Avx512<float> {
   MXP_OPERATION Ints permute(Ints items, Ints sources) {
     return Ints(_mm512_maskz_permutexvar_epi32(all, __m512i(sources), __m512i(items)));
   }
-  MXP_OPERATION Reals gather(const float* x, Ints columns) {
-    return _mm512_mask_i32gather_ps(Reals{}, _mm512_cmpge_epi32_mask(__m512i(columns), __m512i{}), __m512i(columns), x,
-                                    4);
-  }
   MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm512_fmadd_ps(a, x, sum); }
 };
 
@@ -42,6 +39,7 @@ template <>
 struct Avx512<double> {
   static constexpr int width = 8;
   using Reals = __m512d;
+  using Doubles = double __attribute__((vector_size(64)));
   using Ints = std::int32_t __attribute__((vector_size(32)));
   using Mask = __mmask8;
 
@@ -57,10 +55,6 @@ struct Avx512<double> {
   MXP_OPERATION Ints load_indices(const std::uint16_t* i) { return Ints(_mm256_cvtepu16_epi32(_mm_loadu_epi16(i))); }
   MXP_OPERATION Ints permute(Ints items, Ints sources) {
     return Ints(_mm256_permutevar8x32_epi32(__m256i(items), __m256i(sources)));
-  }
-  MXP_OPERATION Reals gather(const double* x, Ints columns) {
-    return _mm512_mask_i32gather_pd(Reals{}, _mm256_cmpge_epi32_mask(__m256i(columns), __m256i{}), __m256i(columns), x,
-                                    8);
   }
   MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm512_fmadd_pd(a, x, sum); }
 };

@@ -43,7 +43,7 @@ class VectorMultiplier final : public Multiplier {
       partial_dots_[task] = kernels_.multiply_slices(product, first, std::min(first + slices_per_task, product.visits));
     });
     double dot = std::accumulate(partial_dots_.begin(), partial_dots_.end(), 0.0);
-    for (int i = 0; i < layout.long_row_count; ++i) dot += finish_long_row_(product, i);
+    for (int i = 0; i < layout.long_row_count; ++i) finish_long_row_(product, i, dot);
     if (product.vectors.dot) *product.vectors.dot = dot;
   }
 
@@ -54,7 +54,7 @@ class VectorMultiplier final : public Multiplier {
  private:
   VectorUnit unit_;
   SparseKernelSet kernels_;
-  double (*finish_long_row_)(const Product&, int);
+  void (*finish_long_row_)(const Product&, int, double&);
   ForEach for_each_;
   std::vector<double> partial_dots_;
 };

@@ -7,6 +7,7 @@
 
 #include <numeric>
 
+#include "sliced/lane_product.hpp"
 #include "x86/sparse/kernels.hpp"
 
 namespace mxp::x86::sparse {
@@ -28,6 +29,16 @@ class Slices {
     Work lane[lanes];
   };
 
+  struct Register {
+    using Work = Slices::Work;
+    using Reals = Slices::Reals;
+    using Doubles = typename Simd::Doubles;
+
+    static MXP_INLINE void add_product(Doubles& dot, const Reals& a, const Reals& b) {
+      dot += __builtin_convertvector(a, Doubles) * __builtin_convertvector(b, Doubles);
+    }
+  };
+
  public:
   MXP_X86_TARGET static double sum_piece(const Product& product, int piece) {
     const Sums sums = sum_slice(product, product.layout.slice_count + piece);
@@ -36,77 +47,49 @@ class Slices {
 
   MXP_X86_TARGET static double multiply_slices(const Product& product, int first, int last) {
     const Layout& layout = product.layout;
-    const SparseProduct vectors = product.vectors;
-    double dots[lanes] = {};
+    const Operands vectors = product.vectors;
+    double dot = 0;
+    typename Register::Doubles wide_dots{};
     for (int visit = first; visit < last; ++visit) {
       const int number = product.slice_at(visit), top = number * lanes;
       const Slice slice = layout.slices[number];
-      if (slice.is_sorted && slice.indexing == Indexing::table) {
+      if (slice.is_sorted() && slice.indexing() == Indexing::table) {
         const PlainFetch<Work> fetch{static_cast<const Work*>(vectors.x)};
-        for (int lane = 0; lane < lanes; ++lane) dots[lane] += multiply_lane<Precision>(product, number, lane, fetch);
+        for (int lane = 0; lane < lanes; ++lane) multiply_lane<Precision>(product, number, lane, fetch, dot);
         continue;
       }
       const Sums sums = sum_slice(product, number);
-      if (!slice.is_sorted && top + lanes <= layout.rows) {
-        finish_consecutive(vectors, top, sums, dots);
+      if (!slice.is_sorted() && top + lanes <= layout.rows) {
+        for (int r = 0; r < registers; ++r) {
+          Epilogue<Register>(vectors, top + r * width).finish(vectors, top + r * width, sums.packed[r], wide_dots);
+        }
         continue;
       }
       for (int lane = 0; lane < lanes; ++lane) {
-        const int row = layout.row_at(top + lane, slice.is_sorted);
-        if (row >= 0) dots[lane] += Epilogue<Work>(vectors, row).finish(vectors, row, sums.lane[lane]);
+        const int row = layout.row_at(top + lane, slice.is_sorted());
+        if (row >= 0) Epilogue<OneRow<Work>>(vectors, row).finish(vectors, row, sums.lane[lane], dot);
       }
     }
-    return std::accumulate(dots, dots + lanes, 0.0);
+    for (int i = 0; i < width; ++i) dot += wide_dots[i];
+    return dot;
   }
 
  private:
-  /// Each branch tells the compiler enough of the request to vectorise the epilogue.
-  MXP_X86_TARGET static MXP_INLINE void finish_consecutive(const SparseProduct& vectors, int top, const Sums& sums,
-                                                           double* dots) {
-    const auto with = [&](const void* addend, double* dot) {
-      SparseProduct known = vectors;
-      known.addend = addend;
-      known.dot = dot;
-      return known;
-    };
-    if (vectors.addend && vectors.dot) return finish_lanes(vectors, top, sums, dots);
-    if (vectors.addend) return finish_lanes(with(vectors.addend, nullptr), top, sums, dots);
-    if (vectors.dot) return finish_lanes(with(nullptr, vectors.dot), top, sums, dots);
-    finish_lanes(with(nullptr, nullptr), top, sums, dots);
-  }
-
-  MXP_X86_TARGET static MXP_INLINE void finish_lanes(const SparseProduct vectors, int top, const Sums& sums,
-                                                     double* dots) {
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-    for (int lane = 0; lane < lanes; ++lane) {
-      const double term = Epilogue<Work>(vectors, top + lane).finish(vectors, top + lane, sums.lane[lane]);
-      if (vectors.dot) dots[lane] += term;
-    }
-  }
-
   MXP_X86_TARGET static MXP_INLINE Sums sum_slice(const Product& product, int number) {
     const Layout& layout = product.layout;
     const Slice slice = layout.slices[number];
     const Stored* values = static_cast<const Stored*>(product.values.entries) + Size{slice.first_step} * lanes;
     const Work* x = static_cast<const Work*>(product.vectors.x);
-    Sums sums = slice.indexing == Indexing::table  ? sum_by_pattern(layout, number, values, x)
-                : slice.indexing == Indexing::gaps ? sum_by_gather<std::uint16_t>(layout, number, values, x)
-                                                   : sum_by_gather<std::int32_t>(layout, number, values, x);
-    if constexpr (Precision::Reader::is_scaled) {
-      for (Reals& sum : sums.packed) sum = scaled(sum, exponent_of<Precision>(product, number));
-    }
+    Sums sums = slice.indexing() == Indexing::table  ? sum_by_pattern(layout, number, values, x)
+                : slice.indexing() == Indexing::gaps ? sum_by_gather<std::uint16_t>(layout, number, values, x)
+                                                     : sum_by_gather<std::int32_t>(layout, number, values, x);
+    for (Reals& sum : sums.packed) sum *= scale_of<Precision>(product, number);
     return sums;
-  }
-
-  MXP_X86_TARGET static MXP_INLINE Reals scaled(Reals sum, int exponent) {
-    return sum * times_two_to(Work{1}, exponent / 2) * times_two_to(Work{1}, exponent - exponent / 2);
   }
 
   /// One core cannot keep enough loads in flight by itself.
   MXP_X86_TARGET static MXP_INLINE void prefetch_beyond(const Stored* step) {
-    constexpr int distance = 4096;
+    constexpr int distance = 8192;
     for (std::size_t byte = 0; byte < lanes * sizeof(Stored); byte += 64) {
       __builtin_prefetch(reinterpret_cast<const char*>(step) + distance + byte, 0, 2);
     }
@@ -117,27 +100,41 @@ class Slices {
                                                        const Work* x) {
     const std::uint8_t* patterns = layout.patterns + number * lanes;
     const __m256i names = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(patterns));
-    const int steps = layout.slices[number].steps;
-    Reals sums[registers] = {};
+    const int steps = layout.slices[number].steps();
+    Sums sums{};
     for (std::uint32_t waiting = ~0U; waiting != 0;) {
-      const int pattern = patterns[__builtin_ctz(waiting)];
+      const int first = __builtin_ctz(waiting), pattern = patterns[first];
       const std::uint32_t alike = _mm256_movemask_epi8(_mm256_cmpeq_epi8(names, _mm256_set1_epi8(pattern)));
-      waiting &= ~alike;
-      typename Simd::Mask masks[registers];
-      for (int r = 0; r < registers; ++r) masks[r] = Simd::mask(alike >> r * width);
-
       const std::int32_t* offsets = layout.table + pattern * table_pitch;
-      for (int step = 0; step < steps && offsets[step] != no_offset; ++step) {
-        const Work* run = x + (Size{number} * lanes + offsets[step]);
-        prefetch_beyond(values + step * lanes);
-        MXP_UNROLL
-        for (int r = 0; r < registers; ++r) {
-          sums[r] = Simd::multiply_add(Simd::load(values + step * lanes + r * width),
-                                       Simd::load(run + r * width, masks[r]), sums[r]);
-        }
+      const int r = first / width;
+      waiting &= ~alike;
+      if (pattern == empty_pattern) continue;
+      if (alike >> r * width >> width == 0) {  // as for the odd row at a boundary
+        add_pass<1>(&sums.packed[r], alike >> r * width, values + r * width, x + number * lanes + r * width, offsets,
+                    steps);
+      } else {
+        add_pass<registers>(sums.packed, alike, values, x + number * lanes, offsets, steps);
       }
     }
-    return pack(sums);
+    return sums;
+  }
+
+  /// Adds the products of the chosen lanes to `count` registers.
+  template <int count>
+  MXP_X86_TARGET static MXP_INLINE void add_pass(Reals* totals, std::uint32_t chosen, const Stored* values,
+                                                 const Work* x, const std::int32_t* offsets, int steps) {
+    Reals sums[count] = {};
+    typename Simd::Mask masks[count];
+    for (int r = 0; r < count; ++r) masks[r] = Simd::mask(chosen >> r * width);
+    for (int step = 0; step < steps; ++step, values += lanes) {
+      if (count > 1) prefetch_beyond(values);
+      MXP_UNROLL
+      for (int r = 0; r < count; ++r) {
+        sums[r] = Simd::multiply_add(Simd::load(values + r * width),
+                                     Simd::load(x + offsets[step] + r * width, masks[r]), sums[r]);
+      }
+    }
+    for (int r = 0; r < count; ++r) totals[r] += sums[r];
   }
 
   template <class Index>
@@ -145,7 +142,7 @@ class Slices {
                                                       const Work* x) {
     const SliceIndices indices = layout.slice_indices[number];
     const auto* stored = reinterpret_cast<const Index*>(layout.indices + indices.first_unit);
-    const int breadth = count_bits(indices.leaders), steps = layout.slices[number].steps;
+    const int breadth = count_bits(indices.leaders), steps = layout.slices[number].steps();
     const bool is_shared = breadth < lanes;
     Reals sums[registers] = {};
     Ints columns[registers], sources[registers] = {};
@@ -163,14 +160,24 @@ class Slices {
       for (int r = 0; r < registers; ++r) {
         Ints next = Simd::load_indices(stored + step * breadth + first_leader[r]);
         if (is_shared) next = Simd::permute(next, sources[r]);
-        if constexpr (sizeof(Index) == 2) {
-          columns[r] += next;
-          next = columns[r] | (next == 0);
-        }
-        sums[r] = Simd::multiply_add(Simd::load(values + step * lanes + r * width), Simd::gather(x, next), sums[r]);
+        if constexpr (sizeof(Index) == 2) next = columns[r] += next;
+        sums[r] = Simd::multiply_add(Simd::load(values + step * lanes + r * width), gather(x, next), sums[r]);
       }
     }
-    return pack(sums);
+    Sums result = pack(sums);
+    for (std::uint32_t empty = ~indices.occupied; empty != 0; empty &= empty - 1) result.lane[__builtin_ctz(empty)] = 0;
+    return result;
+  }
+
+  /// By scalar loads from a list in memory, which beat the gather instructions.
+  MXP_X86_TARGET static MXP_INLINE Reals gather(const Work* x, Ints columns) {
+    std::uint32_t each[width];
+    __builtin_memcpy(each, &columns, sizeof each);
+    asm("" : "+m"(each));
+    Reals entries{};
+    MXP_UNROLL
+    for (int i = 0; i < width; ++i) entries[i] = x[each[i]];
+    return entries;
   }
 
   MXP_X86_TARGET static MXP_INLINE Sums pack(const Reals* from) {
@@ -180,7 +187,7 @@ class Slices {
   }
 };
 
-/// Simd<Work> describes a register. Its gather gives zero for a negative column.
+/// Simd<Work> describes a register.
 template <template <class> class Simd>
 SparseKernelSet kernel_set(Storage storage, Format work) {
   return with_precision(storage, work, []<class Precision>(Precision) -> SparseKernelSet {
