@@ -3,6 +3,7 @@
 #include "bridge/errors.hpp"
 #include "bridge/logging.hpp"
 #include "ksp/types.hpp"
+#include "mat/aijmxp.hpp"
 #include "mat/factor.hpp"
 #include "pc/dense.hpp"
 #include "pc/simple.hpp"
@@ -26,8 +27,8 @@ void register_types() {
   mxp::bridge::call(PCRegister(PCMXPJACOBI, mxp::pc::create_jacobi));
   mxp::bridge::call(PCRegister(PCMXPCHEBYSHEV, mxp::pc::create_chebyshev));
 
-  // Mat
   mxp::mat::register_solver_type();
+  mxp::mat::register_aijmxp();
 }
 
 }  // namespace

@@ -31,6 +31,9 @@ PETSCMXP_EXTERN PetscErrorCode PetscMxpInitializePackage(void);
 #define MATSOLVERMXP "mxp"
 
 /* Matrices */
+#define MATAIJMXP "aijmxp"
+#define MATSEQAIJMXP "seqaijmxp"
+#define MATMPIAIJMXP "mpiaijmxp"
 
 /* Setters for -ksp_mxp_format, -pc_mxp_format, -mxp_backend and -mxp_kernels, which take the options' values, such as
    "fp16" or "auto". Call them after setting the type; an object of another type ignores them. A PC's take effect at its

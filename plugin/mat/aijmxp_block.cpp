@@ -1,0 +1,73 @@
+#include "mat/aijmxp_block.hpp"
+
+#include <optional>
+
+#include "api/vectors.hpp"
+#include "bridge/compressed_mat.hpp"
+#include "bridge/logging.hpp"
+#include "bridge/vector_access.hpp"
+
+namespace mxp::mat {
+
+using namespace bridge;
+
+/// MPIAIJ changes some blocks without telling them, and an application may change a block without telling the whole.
+CompressedBlock::Stamp CompressedBlock::stamp_of(Mat block, Mat whole) {
+  const MatStamp of_block(block), of_whole(whole);
+  PetscObjectState block_pattern = 0, whole_pattern = 0;
+  call(MatGetNonzeroState(block, &block_pattern));
+  call(MatGetNonzeroState(whole, &whole_pattern));
+  return {of_block.id, of_block.state, block_pattern, of_whole.id, of_whole.state, whole_pattern};
+}
+
+/// PETSc's count of pattern changes misses some, such as the renumbering of a block's columns.
+CompressedBlock::Shape CompressedBlock::shape_of(const CsrPattern& pattern) const {
+  Shape shape{static_cast<std::uint64_t>(pattern.rows), static_cast<std::uint64_t>(pattern.columns),
+              static_cast<std::uint64_t>(pattern.entries)};
+  if (pattern.entries > 0) {
+    shape[3] = backend_->vectors->fingerprint(Size{pattern.rows} + 1, pattern.row_offsets);
+    shape[4] = backend_->vectors->fingerprint(pattern.entries, pattern.column_indices);
+  }
+  return shape;
+}
+
+void CompressedBlock::follow(Backend& backend, Mat block, Mat whole) {
+  if (backend_ != &backend) matrix_.reset();
+  backend_ = &backend;
+  const Stamp stamp = stamp_of(block, whole);
+  if (matrix_ && stamp == stamp_) return;
+
+  const LoggedEvent event(Event::convert);
+  const CsrAccess access(backend, block);
+  const auto [pattern, values] = access.csr().local;
+  const Shape shape = shape_of(pattern);
+  stamp_ = {};
+  if (matrix_ && shape == shape_) {
+    ++refreshes_;
+  } else {
+    matrix_.reset();
+    matrix_ = backend.sparse->plan(pattern)->make_matrix(Format::fp64, Format::fp64);
+    shape_ = shape;
+    entries_ = pattern.entries;
+    ++conversions_;
+  }
+  matrix_->refresh(pattern, {values});
+  stamp_ = stamp;
+}
+
+void CompressedBlock::multiply(Vec x, Vec addend, Vec y) {
+  using Mode = VectorAccess::Mode;
+  VectorAccess in(*backend_, x, Mode::read), out(*backend_, y, addend == y ? Mode::update : Mode::write);
+  std::optional<VectorAccess> other;
+  if (addend && addend != y) other.emplace(*backend_, addend, Mode::read);
+  matrix_->multiply({.x = in.data(), .y = out.data(), .addend = other ? other->data() : addend ? out.data() : nullptr});
+  out.close();
+  log_flops(*backend_, 2.0 * static_cast<double>(entries_));
+}
+
+std::string CompressedBlock::describe() const {
+  if (!matrix_) return "compressed at the first product";
+  return text(matrix_->describe(), "; conversions: ", conversions_, ", refreshes: ", refreshes_);
+}
+
+}  // namespace mxp::mat
