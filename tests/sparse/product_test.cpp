@@ -58,6 +58,31 @@ TEST_P(SparseProducts, AddAndSubtractInPlaceOrNot) {
   }
 }
 
+TEST_P(SparseProducts, FuseAFactorAndTermsThatMayBeTheResultItself) {
+  for (const Sample& a : samples()) {
+    const auto x = random_vector(a.width, 1), b = random_vector(a.rows(), 2), c = random_vector(a.rows(), 3);
+    for (const Formats formats : main_formats) {
+      const Converted matrix(backend(), a, formats);
+      const std::vector<double> ax = matrix.times(x);
+      for (const bool has_all : {false, true}) {
+        const WorkVector in = matrix.vector(x), y = matrix.vector(b), other = matrix.vector(c);
+        const Term extra = has_all ? Term{5, other.data()} : Term{5};
+        matrix->multiply({.x = in.data(),
+                          .y = y.data(),
+                          .addend = y.data(),
+                          .subtract = true,
+                          .factor = 0.25,
+                          .terms = {{extra, {-3, y.data()}, {0.5, other.data()}}}});
+        const std::vector<double> found = y.to_host();
+        for (int row = 0; row < a.rows(); ++row) {
+          const double expected = -2 * b[row] - 0.25 * ax[row] + (has_all ? 5.5 : 0.5) * c[row];
+          ASSERT_NEAR(found[row], expected, 8 * unit_roundoff(formats.work) * (10 + std::abs(ax[row]))) << a.name;
+        }
+      }
+    }
+  }
+}
+
 TEST_P(SparseProducts, FuseADotProductThatLeavesOutTheAddendAndRepeatsExactly) {
   for (const Sample& a : samples()) {
     const std::vector<double> x = random_vector(a.width, 1), w = random_vector(a.rows(), 2);

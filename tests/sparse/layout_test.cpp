@@ -1,0 +1,168 @@
+// Which layout and which kernel a matrix gets.
+#include "api/error.hpp"
+#include "sparse/oracle.hpp"
+#include "support/backends.hpp"
+
+namespace mxp::test {
+namespace {
+
+using enum Format;
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::ThrowsMessage;
+
+class SparseLayout : public BackendTest {
+ protected:
+  static std::string view(const Sample& a) { return Converted(backend(), a, {fp64, fp64})->describe(); }
+
+  /// What a product moves besides its vectors.
+  static double bytes_an_entry(const Sample& a, Format storage) {
+    const Size bytes = Converted(backend(), a, {storage, fp64})->bytes_moved() - Size{8} * (a.rows() + a.width);
+    return static_cast<double>(bytes) / static_cast<double>(a.values.size());
+  }
+  static bool has_fetch_paths() { return GetParam().gpu && !GetParam().is_portable(); }
+};
+
+TEST_P(SparseLayout, GridsCostOneByteOfIndexARow) {
+  const Sample a = grid("diffusion7", 32);
+  EXPECT_THAT(view(a), HasSubstr("indices 100% table;"));
+  EXPECT_THAT(view(grid("diffusion27", 32)), HasSubstr("indices 100% table;"));
+  for (const Format storage : {fp64, fp32, fp16, e4m3, mxfp6_e2m3, mxfp4}) {
+    EXPECT_NEAR(bytes_an_entry(a, storage), encoding_of(storage).bits / 8.0 * 1.01 + 0.2, 0.08) << name_of(storage);
+  }
+}
+
+TEST_P(SparseLayout, MeshesAreSortedAndTakeSixteenBits) {
+  const Sample a = mesh(16);
+  EXPECT_THAT(view(a), AllOf(HasSubstr("100% 16-bit"), HasSubstr("100% sorted"), ContainsRegex("; [0-3]% padding")));
+  EXPECT_LT(bytes_an_entry(a, fp32), 6.5);
+}
+
+TEST_P(SparseLayout, RowsOfABlockShareTheirIndices) {
+  const Sample a = mesh(15, 3);
+  EXPECT_THAT(view(a), ContainsRegex("(9[0-9]|100)% shared in blocks"));
+  EXPECT_LT(bytes_an_entry(a, fp32), 5);
+}
+
+TEST_P(SparseLayout, AGapTakesSixteenBitsUpTo65535) {
+  for (const int gap : {65535, 65536}) {
+    Sample a{{{0}}, "two columns", 70000};
+    for (int row = 0; row < 32; ++row) {
+      a.columns.insert(a.columns.end(), {3 * row, 3 * row + gap});
+      a.offsets.push_back(2 * row + 2);
+    }
+    a.values = random_vector(64, 1);
+    const Converted matrix(backend(), a, {fp64, fp64});
+    const std::vector<double> x = random_vector(a.width, 2);
+    EXPECT_THAT(matrix->describe(), HasSubstr(gap == 65535 ? "100% 16-bit" : "100% 32-bit"));
+    EXPECT_TRUE(is_product(matrix.times(x), a, x, {fp64, fp64}));
+  }
+}
+
+TEST_P(SparseLayout, IrregularRowsDoNotSpoilRegularOnes) {
+  const Sample scattered = with_lengths(std::vector<int>(4096, 5), 1000000);
+  const Sample a = stacked(stacked(scattered, grid("diffusion7", 16)), with_lengths({3000}, 3000));
+  EXPECT_THAT(view(a), AllOf(HasSubstr("49% table"), HasSubstr("51% 32-bit"), HasSubstr("; 1 long row;")));
+}
+
+TEST_P(SparseLayout, NamesTheKernelThatRuns) {
+  const Sample a = grid("diffusion7", 4);
+  const VectorUnit unit = backend().device.vector_unit;
+  const char* on_host = unit == VectorUnit::avx512 ? "avx512 kernel"
+                        : unit == VectorUnit::avx2 ? "avx2 kernel"
+                                                   : "portable kernel";
+  EXPECT_THAT(view(a), HasSubstr(GetParam().is_portable() ? "portable kernel"
+                                 : GetParam().gpu         ? "cuda kernel"
+                                                          : on_host));
+}
+
+TEST_P(SparseLayout, EachFetchPathCanBeForcedAndGivesTheSameBits) {
+  if (!has_fetch_paths()) {
+    for (const Fetch fetch : {Fetch::readonly, Fetch::texture}) {
+      EXPECT_THAT(
+          [&] {
+            Converted(backend_with({.fetch = fetch}), mesh(3), {fp32, fp32});
+          },
+          ThrowsMessage<Error>(HasSubstr("needs the CUDA kernel")));
+    }
+    return;
+  }
+  for (const Sample& a : samples()) {
+    const std::vector<double> x = random_vector(a.width, 1);
+    for (const Formats formats : {Formats{fp64, fp64}, {fp32, fp32}, {fp32, fp64}, {fp16, fp32}, {mxfp4, fp32}}) {
+      const std::vector<double> expected = Converted(backend(), a, formats).times(x);
+      ASSERT_TRUE(is_product(expected, a, x, formats));
+      for (const auto& [fetch, name] : {std::pair{Fetch::plain, "plain fetch"},
+                                        {Fetch::readonly, "readonly fetch"},
+                                        {Fetch::texture, "texture fetch"}}) {
+        const Converted matrix(backend_with({.fetch = fetch}), a, formats);
+        EXPECT_EQ(matrix.times(x), expected) << a.name << ": " << matrix->describe();
+        EXPECT_THAT(matrix->describe(), HasSubstr(name));
+      }
+    }
+  }
+}
+
+TEST_P(SparseLayout, ARecordingKeepsItsTextureAmongManyOthers) {
+  const Sample a = grid("diffusion7", 4);
+  const Converted matrix(backend_with({.fetch = has_fetch_paths() ? Fetch::texture : Fetch::plain}), a, {fp32, fp32});
+  const std::vector<double> x = random_vector(a.width, 1);
+  const WorkVector in = matrix.vector(x), y = matrix.vector(x), many = matrix.vector(random_vector(a.width + 1100, 2));
+  matrix->multiply({in.data(), y.data()});
+  const auto recording = runtime().record([&] { matrix->multiply({in.data(), y.data()}); });
+  for (int i = 0; i < 1100; ++i) matrix->multiply({static_cast<float*>(many.data()) + i, y.data()});
+  const std::vector<double> all = many.to_host();
+  EXPECT_TRUE(is_product(y.to_host(), a, {all.begin() + 1099, all.end()}, {fp32, fp32}));
+  recording->replay();
+  EXPECT_TRUE(is_product(y.to_host(), a, x, {fp32, fp32}));
+}
+
+/// Large enough for each resident warp of a GPU to take several slices, and for the fetch paths to be timed.
+TEST_P(SparseLayout, LargeMatricesAreRightWhicheverPathIsFastest) {
+  const Sample regular = grid("diffusion27", GetParam().gpu ? 88 : 20);
+  for (const Sample& a : {regular, stacked(regular, stacked(mesh(20), with_lengths({5000}, 5000)))}) {
+    const Converted matrix(backend(), a, {fp64, fp64});
+    const std::vector<double> x = random_vector(a.width, 1);
+    EXPECT_TRUE(is_product(matrix.times(x), a, x, {fp64, fp64}));
+    const bool is_timed = has_fetch_paths() && matrix->bytes_moved() >= 2 * backend().device.cache_bytes;
+    EXPECT_EQ(matrix->describe().find("measured fastest") != std::string::npos, is_timed) << matrix->describe();
+  }
+}
+
+TEST_P(SparseLayout, RefusesMisuse) {
+  SparseKernels& kernels = *backend().sparse;
+  EXPECT_THAT([&] { kernels.plan({.rows = -1}); }, ThrowsMessage<Error>(HasSubstr("cannot have -1 rows")));
+  EXPECT_THAT([&] { kernels.plan({1, 1, Size{1} << 31}); }, ThrowsMessage<Error>(HasSubstr("is limited to")));
+  const auto plan = kernels.plan({});
+  EXPECT_THAT([&] { plan->make_matrix(tf32, fp32); }, ThrowsMessage<Error>(HasSubstr("cannot be stored in tf32")));
+  EXPECT_THAT([&] { plan->make_matrix(fp16, fp16); }, ThrowsMessage<Error>(HasSubstr("accumulate in fp32 or fp64")));
+  EXPECT_THAT([&] { plan->make_matrix(fp64, fp32); }, ThrowsMessage<Error>(HasSubstr("needs fp64 vectors")));
+  const auto matrix = plan->make_matrix(fp32, fp32);
+  EXPECT_THAT([&] { matrix->multiply({}); }, ThrowsMessage<Error>(HasSubstr("before it had values")));
+  EXPECT_THAT([&] { matrix->refresh({.rows = 3}, {}); }, ThrowsMessage<Error>(HasSubstr("pattern of its plan")));
+  EXPECT_THAT([&] { matrix->multiply_magnitudes({}, {}, {}); }, ThrowsMessage<Error>(HasSubstr("need fp64")));
+}
+
+TEST_P(SparseLayout, OlderProcessorsGetTheirOwnKernels) {
+  for (const VectorUnit unit : {VectorUnit::avx2, VectorUnit::none}) {
+    Backend& older = backend_with({.max_vector_unit = unit});
+    const bool has_avx2 = !GetParam().is_portable() && older.device.vector_unit == VectorUnit::avx2;
+    for (const Sample& a : samples()) {
+      const std::vector<double> x = random_vector(a.width, 1);
+      for (const Formats formats :
+           {Formats{fp64, fp64}, {fp32, fp32}, {fp32, fp64}, {fp16, fp32}, {fp16, fp64}, {bf16, fp32}, {bf16, fp64}}) {
+        const Converted matrix(older, a, formats);
+        EXPECT_TRUE(is_product(matrix.times(x), a, x, formats));
+        EXPECT_EQ(matrix->describe().find("avx2 kernel") != std::string::npos, has_avx2);
+        EXPECT_THAT(matrix->describe(), Not(HasSubstr("avx512")));
+      }
+    }
+  }
+}
+
+MXP_ON_EVERY_TARGET(SparseLayout);
+
+}  // namespace
+}  // namespace mxp::test
