@@ -43,7 +43,11 @@ bool is_declared_definite(Mat matrix) {
 
 Buffer<double> copy_entries(Backend& backend, Mat matrix) {
   Owned<Mat> converted;
-  if (!is_dense(matrix)) call(MatConvert(matrix, MATDENSE, MAT_INITIAL_MATRIX, converted.out()));
+  if (!is_dense(matrix)) {  // through AIJ, which is the one way that fills in an SBAIJ matrix's other triangle
+    Owned<Mat> sparse;
+    call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, sparse.out()));
+    call(MatConvert(sparse, MATDENSE, MAT_INITIAL_MATRIX, converted.out()));
+  }
   return DenseAccess(backend, converted ? converted : matrix, DenseAccess::Mode::read).take_copy();
 }
 

@@ -36,6 +36,7 @@ class DenseFactor final : public NativePc {
   /// After a failure, x is not finite.
   dense::Failure solve(Vec b, Vec x, bool transposed);
   dense::Failure solve(Mat b, Mat x, bool transposed);
+  const dense::BlockSummary& last_block() const { return solver_->last_block(); }
   /// Turns a failure, if it is one, into the error that PETSc's own factorizations raise.
   void raise(dense::Failure failure) const;
   /// Frees all but the options.

@@ -4,6 +4,7 @@
 
 #include "bridge/setters.hpp"
 #include "bridge/view.hpp"
+#include "ksp/many_solves.hpp"
 #include "ksp/solver.hpp"
 #include "petscmxp.h"
 
@@ -22,6 +23,7 @@ PetscErrorCode set_up(KSP ksp) {
     PC pc = nullptr;
     call(KSPGetPC(ksp, &pc));
     bridge::set_under_plugin_ksp(pc, true);
+    if (!solver_of(ksp).options.krylov) offer_blocked_solves(ksp);
   });
 }
 

@@ -82,6 +82,17 @@ TEST_P(DenseSolveTest, AijAndMpidenseMatricesAreTaken) {
   }
 }
 
+TEST_P(DenseSolveTest, OtherSparseFormatsAreMadeDenseInFull) {
+  const Entries a("matern", 70);
+  const Scoped<Mat> aij = make_matrix(a, MATSEQAIJ);
+  ok(MatSetOption(aij, MAT_SYMMETRIC, PETSC_TRUE));
+  for (const char* type : {MATSEQSBAIJ, MATSEQBAIJ, has_device_types() ? "seqaijcusparse" : MATSEQAIJPERM}) {
+    Scoped<Mat> converted;
+    ok(MatConvert(aij, type, MAT_INITIAL_MATRIX, converted.out()));
+    expect_solved(make_ksp(converted, routes("cholesky")[1]), a);
+  }
+}
+
 TEST_P(DenseSolveTest, ManyRightHandSidesAreRefinedTogether) {
   for (const int columns : {2, 37, 520}) {
     const bool is_definite = columns == 37;
@@ -98,14 +109,35 @@ TEST_P(DenseSolveTest, ManyRightHandSidesAreRefinedTogether) {
   }
 }
 
-TEST_P(DenseSolveTest, KspMatSolveWorksOnEveryRoute) {
+TEST_P(DenseSolveTest, KspMatSolveIsBlockedOnEveryRoute) {
   const Entries a("gauss", 140);
   const Vector b = random_vector(a.n * 5);
   for (const std::string& route : routes("lu")) {
     const Scoped<Mat> x = make_block(a.n, 5, Vector(b.size()));
-    ok(KSPMatSolve(make_ksp(make_matrix(a), route), make_block(a.n, 5, b), x));
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a), route);
+    ok(KSPMatSolve(ksp, make_block(a.n, 5, b), x));
     expect_block_solved(a, b, x);
+    EXPECT_THAT(view_of(ksp), HasSubstr("blocked steps on 5 right-hand sides")) << route;
   }
+}
+
+TEST_P(DenseSolveTest, KspMatSolveUnderMxpirKeepsTheMeaningOfItsOptions) {
+  const Entries a("gauss", 140);
+  const Vector b = random_vector(a.n * 3);
+  const auto reason_with = [&](const std::string& options) {
+    const Scoped<Mat> x = make_block(a.n, 3, Vector(b.size()));
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a), "-ksp_type mxpir " + options);
+    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+    ok(KSPMatSolve(ksp, make_block(a.n, 3, b), x));
+    ok(KSPGetConvergedReason(ksp, &reason));
+    if (reason > 0) expect_block_solved(a, b, x);
+    return reason;
+  };
+  EXPECT_EQ(reason_with("-pc_type mxplu -ksp_rtol 1e-9"), KSP_CONVERGED_RTOL);
+  EXPECT_EQ(reason_with("-pc_type mxplu -ksp_rtol 1e-20"), KSP_CONVERGED_HAPPY_BREAKDOWN);
+  EXPECT_EQ(reason_with("-pc_type mxplu -ksp_max_it 1"), KSP_DIVERGED_ITS);
+  EXPECT_GT(reason_with("-pc_type mxplu -ksp_initial_guess_nonzero"), 0);
+  EXPECT_GT(reason_with("-pc_type lu"), 0);
 }
 
 TEST_P(DenseSolveTest, AFactorMatrixOutlastsChangesToItsSource) {

@@ -28,22 +28,26 @@ class BlockTest {
 
   /// Raises each column's excess to its residual divided by the bound, if that is more.
   void weigh(MatrixView<const double> r, MatrixView<const double> x, double largest_share,
-             std::vector<double>& excess) const {
-    const std::vector<double> residuals = column_norms(backend_, r, scaling_.residual_scale);
+             std::vector<double>& excess) {
+    residuals_ = column_norms(backend_, r, scaling_.residual_scale);
     const std::vector<double> solutions = column_norms(backend_, x, scaling_.solution_scale);
     const long double factor =
         std::sqrt(static_cast<long double>(r.rows)) * scaling_.norm * unit_roundoff(Format::fp64);
     for (Size k = 0; k < r.columns; ++k) {
-      if (residuals[k] == 0) continue;
+      if (residuals_[k] == 0) continue;
       const long double bound = std::min<long double>(factor * solutions[k], largest_share * rhs_norms_[k]);
-      excess[k] = std::max(excess[k], static_cast<double>(residuals[k] / bound));
+      excess[k] = std::max(excess[k], static_cast<double>(residuals_[k] / bound));
     }
   }
+
+  /// In the infinity norm, as last weighed.
+  double relative_residual(Size k) const { return residuals_[k] == 0 ? 0 : residuals_[k] / rhs_norms_[k]; }
 
  private:
   Backend& backend_;
   Equilibration scaling_;
   std::vector<double> rhs_norms_;
+  std::vector<double> residuals_;
 };
 
 /// to += from, or to = from. Packed blocks take one kernel.
@@ -74,13 +78,17 @@ BlockRecord refine_block(Backend& backend, FactoredOperator& a, Factors& factors
     multiplier->multiply(-1.0, a.entries(), x, 1.0, r);
     std::vector<double> excess(b.columns, 0);
     // Only in the equilibrated system does a residual that is large beside b show a failure.
-    for (const BlockTest& test : tests)
-      test.weigh(r, x, &test == &tests.back() ? largest_residual_share : DBL_MAX, excess);
+    for (BlockTest& test : tests) test.weigh(r, x, &test == &tests.back() ? largest_residual_share : DBL_MAX, excess);
 
     bool is_gaining = false;
     record.unsolved.clear();
+    record.relative_residual = 0;
     for (Size k = 0; k < b.columns; ++k) {
-      if (excess[k] <= 1) continue;
+      if (excess[k] <= 1) {
+        record.relative_residual =
+            std::max(record.relative_residual, std::sqrt(b.rows) * tests.front().relative_residual(k));
+        continue;
+      }
       record.unsolved.push_back(k);
       is_gaining |= least_gain * excess[k] < before[k];
     }

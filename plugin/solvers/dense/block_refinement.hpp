@@ -13,7 +13,8 @@ inline constexpr double largest_residual_share = 1e-3;
 struct BlockRecord {
   bool is_finite = true;  ///< whether the right-hand sides are
   int steps = 0;
-  std::vector<Size> unsolved;  ///< the columns that fail dsgesv's test
+  double relative_residual = 0;  ///< bounds |r| / |b| in the 2-norm, over the solved columns
+  std::vector<Size> unsolved;    ///< the columns that fail dsgesv's test
 };
 
 /// Starts from x = 0, and goes on while some unsolved column gains a binade or two a step.

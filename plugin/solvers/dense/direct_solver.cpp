@@ -30,26 +30,35 @@ Failure DirectSolver::solve(const double* b, double* x, bool transposed) {
     const SolveRecord record = refine(space_, matrix(transposed), inverse(transposed), b, x);
     iterations += record.iterations;
     last_solve_ = text(iterations, iterations == 1 ? " iteration" : " iterations");
-    if (is_solved(record.outcome) && !leaves_much_of(b, x, record.residual_norm, transposed)) return Failure::none;
-    if (!std::isfinite(space_.norms(b).two) || !factorization_.evidence().is_finite) return Failure::not_finite;
+    const double rhs_norm = space_.norms(b).two;
+    if (is_solved(record.outcome) &&
+        (record.residual_norm <= largest_residual_share * rhs_norm || is_solved_when_equilibrated(b, x, transposed))) {
+      summarize(iterations, record.residual_norm == 0 ? 0 : record.residual_norm / rhs_norm);
+      return Failure::none;
+    }
+    if (!std::isfinite(rhs_norm) || !factorization_.evidence().is_finite) return Failure::not_finite;
     if (factorization_.climb()) continue;
     if (factorization_.factors()) return factorization_.is_forced() ? Failure::stalled : Failure::singular;
   }
   return factorization_.failure();
 }
 
-/// A huge x passes dsgesv's test whatever its residual.
-bool DirectSolver::leaves_much_of(const double* b, const double* x, double residual_norm, bool transposed) {
-  if (residual_norm <= largest_residual_share * space_.norms(b).two) return false;
+/// A huge x passes dsgesv's test whatever its residual. One that is large beside b is only excused by the rows' scales.
+bool DirectSolver::is_solved_when_equilibrated(const double* b, const double* x, bool transposed) {
   const std::optional<Equilibration> scales = matrix(transposed).equilibration();
-  if (!scales) return true;
+  if (!scales) return false;
   const Buffer<double> r = space_.make_vector("residual");
   space_.backend.dense->multiply(matrix(transposed).entries(), {x, r.data(), b, true});
-  return !(space_.norms(r.data(), scales->residual_scale).two <=
-           largest_residual_share * space_.norms(b, scales->residual_scale).two);
+  return space_.norms(r.data(), scales->residual_scale).two <=
+         largest_residual_share * space_.norms(b, scales->residual_scale).two;
+}
+
+void DirectSolver::summarize(int steps, double relative_residual) {
+  last_block_ = {std::max(last_block_.steps, steps), std::max(last_block_.relative_residual, relative_residual)};
 }
 
 Failure DirectSolver::solve(MatrixView<const double> b, MatrixView<double> x, bool transposed) {
+  last_block_ = {};
   if (b.columns == 1) return solve(b.data, x.data, transposed);
   Failure failure = Failure::none;
   for (Size first = 0; first < b.columns && failure == Failure::none; first += most_columns_together) {
@@ -68,6 +77,7 @@ Failure DirectSolver::solve_together(MatrixView<const double> b, MatrixView<doub
   } while (std::ssize(record.unsolved) * gmres_iterations > factorization_.patience().value_or(INT32_MAX) &&
            factorization_.climb());
 
+  summarize(record.steps, record.relative_residual);
   for (const Size k : record.unsolved) {
     const Failure failure = solve(b.data + k * b.column_stride, x.data + k * x.column_stride, transposed);
     if (failure != Failure::none) return failure;

@@ -5,6 +5,11 @@
 
 namespace mxp::dense {
 
+struct BlockSummary {
+  int steps = 0;                 ///< the most that a column took
+  double relative_residual = 0;  ///< bounds |r| / |b| in the 2-norm, over the columns
+};
+
 class DirectSolver {
  public:
   /// For matrices of one order, which is positive.
@@ -19,6 +24,7 @@ class DirectSolver {
   Failure solve(const double* b, double* x, bool transposed);
   /// The same for column-major blocks, which are refined together.
   Failure solve(MatrixView<const double> b, MatrixView<double> x, bool transposed);
+  const BlockSummary& last_block() const { return last_block_; }
   /// Foresees whether solves will fail, for a caller who cannot report that later. If the format is forced or the
   /// factors look nearly singular, it solves one system.
   Failure probe();
@@ -27,7 +33,8 @@ class DirectSolver {
   std::vector<std::string> describe() const;
 
  private:
-  bool leaves_much_of(const double* b, const double* x, double residual_norm, bool transposed);
+  void summarize(int steps, double relative_residual);
+  bool is_solved_when_equilibrated(const double* b, const double* x, bool transposed);
   Failure solve_together(MatrixView<const double> b, MatrixView<double> x, bool transposed);
 
   Communicator one_rank_;
@@ -36,6 +43,7 @@ class DirectSolver {
   FactoredOperator matrices_[2];
   FactoredInverse inverses_[2];
   std::string last_solve_;
+  BlockSummary last_block_;
 };
 
 }  // namespace mxp::dense
