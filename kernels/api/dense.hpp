@@ -72,6 +72,12 @@ class Conversions {
   virtual void scatter(MatrixView<const T> w, const Transfer& transfer, MatrixView<double> x) = 0;
 };
 
+/// A part of the device that works while panels are factored on the rest.
+struct SideLane {
+  Stream stream;
+  int multiprocessors = 0;  ///< 0 for no such part
+};
+
 /// Operations on blocks of a row-major matrix, computed in T. They know nothing of the matrix around the block.
 template <class T>
 class BlockOperations {
@@ -95,6 +101,9 @@ class BlockOperations {
   virtual void solve_block(const Triangle<T>& t, MatrixView<T> b) = 0;
   /// x = t^-1 x by substitution, for a whole factor t, which is read once.
   virtual void solve_vector(const Triangle<T>& t, T* x) = 0;
+
+  /// Confines panels of up to so many rows to a part of the device, until the next call. 0 rows give them all of it.
+  virtual SideLane make_room(Size /*rows*/) { return {}; }
 
   /// The kernels, with the guard's reason.
   virtual std::string describe() const = 0;

@@ -28,6 +28,13 @@ constexpr int panel_block_rows(int multiprocessors, Size rows) {
   return static_cast<int>(std::max<Size>((rows + warp_in_each - 1) / warp_in_each, 4) * 32);
 }
 
+/// What panels of so many rows can do without. They keep a quarter for the products between them, and a few more than
+/// they fill, since the kernels beside them may come in clusters.
+constexpr int spare_multiprocessors(int multiprocessors, Size rows, int row_bytes) {
+  const Size needed = std::max<Size>(rows / most_panel_rows(row_bytes) + 3, multiprocessors / 4);
+  return static_cast<int>(std::max<Size>(multiprocessors - needed, 0) / 4 * 4);
+}
+
 KernelChoice choose_block_operations(const Device& device, const Settings& settings, Size order);
 
 }  // namespace mxp::dispatch

@@ -106,6 +106,14 @@ TEST_P(DenseLadderTest, LargeMatricesStartOnTheRungThatTheirDiagonalAllows) {
   EXPECT_THAT(view_for("matern", "cholesky"), HasSubstr("format: fp16x2 (the diagonal is too weak for less)"));
 }
 
+TEST_P(DenseLadderTest, LookAheadGivesFactorsAsGoodAsAny) {
+  if (!uses_tensor_cores()) return SUCCEED() << "only the CUDA kernels look ahead";
+  const Entries a("gauss", 8200);
+  const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[0]);
+  EXPECT_LE(expect_solved(ksp, a).iterations, 8);
+  EXPECT_THAT(view_of(ksp), HasSubstr("format: fp16x2 (the diagonal is too weak for less)"));
+}
+
 MXP_ON_EVERY_TARGET(DenseLadderTest);
 
 }  // namespace

@@ -53,6 +53,9 @@ TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
          order += 128) {
       const int threads = dispatch::panel_block_rows(multiprocessors, order);
       ASSERT_LE(threads, dispatch::most_panel_rows(dispatch::panel_row_bytes(multiprocessors, order)));
+      const int row_bytes = dispatch::panel_row_bytes(multiprocessors, order);
+      const int kept = multiprocessors - dispatch::spare_multiprocessors(multiprocessors, order, row_bytes);
+      ASSERT_LE(dispatch::panel_block_rows(kept, order), dispatch::most_panel_rows(row_bytes));
       ASSERT_LE((order + threads - 1) / threads, std::min(multiprocessors, dispatch::most_panel_blocks));
     }
   }

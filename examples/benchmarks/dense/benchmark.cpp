@@ -38,13 +38,15 @@ class System {
  public:
   System(const problems::DenseProblem& problem, PetscInt columns) : is_definite_(problem.is_positive_definite()) {
     const auto n = static_cast<PetscInt>(problem.size());
-    double* entries = nullptr;
-    ok(MatCreateSeqDenseCUDA(PETSC_COMM_SELF, n, n, nullptr, &a_));
-    ok(MatDenseCUDAGetArrayWrite(a_, &entries));
-    problem.fill_on_device(0, n, entries, n);
-    ok(MatDenseCUDARestoreArrayWrite(a_, &entries));
+    // A PETSc with 32-bit indices cannot allocate a matrix of more than 46340 rows itself.
+    if (cudaMalloc(&storage_, problem.size() * n * sizeof(double)) != cudaSuccess) {
+      throw Error(Error::Kind::out_of_memory, "the matrix does not fit the GPU");
+    }
+    problem.fill_on_device(0, n, static_cast<double*>(storage_), n);
+    ok(MatCreateSeqDenseCUDA(PETSC_COMM_SELF, n, n, static_cast<double*>(storage_), &a_));
     if (is_definite_) ok(MatSetOption(a_, MAT_SPD, PETSC_TRUE));
 
+    double* entries = nullptr;
     ok(MatCreateSeqDenseCUDA(PETSC_COMM_SELF, n, columns, nullptr, &x_));
     ok(MatDenseGetArrayWrite(x_, &entries));
     for (PetscInt k = 0; k < columns; ++k) {
@@ -57,6 +59,7 @@ class System {
   System(const System&) = delete;
   ~System() {
     for (Mat* matrix : {&a_, &b_, &x_}) (void)MatDestroy(matrix);
+    cudaFree(storage_);
   }
 
   void move_to_host() {
@@ -123,6 +126,7 @@ class System {
   }
 
   bool is_definite_;
+  void* storage_ = nullptr;
   Mat a_ = nullptr, b_ = nullptr, x_ = nullptr;
 };
 

@@ -57,6 +57,7 @@ class TimedBlocks final : public BlockOperations<T> {
     inner_->solve_vector(t, x);
     timeline_.charge("solve vector");
   }
+  SideLane make_room(Size rows) override { return inner_->make_room(rows); }
   std::string describe() const override { return inner_->describe(); }
 
  private:
@@ -127,6 +128,7 @@ class TimedMultiplier final : public Multiplier {
     inner_->reserve(request, rows, columns, depth);
     timeline_.charge("host");
   }
+  void confine(int multiprocessors) override { inner_->confine(multiprocessors); }
   PackedView pack(const ProductRequest& request, Side side, MatrixView<const float> matrix,
                   Buffer<std::byte>& storage) override {
     return inner_->pack(request, side, matrix, storage);
@@ -154,6 +156,7 @@ class TimedProducts final : public TileProducts {
       : inner_(std::move(inner)), timeline_(timeline) {}
 
   std::unique_ptr<Multiplier> make_multiplier(Stream stream) override {
+    if (!timeline_.follows(stream)) return inner_->make_multiplier(stream);
     return std::make_unique<TimedMultiplier>(inner_->make_multiplier(stream), timeline_);
   }
 

@@ -19,6 +19,9 @@ class Timeline {
  public:
   explicit Timeline(Stream stream) : stream_(static_cast<cudaStream_t>(stream.native)) {}
 
+  /// Work on other streams shows only where this one waits for it.
+  bool follows(Stream stream) const { return stream.native == stream_; }
+
   void charge(std::string name) {
     if (names_.size() == events_.size()) cudaEventCreate(&events_.emplace_back());
     cudaEventRecord(events_[names_.size()], stream_);

@@ -9,6 +9,13 @@
 namespace mxp::cuda {
 namespace {
 
+/// Lives until the process ends, like the runtime's own.
+Stream side_stream() {
+  static cudaStream_t stream = nullptr;
+  if (!stream) check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  return {stream};
+}
+
 template <class T>
 class CudaBlocks final : public BlockOperations<T> {
  public:
@@ -16,6 +23,7 @@ class CudaBlocks final : public BlockOperations<T> {
       : runtime_(runtime),
         stream_(native(runtime.stream())),
         multiprocessors_(device.multiprocessors),
+        row_bytes_(dispatch::panel_row_bytes(multiprocessors_, order)),
         reason_(reason),
         messages_(runtime, PanelMailbox::words + 1, "messages of the panel kernel"),
         posted_(runtime, order + block_order<T> + 4, "scratch of the triangular solves") {
@@ -30,7 +38,7 @@ class CudaBlocks final : public BlockOperations<T> {
   void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) override {
     const PanelMailbox mailbox{messages_.data(), take_tags()};
     const Speculation<T> speculation = pivoting == Pivoting::speculative ? speculate(panel, mailbox) : Speculation<T>{};
-    cuda::factor_panel(stream_, multiprocessors_, panel, mailbox, speculation, pivots, report);
+    cuda::factor_panel(stream_, multiprocessors_ - given_away_, panel, mailbox, speculation, pivots, report);
   }
   void interchange(const std::int32_t* pivots, Size width, MatrixView<T> left, MatrixView<T> right) override {
     cuda::interchange(stream_, pivots, static_cast<int>(width), left, right);
@@ -40,6 +48,11 @@ class CudaBlocks final : public BlockOperations<T> {
   }
   void solve_block(const Triangle<T>& t, MatrixView<T> b) override { cuda::solve_block(stream_, t, b); }
   void solve_vector(const Triangle<T>& t, T* x) override { cuda::solve_vector(stream_, t, x, posted_.data()); }
+
+  SideLane make_room(Size rows) override {
+    given_away_ = rows > 0 ? dispatch::spare_multiprocessors(multiprocessors_, rows, row_bytes_) : 0;
+    return {side_stream(), given_away_};
+  }
 
   std::string describe() const override { return text("CUDA, panels in registers (", reason_, ")"); }
 
@@ -67,6 +80,8 @@ class CudaBlocks final : public BlockOperations<T> {
   Runtime& runtime_;
   cudaStream_t stream_;
   int multiprocessors_;
+  int given_away_ = 0;
+  int row_bytes_;
   const char* reason_;
   Buffer<std::uint64_t> messages_;
   Buffer<T> posted_;

@@ -17,7 +17,9 @@ inline constexpr int block_order = dispatch::dense_row_bytes / sizeof(T);
 /// Where the blocks of a panel kernel leave each other messages. Each word holds 32 bits of data and a 32-bit tag.
 struct PanelMailbox {
   static constexpr int row_words = dispatch::dense_row_bytes / 4 + 16;
-  static constexpr int words = 2 * dispatch::most_panel_blocks * (1 + row_words);
+  /// Each key is posted so many times, and each block polls one copy, since a cache line serves one reader at a time.
+  static constexpr int key_copies = 16;
+  static constexpr int words = 2 * dispatch::most_panel_blocks * (key_copies + row_words);
 
   std::uint64_t* data;      ///< zeroed once
   std::uint32_t first_tag;  ///< the launch uses one tag for each column. No tag is zero or used twice

@@ -34,7 +34,7 @@ constexpr int half_mailbox = PanelMailbox::words / 2;
 constexpr int position_word = dispatch::dense_row_bytes / 4;
 
 __device__ std::uint64_t* row_in(std::uint64_t* half, unsigned block) {
-  return half + dispatch::most_panel_blocks + block * PanelMailbox::row_words;
+  return half + PanelMailbox::key_copies * dispatch::most_panel_blocks + block * PanelMailbox::row_words;
 }
 
 template <class T, int Width>
@@ -56,7 +56,7 @@ struct Shared {
 };
 
 /// The two kinds of warp reach it from different places.
-__device__ __forceinline__ void meet() { asm volatile("bar.sync 1, %0;" ::"r"(blockDim.x) : "memory"); }
+__device__ __forceinline__ void meet() { asm volatile("barrier.sync 1, %0;" ::"r"(blockDim.x) : "memory"); }
 
 /// The work of the last warp. Lane l reads the keys of blocks 2 l, 2 l + 1, 64 + 2 l and 65 + 2 l.
 template <class T, int Width>
@@ -66,6 +66,7 @@ __device__ __forceinline__ void carry_messages(Shared<T, Width>& shared, PanelMa
   constexpr int size = Packet<T>::size;
   const int own = lane();
   const unsigned block = blockIdx.x, blocks = gridDim.x;
+  const int keys = block % PanelMailbox::key_copies * dispatch::most_panel_blocks + 2 * own;
   const bool has_warp = own < blockDim.x / warp_size - 1;
 
   for (int j = 0; j < Width; ++j) {
@@ -73,13 +74,14 @@ __device__ __forceinline__ void carry_messages(Shared<T, Width>& shared, PanelMa
     std::uint64_t* const half = mailbox.data + j % 2 * half_mailbox;
     meet();
     const unsigned block_key = warp_maximum(has_warp ? shared.warp_keys[own] : 0);
-    if (own == 0) post(half + block, tagged((block_key | number_bits) ^ block, tag));
+    if (own < PanelMailbox::key_copies)
+      post(half + own * dispatch::most_panel_blocks + block, tagged((block_key | number_bits) ^ block, tag));
 
     std::uint64_t words[5];
     unsigned best = 0;
     wait_until([&] {
-      peek(half + 2 * own, words[0], words[1]);
-      peek(half + 2 * own + 64, words[2], words[3]);
+      peek(half + keys, words[0], words[1]);
+      peek(half + keys + 64, words[2], words[3]);
       unsigned stale = best = 0;
 #pragma unroll
       for (int k = 0; k < 4; ++k) {

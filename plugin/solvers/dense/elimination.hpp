@@ -11,10 +11,17 @@
 
 namespace mxp::dense {
 
+struct Blocking {
+  Size outer_width = 0;
+  /// Look-ahead: the entries that one multiprocessor updates by one column while a panel of LU gains a column. So much
+  /// of each outer update is put off to run beside the next panel. 0 for none.
+  Size entries_aside = 0;
+};
+
 template <class T>
 class Elimination {
  public:
-  Elimination(BlockOperations<T>& blocks, Updates<T>& updates, Size order, Size outer_width);
+  Elimination(BlockOperations<T>& blocks, Updates<T>& updates, Size order, const Blocking& blocking);
 
   /// P w = L U in place. pivots[j] counts from the first row of the block that holds column j.
   void factor_lu(MatrixView<T> w, Pivoting pivoting, std::int32_t* pivots, PanelReport* report);
@@ -35,11 +42,13 @@ class Elimination {
 
   Size first_part(Size size) const;
   void factor_columns(const Lu& lu, Size first, Size count);
+  void solve_and_update(const Lu& lu, Size first, Size part, Size solved, Size updated);
+  void factor_with_look_ahead(const Lu& lu, Size first, Size next, Size count);
 
   BlockOperations<T>& blocks_;
   Updates<T>& updates_;
   Size block_width_;
-  Size outer_width_;
+  Blocking blocking_;
 };
 
 }  // namespace mxp::dense

@@ -126,7 +126,7 @@ bool Factorization::try_rung() {
 
   const PrecisionLadder rungs = ladder();
   FactorPlan plan{method_, rungs.update_policy(format_, options_.scaling, is_forced()), rungs.pivoting(),
-                  rungs.outer_width()};
+                  rungs.blocking(format_)};
   if (factors_->factor(a_, survey_, plan)) return true;
   if (method_ == Method::lu || in_fp64) return false;
 

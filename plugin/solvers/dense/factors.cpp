@@ -32,6 +32,7 @@ class WorkingFactors final : public Factors {
 
   bool factor(MatrixView<const double> a, const MatrixSurvey& survey, const FactorPlan& plan) override {
     plan_ = plan;
+    updates_.reset();
     const std::vector<std::int32_t>& exponents = is_lu() ? survey.row_exponents : survey.symmetric_exponents;
     runtime_.upload(row_exponents(), exponents.data(), order_ * sizeof(std::int32_t));
     kernels_.conversions->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift}, w_);
@@ -39,7 +40,7 @@ class WorkingFactors final : public Factors {
     Buffer<PanelReport> report(runtime_, 1, "report of the panels");
     report.zero();
     updates_ = std::make_unique<Updates<T>>(backend_, plan.updates);
-    updates_->reserve(w_.rows, plan.outer_width);
+    updates_->reserve(w_.rows, plan.blocking.outer_width);
     if (is_lu()) {
       elimination().factor_lu(w_, plan.pivoting, order_of_rows(), report.data());
       turn_pivots_into_order();
@@ -87,7 +88,7 @@ class WorkingFactors final : public Factors {
   /// Holds the pivots while the factorization runs.
   std::int32_t* order_of_rows() const { return indices_.data() + 2 * w_.rows; }
 
-  Elimination<T> elimination() { return {*kernels_.blocks, *updates_, w_.rows, plan_.outer_width}; }
+  Elimination<T> elimination() { return {*kernels_.blocks, *updates_, w_.rows, plan_.blocking}; }
 
   void turn_pivots_into_order() {
     std::vector<std::int32_t> pivots(w_.rows), order(w_.rows);

@@ -13,7 +13,7 @@ struct FactorPlan {
   Method method = Method::lu;
   UpdatePolicy updates;
   Pivoting pivoting = Pivoting::partial;
-  Size outer_width = 0;
+  Blocking blocking;
   double shift = 0;  ///< added to the equilibrated diagonal
 };
 

@@ -47,18 +47,21 @@ UpdatePolicy PrecisionLadder::update_policy(Format format, Scaling scaling, bool
   if (capability_ >= 70 && format != Format::fp32) {
     solve_format = is_forced || format == Format::fp16x2 ? Format::fp16x2 : Format::fp16;
   }
-  return {format, scaling, is_forced, solve_format};
+  const bool splits_in_kernel = capability_ == 90 && solve_format != Format::fp32;
+  return {format, scaling, is_forced, solve_format, splits_in_kernel ? Format::fp16x2 : Format::fp32};
 }
 
 Pivoting PrecisionLadder::pivoting() const {
   return evidence_.coupling <= 1.01 || evidence_.interaction <= 0.5 ? Pivoting::speculative : Pivoting::partial;
 }
 
-Size PrecisionLadder::outer_width() const {
-  if (!is_gpu_) return 512;
-  // An eighth of the order keeps the converted operands under a fifth of the FP64 matrix.
-  return std::clamp<Size>(static_cast<Size>(std::bit_floor(static_cast<std::uint64_t>(evidence_.order / 8))), 256,
-                          2048);
+Blocking PrecisionLadder::blocking(Format format) const {
+  if (!is_gpu_) return {512};
+  const bool looks_ahead = method_ == Method::lu && pivoting() == Pivoting::partial && format == Format::fp16x2 &&
+                           capability_ >= 90 && evidence_.order >= 8192;
+  // These widths keep the converted operands, of which look-ahead has two sets, under a fifth of the FP64 matrix.
+  const auto widest = static_cast<std::uint64_t>(evidence_.order / (looks_ahead ? 16 : 8));
+  return {std::clamp(static_cast<Size>(std::bit_floor(widest)), Size{256}, Size{2048}), looks_ahead ? 1'700'000 : 0};
 }
 
 /// The data-centre cards, whose capabilities are whole numbers up to 10.0.

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "api/dense.hpp"
+#include "solvers/dense/elimination.hpp"
 #include "solvers/dense/survey.hpp"
-#include "solvers/dense/updates.hpp"
 
 namespace mxp::dense {
 
@@ -30,8 +30,7 @@ class PrecisionLadder {
 
   UpdatePolicy update_policy(Format format, Scaling scaling, bool is_forced) const;
   Pivoting pivoting() const;
-  /// Of the panels whose updates reach the whole trailing matrix.
-  Size outer_width() const;
+  Blocking blocking(Format format) const;
 
  private:
   bool has_fast_fp64() const;

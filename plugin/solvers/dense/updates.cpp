@@ -9,10 +9,16 @@
 namespace mxp::dense {
 namespace {
 
+constexpr float largest_multiplier = 1.001F;
+
 double flops_of(Size m, Size n, Size k) { return 2 * static_cast<double>(m * n) * static_cast<double>(k); }
 
-/// Converting the operands costs launches, and traffic that only a wide product repays.
-bool repays_conversion(Size m, Size n, Size k) { return std::min({m, n, k}) >= 256 && flops_of(m, n, k) >= 1.5e9; }
+/// Converting the operands costs launches, and traffic that only a deep and wide product repays.
+Format format_for(const UpdatePolicy& policy, Format wanted, Size m, Size n, Size k) {
+  const Size side = std::min({m, n, k});
+  if (side >= (policy.skinny_format == Format::fp32 ? 256 : 512) && flops_of(m, n, k) >= 1.5e9) return wanted;
+  return side >= 64 && flops_of(m, n, k) >= 1e8 ? policy.skinny_format : Format::fp32;
+}
 
 const char* describe(Scaling scaling) {
   switch (scaling) {
@@ -39,7 +45,7 @@ std::string describe(const std::vector<UpdateShare>& shares) {
 
 template <class T>
 Updates<T>::Updates(Backend& backend, const UpdatePolicy& policy)
-    : policy_(policy), multiplier_(backend.products->make_multiplier(backend.runtime.stream())) {}
+    : backend_(backend), policy_(policy), multiplier_(backend.products->make_multiplier(backend.runtime.stream())) {}
 
 template <class T>
 void Updates<T>::reserve(Size order, Size outer_width) {
@@ -51,31 +57,47 @@ void Updates<T>::reserve(Size order, Size outer_width) {
 template <class T>
 void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c) {
   if (c.rows == 0 || c.columns == 0) return;
-  const ProductPath path = subtract(request_for(c.rows, c.columns, a.columns, 1.001F, 0), a, b, c);
+  const ProductPath path =
+      subtract(*multiplier_, request_for(c.rows, c.columns, a.columns, largest_multiplier, 0), a, b, c);
   tally(path, c.rows, c.columns, a.columns);
+}
+
+template <class T>
+void Updates<T>::eliminate_aside(const SideLane& lane, Operand a, Operand b, MatrixView<T> c) {
+  side_stream_ = lane.stream;
+  if (!side_multiplier_) side_multiplier_ = backend_.products->make_multiplier(side_stream_);
+  side_multiplier_->confine(lane.multiprocessors);
+  backend_.runtime.order(backend_.runtime.stream(), side_stream_);
+  const ProductRequest request = request_for(c.rows, c.columns, a.columns, largest_multiplier, 0);
+  tally(subtract(*side_multiplier_, request, a, b, c), c.rows, c.columns, a.columns);
+}
+
+template <class T>
+void Updates<T>::rejoin() {
+  backend_.runtime.order(side_stream_, backend_.runtime.stream());
 }
 
 template <class T>
 void Updates<T>::eliminate_symmetric(Operand u, MatrixView<T> c) {
   ProductRequest request = request_for(c.rows, c.columns, u.rows, 2, 2);
   request.upper_only = c.rows == c.columns;
-  const ProductPath path = subtract(request, u.block(0, 0, u.rows, c.rows).transposed(), u, c);
+  const ProductPath path = subtract(*multiplier_, request, u.block(0, 0, u.rows, c.rows).transposed(), u, c);
   tally(path, c.rows, c.columns - c.rows / 2, u.rows);
 }
 
 template <class T>
 void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c) {
   if (c.rows == 0 || c.columns == 0) return;
-  const Format format = repays_conversion(c.rows, c.columns, a.columns) ? policy_.solve_format : Format::fp32;
-  subtract({.format = format, .may_fall_back = true}, a, b, c);
+  const Format format = format_for(policy_, policy_.solve_format, c.rows, c.columns, a.columns);
+  subtract(*multiplier_, {.format = format, .may_fall_back = true}, a, b, c);
 }
 
 template <class T>
 ProductRequest Updates<T>::request_for(Size m, Size n, Size k, float bound_a, float bound_b) const {
-  if (!policy_.is_forced && !repays_conversion(m, n, k)) return {};
+  const Format format = policy_.is_forced ? policy_.format : format_for(policy_, policy_.format, m, n, k);
   // The bounds may be loose by many binades, which only FP16 and wider formats can spare.
-  const bool trusts_bounds = unit_roundoff(policy_.format) <= unit_roundoff(Format::fp16);
-  return {.format = policy_.format,
+  const bool trusts_bounds = unit_roundoff(format) <= unit_roundoff(Format::fp16);
+  return {.format = format,
           .scaling = policy_.scaling,
           .may_fall_back = !policy_.is_forced,
           .bound_a = trusts_bounds ? bound_a : 0,
@@ -83,11 +105,12 @@ ProductRequest Updates<T>::request_for(Size m, Size n, Size k, float bound_a, fl
 }
 
 template <class T>
-ProductPath Updates<T>::subtract(const ProductRequest& request, Operand a, Operand b, MatrixView<T> c) {
+ProductPath Updates<T>::subtract(Multiplier& multiplier, const ProductRequest& request, Operand a, Operand b,
+                                 MatrixView<T> c) {
   if constexpr (std::is_same_v<T, float>) {
-    return multiplier_->multiply(request, -1, a, b, 1, c);
+    return multiplier.multiply(request, -1, a, b, 1, c);
   } else {
-    return multiplier_->multiply(-1, a, b, 1, c);
+    return multiplier.multiply(-1, a, b, 1, c);
   }
 }
 

@@ -6,15 +6,16 @@
 #include <vector>
 
 #include "api/backend.hpp"
-#include "api/products.hpp"
+#include "api/dense.hpp"
 
 namespace mxp::dense {
 
 struct UpdatePolicy {
   Format format = Format::fp32;  ///< of the Schur complement updates
   Scaling scaling = Scaling::automatic;
-  bool is_forced = false;              ///< otherwise updates too small to gain from the format run in FP32
-  Format solve_format = Format::fp32;  ///< of large products inside triangular solves
+  bool is_forced = false;               ///< otherwise updates too small to gain from the format run in a wider one
+  Format solve_format = Format::fp32;   ///< of large products inside triangular solves
+  Format skinny_format = Format::fp32;  ///< of products that do not repay a conversion pass, unless they are tiny
 };
 
 /// The update flops that ran on one path.
@@ -39,6 +40,9 @@ class Updates {
 
   /// For multipliers a, which partial pivoting has bounded.
   void eliminate(Operand a, Operand b, MatrixView<T> c);
+  /// The same on a side lane, after the work queued so far and beside what follows, up to rejoin().
+  void eliminate_aside(const SideLane& lane, Operand a, Operand b, MatrixView<T> c);
+  void rejoin();
   /// For rows u of the Cholesky factor of a matrix whose diagonal is under 4: a is the transpose of u's first columns,
   /// and b is u. What lies below c's diagonal may be left out.
   void eliminate_symmetric(Operand u, MatrixView<T> c);
@@ -49,11 +53,15 @@ class Updates {
 
  private:
   ProductRequest request_for(Size m, Size n, Size k, float bound_a, float bound_b) const;
-  ProductPath subtract(const ProductRequest& request, Operand a, Operand b, MatrixView<T> c);
+  static ProductPath subtract(Multiplier& multiplier, const ProductRequest& request, Operand a, Operand b,
+                              MatrixView<T> c);
   void tally(const ProductPath& path, Size m, Size n, Size k);
 
+  Backend& backend_;
   UpdatePolicy policy_;
   std::unique_ptr<Multiplier> multiplier_;
+  Stream side_stream_;
+  std::unique_ptr<Multiplier> side_multiplier_;
   std::vector<UpdateShare> shares_;
 };
 
