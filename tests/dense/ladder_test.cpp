@@ -95,14 +95,14 @@ TEST_P(DenseLadderTest, AShiftRestoresTheDefinitenessThatRoundingTakes) {
 TEST_P(DenseLadderTest, LargeMatricesStartOnTheRungThatTheirDiagonalAllows) {
   if (!uses_tensor_cores()) return SUCCEED() << "without Tensor Cores every matrix starts in FP32";
   const auto view_for = [](const char* name, const char* method) {
-    return expect_solved(Entries(name, 3000), routes(method)[0]);
+    return expect_solved(Entries(name, 4100), routes(method)[0]);
   };
   const std::string general = view_for("gauss", "lu"), easy = view_for("bie", "lu");
   EXPECT_THAT(general, HasSubstr("format: fp16x2 (the diagonal is too weak for less)"));
-  EXPECT_THAT(general, HasSubstr("in fp16x2 (cuBLASLt"));
+  EXPECT_THAT(general, testing::ContainsRegex("update flops: [0-9.]+% in fp16x2 .*Tensor Cores"));
   EXPECT_THAT(general, Not(HasSubstr("need no pivoting")));
   EXPECT_THAT(easy, HasSubstr("format: fp16 (the diagonal is strong)"));
-  EXPECT_THAT(easy, HasSubstr("need no pivoting: 24 of 24"));
+  EXPECT_THAT(easy, HasSubstr("need no pivoting: 33 of 33"));
   EXPECT_THAT(view_for("matern", "cholesky"), HasSubstr("format: fp16x2 (the diagonal is too weak for less)"));
 }
 

@@ -14,10 +14,12 @@ constexpr float largest_multiplier = 1.001F;
 double flops_of(Size m, Size n, Size k) { return 2 * static_cast<double>(m * n) * static_cast<double>(k); }
 
 /// Converting the operands costs launches, and traffic that only a deep and wide product repays.
-Format format_for(const UpdatePolicy& policy, Format wanted, Size m, Size n, Size k) {
-  const Size side = std::min({m, n, k});
-  if (side >= (policy.skinny_format == Format::fp32 ? 256 : 512) && flops_of(m, n, k) >= 1.5e9) return wanted;
-  return side >= 64 && flops_of(m, n, k) >= 1e8 ? policy.skinny_format : Format::fp32;
+ProductRequest request_by_shape(const UpdatePolicy& policy, Format wanted, Size m, Size n, Size k) {
+  const auto [shortest, longest] = std::minmax({m, n, k});
+  if (shortest >= (policy.skinny_format == Format::fp32 ? 256 : 512) && flops_of(m, n, k) >= 1.5e9) {
+    return {wanted, wanted == Format::fp16x2 ? Scaling::uniform : Scaling::automatic, true};
+  }
+  return {shortest >= 64 && longest >= 4096 ? policy.skinny_format : Format::fp32, Scaling::automatic, true};
 }
 
 const char* describe(Scaling scaling) {
@@ -32,12 +34,13 @@ const char* describe(Scaling scaling) {
 
 }  // namespace
 
-std::string describe(const std::vector<UpdateShare>& shares) {
+std::string describe(std::vector<UpdateShare> shares) {
   double total = 0;
   for (const UpdateShare& share : shares) total += share.flops;
+  std::sort(shares.begin(), shares.end(), [](const UpdateShare& a, const UpdateShare& b) { return a.flops > b.flops; });
   std::string line;
   for (const auto& [path, flops] : shares) {
-    line += text(line.empty() ? "" : ", ", std::round(1000 * flops / total) / 10, "% in ", name_of(path.format), " (",
+    line += text(line.empty() ? "" : ", ", std::round(1e4 * flops / total) / 100, "% in ", name_of(path.format), " (",
                  path.kernel, describe(path.scaling), path.tensor_cores ? ", Tensor Cores" : "", ")");
   }
   return line.empty() ? "none, as one block holds the matrix" : line;
@@ -88,20 +91,20 @@ void Updates<T>::eliminate_symmetric(Operand u, MatrixView<T> c) {
 template <class T>
 void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c) {
   if (c.rows == 0 || c.columns == 0) return;
-  const Format format = format_for(policy_, policy_.solve_format, c.rows, c.columns, a.columns);
-  subtract(*multiplier_, {.format = format, .may_fall_back = true}, a, b, c);
+  subtract(*multiplier_, request_by_shape(policy_, policy_.solve_format, c.rows, c.columns, a.columns), a, b, c);
 }
 
 template <class T>
 ProductRequest Updates<T>::request_for(Size m, Size n, Size k, float bound_a, float bound_b) const {
-  const Format format = policy_.is_forced ? policy_.format : format_for(policy_, policy_.format, m, n, k);
+  ProductRequest request =
+      policy_.is_forced ? ProductRequest{policy_.format} : request_by_shape(policy_, policy_.format, m, n, k);
+  if (policy_.scaling != Scaling::automatic) request.scaling = policy_.scaling;
   // The bounds may be loose by many binades, which only FP16 and wider formats can spare.
-  const bool trusts_bounds = unit_roundoff(format) <= unit_roundoff(Format::fp16);
-  return {.format = format,
-          .scaling = policy_.scaling,
-          .may_fall_back = !policy_.is_forced,
-          .bound_a = trusts_bounds ? bound_a : 0,
-          .bound_b = trusts_bounds ? bound_b : 0};
+  if (unit_roundoff(request.format) <= unit_roundoff(Format::fp16)) {
+    request.bound_a = bound_a;
+    request.bound_b = bound_b;
+  }
+  return request;
 }
 
 template <class T>

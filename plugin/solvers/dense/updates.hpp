@@ -24,8 +24,8 @@ struct UpdateShare {
   double flops = 0;
 };
 
-/// Such as "1.9% in fp32 (cuBLASLt), 98.1% in fp16 (cuBLASLt, uniform scales, Tensor Cores)".
-std::string describe(const std::vector<UpdateShare>& shares);
+/// Such as "98.1% in fp16 (cuBLASLt, uniform scales, Tensor Cores), 1.9% in fp32 (cuBLASLt)".
+std::string describe(std::vector<UpdateShare> shares);
 
 /// All operations are c -= a b, for a row-major c.
 template <class T>
