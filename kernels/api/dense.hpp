@@ -44,10 +44,12 @@ enum class Pivoting {
 struct Narrowing {
   const std::int32_t* row_exponents = nullptr;  ///< of R, within +-1022
   std::int32_t* column_exponents = nullptr;     ///< of C
-  /// If so, C is given and only W's upper triangle is copied, with zeros below it. Otherwise C is found: it brings the
-  /// largest entry of each column of R A near 1, and is the identity where that entry is 1/16 or more.
+  /// If so, C is given and only W's upper triangle is copied, with zeros in a band below it. Otherwise C is found: it
+  /// brings the largest entry of each column of R A near 1, and is the identity where that entry is 1/16 or more.
   bool symmetric = false;
   double shift = 0;  ///< added to W's diagonal
+  /// If given with `symmetric`, A's other triangle is read too, and this becomes nonzero if it is not the mirror image.
+  std::int32_t* asymmetry = nullptr;
 };
 
 /// How vectors enter and leave a working copy's scaling and order.
@@ -116,6 +118,7 @@ struct DenseProduct {
   const double* addend = nullptr;  ///< null for zero; may be y
   bool subtract = false;
   bool magnitudes = false;
+  bool is_symmetric = false;  ///< A is known to be exactly so, and one triangle may be all that is read
 };
 
 /// The kernels of one working precision.

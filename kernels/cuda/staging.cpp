@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
 constexpr std::size_t smallest_staged = 8 * chunk_bytes;
-constexpr int most_lanes = 12;
+constexpr int most_lanes = 16;
 
 /// Follows the affinity mask, so that ranks bound to a core do not crowd each other.
 int usable_cores() {

@@ -20,12 +20,17 @@ class BoundDense final : public DenseKernels {
 
   void survey_rows(MatrixView<const double> a, double* survey) override {
 #ifndef MXP_WITH_CUDA
-    if (backend_.device.threads == 1 && choose(a.rows).specialized) return x86::survey_rows(a, survey);
+    if (backend_.device.threads == 1 && choose(a.rows).specialized)
+      return x86::survey_rows(backend_.device.vector_unit, a, survey);
 #endif
     portable::survey_rows(backend_.runtime, a, survey);
   }
   void multiply(MatrixView<const double> a, const DenseProduct& product) override {
-#ifndef MXP_WITH_CUDA
+#ifdef MXP_WITH_CUDA
+    if (product.is_symmetric && !product.magnitudes && choose(a.rows).specialized) {
+      return cuda::multiply_symmetric(backend_.runtime, a, product);
+    }
+#else
     if (!product.magnitudes && choose(a.rows).specialized) return x86::multiply_dense(backend_.find_blas, a, product);
 #endif
     portable::multiply_dense(backend_.runtime, a, product);
@@ -53,7 +58,7 @@ class BoundDense final : public DenseKernels {
 #ifdef MXP_WITH_CUDA
     kernels.blocks = cuda::make_block_operations<T>(backend_.runtime, backend_.device, order, choice.reason);
 #else
-    kernels.blocks = x86::make_block_operations<T>(backend_.find_blas, choice.reason);
+    kernels.blocks = x86::make_block_operations<T>(backend_, choice.reason);
 #endif
   }
 

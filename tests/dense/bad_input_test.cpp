@@ -79,6 +79,18 @@ TEST_P(DenseInputTest, AnIndefiniteMatrixGetsLuUnlessItIsDeclaredDefinite) {
   }
 }
 
+TEST_P(DenseInputTest, CholeskySolvesTheMatrixItIsGivenEvenIfThatIsNotQuiteSymmetric) {
+  Entries a("matern", 300);
+  const Scoped<Mat> matrix = make_matrix(a);
+  const Scoped<KSP> lagged = make_ksp(matrix, routes("cholesky")[0] + " -ksp_reuse_preconditioner");
+  expect_solved(lagged, a);
+  EXPECT_EQ(view_of(lagged).find("exactly symmetric") != std::string::npos, GetParam().gpu);
+  a(3, 290) += 1e-6;
+  set_values(matrix, a.values);
+  expect_solved(lagged, a);
+  for (const std::string& route : routes("cholesky")) expect_solved(a, route);
+}
+
 TEST_P(DenseInputTest, ScalesFarOutsideFp32GiveEveryEntryOfTheSolutionInFull) {
   struct Scales {
     double rows, row_spread, columns, column_spread;  ///< in decades

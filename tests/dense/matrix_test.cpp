@@ -32,6 +32,49 @@ TEST_P(MatrixTest, ProductsAgreeWithPlainLoops) {
   }
 }
 
+TEST_P(MatrixTest, ASymmetricProductAgreesWithPlainLoops) {
+  for (const Size n : {1, 255, 1031}) {
+    Array<double> a(n, n, 1), x(n, 1, 2, 1), y(n, 1, 3, 1);
+    for (Size i = 0; i < n; ++i) {
+      for (Size j = 0; j < i; ++j) a(i, j) = a(j, i);
+    }
+    double* const sums = y.send(runtime()).data;
+    backend().dense->multiply(a.send(runtime()), {x.send(runtime()).data, sums, sums, true, false, true});
+    const Array<double> found = y.fetch();
+    Worst error;
+    for (Size i = 0; i < n; ++i) {
+      double sum = y(i, 0);
+      for (Size j = 0; j < n; ++j) sum -= a(i, j) * x(j, 0);
+      error(found(i, 0) - sum);
+    }
+    EXPECT_LE(error.value, 1e-14 * n) << n;
+  }
+}
+
+TEST_P(MatrixTest, SymmetricNarrowingCopiesOneTriangleAndNoticesAnyAsymmetry) {
+  std::mt19937 generator(9);
+  for (int trial = 0; trial < 20; ++trial) {
+    const auto n = static_cast<Size>(2 + generator() % 170), spoiled = static_cast<Size>(1 + generator() % (n - 1));
+    Array<double> a(n, n, trial);
+    for (Size i = 0; i < n; ++i) {
+      for (Size j = 0; j < i; ++j) a(i, j) = a(j, i);
+    }
+    if (trial % 2) a(spoiled, static_cast<Size>(generator() % spoiled)) *= 1 + 0x1p-51;
+    Array<float> w(n, n, 8);
+    const Buffer<std::int32_t> exponents(runtime(), std::vector<std::int32_t>(n, 1), "exponents");
+    const Buffer<std::int32_t> asymmetry(runtime(), std::vector<std::int32_t>{0}, "asymmetry");
+    WorkingKernels<float> kernels;
+    backend().dense->make(n, kernels);
+    kernels.conversions->narrow(a.send(runtime()).transposed(),
+                                {exponents.data(), exponents.data(), true, 0, asymmetry.data()}, w.send(runtime()));
+    EXPECT_EQ(asymmetry.to_host().front(), trial % 2) << n;
+    const Array<float> found = w.fetch();
+    for (Size j = 0; j < n; ++j) {
+      for (Size i = 0; i < n; ++i) ASSERT_EQ(found(j, i), i < j ? 0 : static_cast<float>(4 * a(j, i))) << n;
+    }
+  }
+}
+
 TEST_P(MatrixTest, TheSurveySetsTheDiagonalApartAndShowsANan) {
   constexpr Size n = 301;
   Array<double> a(n, n, 5), survey(3, n, 6, n);

@@ -1,4 +1,4 @@
-// Block operations for NVIDIA GPUs.
+// Dense kernels for NVIDIA GPUs.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,9 @@
 #include "api/dense.hpp"
 
 namespace mxp::cuda {
+
+/// For a symmetric A, of which it reads one triangle. Not for magnitudes.
+void multiply_symmetric(Runtime& runtime, MatrixView<const double> a, const DenseProduct& product);
 
 /// For matrices up to the order, which the guard has accepted.
 template <class T>

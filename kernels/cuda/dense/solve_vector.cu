@@ -29,25 +29,6 @@ __device__ __forceinline__ void fetch_part(const T* posted, bool is_urgent, Pack
   reinterpret_cast<ulonglong2*>(part)[lane()] = words;
 }
 
-/// Sums each of `Count` values over the warp. Lane l ends with the sum of value l / (32 / Count).
-template <class T, int Count>
-__device__ __forceinline__ T sum_each(const T (&values)[Count], int distance = warp_size / 2) {
-  if constexpr (Count == 1) {
-    T sum = values[0];
-    for (; distance > 0; distance /= 2) sum += __shfl_xor_sync(whole_warp, sum, distance);
-    return sum;
-  } else {
-    const bool is_upper = threadIdx.x & distance;
-    T halves[Count / 2];
-#pragma unroll
-    for (int k = 0; k < Count / 2; ++k) {
-      const T lower = values[k], upper = values[k + Count / 2];
-      halves[k] = (is_upper ? upper : lower) + __shfl_xor_sync(whole_warp, is_upper ? lower : upper, distance);
-    }
-    return sum_each(halves, distance / 2);
-  }
-}
-
 /// Run by one warp: solves for the block's part of x in place, and posts it.
 template <class T>
 __device__ __forceinline__ void finish_part(const Triangle<T>& diagonal, Packet<T>* part, T* posted, T* x) {

@@ -23,6 +23,25 @@ __device__ __forceinline__ unsigned warp_maximum(unsigned value) {
 #endif
 }
 
+/// Sums each of `Count` values over the warp. Lane l ends with the sum of value l / (32 / Count).
+template <class T, int Count>
+__device__ __forceinline__ T sum_each(const T (&values)[Count], int distance = warp_size / 2) {
+  if constexpr (Count == 1) {
+    T sum = values[0];
+    for (; distance > 0; distance /= 2) sum += __shfl_xor_sync(whole_warp, sum, distance);
+    return sum;
+  } else {
+    const bool is_upper = threadIdx.x & distance;
+    T halves[Count / 2];
+#pragma unroll
+    for (int k = 0; k < Count / 2; ++k) {
+      const T lower = values[k], upper = values[k + Count / 2];
+      halves[k] = (is_upper ? upper : lower) + __shfl_xor_sync(whole_warp, is_upper ? lower : upper, distance);
+    }
+    return sum_each(halves, distance / 2);
+  }
+}
+
 /// Within a rounding or so for a usable pivot, and without the branches of a division.
 __device__ __forceinline__ float reciprocal(float x) {
   float rough;

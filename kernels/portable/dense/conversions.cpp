@@ -7,6 +7,8 @@ namespace mxp::portable {
 namespace {
 
 constexpr int no_exponent = -(1 << 20);
+/// A symmetric update may run so far past the diagonal. It should meet numbers there.
+constexpr Size zeroed_band = 2048;
 
 /// The e for which the largest of the finite 2^(exponents_i - e) |v_i| is in [1/2, 1); 0 if all are zero.
 KOKKOS_INLINE_FUNCTION int norm_exponent(const Team& team, const double* v, const std::int32_t* exponents, Size size) {
@@ -53,9 +55,10 @@ void narrow_rows(Stream stream, MatrixView<const double> a, Narrowing how, Matri
         const double* column = a.data + j * a.column_stride;
         if (how.symmetric) {
           const double scale = two_to<double>(how.column_exponents[j]);
-          Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j), [&](Size i) { row[i] = 0; });
+          Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j > zeroed_band ? j - zeroed_band : 0, j),
+                               [&](Size i) { row[i] = 0; });
           stream_through(
-              team, j, n,
+              team, j, how.asymmetry ? j + 1 : n,
               [&](Size i) { return static_cast<T>(column[i] * scale * two_to<double>(how.row_exponents[i])); },
               [&](Size i, T entry) { row[i] = entry; });
         } else {
@@ -64,6 +67,37 @@ void narrow_rows(Stream stream, MatrixView<const double> a, Narrowing how, Matri
         }
         team.team_barrier();
         if (team.team_rank() == 0) row[j] += static_cast<T>(how.shift);
+      });
+}
+
+/// Copies what lies strictly below A's diagonal, and compares it with its mirror image. A work item has a few entries
+/// of one row of a tile, so that on a GPU both triangles are read in whole sectors.
+template <class T>
+void narrow_and_compare(Stream stream, MatrixView<const double> a, Narrowing how, MatrixView<T> w) {
+  constexpr int side = 32, share = 4, items = side * side / share;
+  const auto tiles = static_cast<unsigned>(pieces(a.rows, side));
+  // Tile rows r and tiles - 1 - r together have tiles + 1 tiles on and below the diagonal.
+  Kokkos::parallel_for(
+      "narrow a symmetric matrix", range(stream, pieces(tiles, 2) * (tiles + 1) * items), KOKKOS_LAMBDA(Size item) {
+        const auto tile = static_cast<unsigned>(item / items), pair = tile / (tiles + 1), place = tile % (tiles + 1);
+        const bool is_upper = place <= pair;
+        if (!is_upper && 2 * pair + 1 == tiles) return;
+        const Size i = Size{is_upper ? pair : tiles - 1 - pair} * side + item % side;
+        const Size first = Size{is_upper ? place : place - pair - 1} * side + item % items / side * share;
+        if (i >= a.rows) return;
+        double entries[share], mirrored[share];
+        for (int k = 0; k < share; ++k) {
+          const Size j = Kokkos::min(first + k, i);
+          entries[k] = a.data[i + j * a.column_stride];
+          mirrored[k] = a.data[j + i * a.column_stride];
+        }
+        const double scale = two_to<double>(how.row_exponents[i]);
+        for (int k = 0; k < share; ++k) {
+          const Size j = first + k;
+          if (j < i)
+            w.data[j * w.row_stride + i] = static_cast<T>(entries[k] * two_to<double>(how.column_exponents[j]) * scale);
+          if (entries[k] != mirrored[k]) *how.asymmetry = 1;
+        }
       });
 }
 
@@ -105,6 +139,7 @@ class PortableConversions final : public Conversions<T> {
 
   void narrow(MatrixView<const double> a, const Narrowing& narrowing, MatrixView<T> w) override {
     narrow_rows(stream_, a, narrowing, w);
+    if (narrowing.symmetric && narrowing.asymmetry) narrow_and_compare(stream_, a, narrowing, w);
   }
   void gather(MatrixView<const double> b, const Transfer& transfer, MatrixView<T> w) override {
     gather_columns(stream_, b, transfer, w);

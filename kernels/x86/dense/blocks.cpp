@@ -6,8 +6,8 @@
 #include "formats/bits.hpp"
 #include "formats/pivot.hpp"
 #include "x86/dense/blas.hpp"
-#include "x86/dense/clones.hpp"
 #include "x86/dense/dense.hpp"
+#include "x86/dense/vectorized.hpp"
 
 namespace mxp::x86 {
 namespace {
@@ -20,7 +20,7 @@ constexpr Size run = 256 / sizeof(T);
 
 /// y -= sum over k < count of weights[k] * lines[k], for `length` entries. Lines are `stride` apart.
 template <class T>
-MXP_INLINE void subtract_lines(T* y, const T* lines, Size stride, const T* weights, Size count, Size length) {
+void subtract_lines(T* y, const T* lines, Size stride, const T* weights, Size count, Size length) {
   Size i = 0;
   for (; i + run<T> <= length; i += run<T>) {
     T sums[run<T>];
@@ -39,7 +39,7 @@ MXP_INLINE void subtract_lines(T* y, const T* lines, Size stride, const T* weigh
 /// The first of the largest, where NaN is larger than any number. Magnitudes are compared as integers, which
 /// vectorizes.
 template <class T>
-MXP_INLINE Size find_largest(const T* x, Size length) {
+Size find_largest(const T* x, Size length) {
   const auto size = [x](Size i) { return bits_of(x[i]) << 1; };
   const auto largest_in = [&](Size first, Size last) {
     decltype(size(0)) largest = 0;
@@ -55,7 +55,7 @@ MXP_INLINE Size find_largest(const T* x, Size length) {
 
 /// Left-looking, on a column-major panel. Returns whether all pivots were usable.
 template <class T>
-MXP_FOR_EACH_VECTOR_UNIT bool factor_columns(T* a, Size rows, Size columns, Size stride, std::int32_t* pivots) {
+bool factor_columns(T* a, Size rows, Size columns, Size stride, std::int32_t* pivots) {
   bool are_usable = true;
   for (Size j = 0; j < columns; ++j) {
     T* const column = a + j * stride;
@@ -91,13 +91,13 @@ void pair_entries(MatrixView<T> panel, T* copy, Size stride, const Move& move) {
 }
 
 template <class T>
-MXP_FOR_EACH_VECTOR_UNIT void swap_runs(T* __restrict a, T* __restrict b, Size length) {
+void swap_runs(T* __restrict a, T* __restrict b, Size length) {
   for (Size i = 0; i < length; ++i) std::swap(a[i], b[i]);
 }
 
 /// For a row-major b, whose strips stay in the first-level cache.
 template <class T>
-MXP_FOR_EACH_VECTOR_UNIT void substitute_rows(const Triangle<T>& t, MatrixView<T> b) {
+void substitute_rows(const Triangle<T>& t, MatrixView<T> b) {
   const Size order = t.order();
   T rows[width][width];
   for (Size i = 0; i < order; ++i) {
@@ -120,7 +120,8 @@ MXP_FOR_EACH_VECTOR_UNIT void substitute_rows(const Triangle<T>& t, MatrixView<T
 template <class T>
 class CpuBlocks final : public BlockOperations<T> {
  public:
-  CpuBlocks(BlasLookup find_blas, const char* reason) : blas_(find_blas), reason_(reason) {}
+  CpuBlocks(const Backend& backend, const char* reason)
+      : unit_(backend.device.vector_unit), blas_(backend.find_blas), reason_(reason) {}
 
   Size granule() const override { return 1; }
   Size block_width(Size) const override { return width; }
@@ -129,7 +130,9 @@ class CpuBlocks final : public BlockOperations<T> {
     const Size stride = ((panel.rows / 16 + 1) | 1) * 16;  // columns then start in different cache sets
     columns_.resize(std::max<std::size_t>(columns_.size(), stride * panel.columns));
     pair_entries(panel, columns_.data(), stride, [](T entry, T& copy) { copy = entry; });
-    if (!factor_columns(columns_.data(), panel.rows, panel.columns, stride, pivots)) report->broke_down = 1;
+    const bool is_sound =
+        vectorized(unit_, [&] { return factor_columns(columns_.data(), panel.rows, panel.columns, stride, pivots); });
+    if (!is_sound) report->broke_down = 1;
     pair_entries(panel, columns_.data(), stride, [](T& entry, T copy) { entry = copy; });
   }
 
@@ -137,7 +140,9 @@ class CpuBlocks final : public BlockOperations<T> {
     for (Size j = 0; j < count; ++j) {
       if (pivots[j] == j) continue;
       for (const MatrixView<T>& rows : {left, right}) {
-        swap_runs(rows.data + j * rows.row_stride, rows.data + pivots[j] * rows.row_stride, rows.columns);
+        vectorized(unit_, [&] {
+          swap_runs(rows.data + j * rows.row_stride, rows.data + pivots[j] * rows.row_stride, rows.columns);
+        });
       }
     }
   }
@@ -156,13 +161,14 @@ class CpuBlocks final : public BlockOperations<T> {
   }
 
   void solve_block(const Triangle<T>& t, MatrixView<T> b) override {
-    b.column_stride == 1 ? substitute_rows(t, b) : blas_.solve(t, b);
+    b.column_stride == 1 ? vectorized(unit_, [&] { substitute_rows(t, b); }) : blas_.solve(t, b);
   }
   void solve_vector(const Triangle<T>& t, T* x) override { blas_.solve(t, x); }
 
   std::string describe() const override { return text("x86 and BLAS (", reason_, ")"); }
 
  private:
+  VectorUnit unit_;
   DenseBlas<T> blas_;
   const char* reason_;
   std::vector<T> columns_;
@@ -171,11 +177,11 @@ class CpuBlocks final : public BlockOperations<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<BlockOperations<T>> make_block_operations(BlasLookup find_blas, const char* reason) {
-  return std::make_unique<CpuBlocks<T>>(find_blas, reason);
+std::unique_ptr<BlockOperations<T>> make_block_operations(const Backend& backend, const char* reason) {
+  return std::make_unique<CpuBlocks<T>>(backend, reason);
 }
 
-template std::unique_ptr<BlockOperations<float>> make_block_operations(BlasLookup, const char*);
-template std::unique_ptr<BlockOperations<double>> make_block_operations(BlasLookup, const char*);
+template std::unique_ptr<BlockOperations<float>> make_block_operations(const Backend&, const char*);
+template std::unique_ptr<BlockOperations<double>> make_block_operations(const Backend&, const char*);
 
 }  // namespace mxp::x86

@@ -8,12 +8,12 @@
 
 namespace mxp::x86 {
 
-void survey_rows(MatrixView<const double> a, double* survey);
+void survey_rows(VectorUnit unit, MatrixView<const double> a, double* survey);
 
 /// Not for magnitudes.
 void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product);
 
 template <class T>
-std::unique_ptr<BlockOperations<T>> make_block_operations(BlasLookup find_blas, const char* reason);
+std::unique_ptr<BlockOperations<T>> make_block_operations(const Backend& backend, const char* reason);
 
 }  // namespace mxp::x86

@@ -2,18 +2,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/host_device.hpp"
 #include "x86/dense/blas.hpp"
-#include "x86/dense/clones.hpp"
 #include "x86/dense/dense.hpp"
+#include "x86/dense/vectorized.hpp"
 
 namespace mxp::x86 {
 namespace {
 
 /// Adds rows [first, last) of some columns to the survey.
 template <int Columns>
-MXP_INLINE void fold(const double* columns, Size stride, Size first, Size last, double* __restrict largest,
-                     double* __restrict sums) {
+void fold(const double* columns, Size stride, Size first, Size last, double* __restrict largest,
+          double* __restrict sums) {
   for (Size i = first; i < last; ++i) {
     double most = largest[i], sum = sums[i];
     for (int k = 0; k < Columns; ++k) {
@@ -26,7 +25,7 @@ MXP_INLINE void fold(const double* columns, Size stride, Size first, Size last, 
   }
 }
 
-MXP_FOR_EACH_VECTOR_UNIT void fold_columns(const double* a, Size stride, Size n, double* largest, double* sums) {
+void fold_columns(const double* a, Size stride, Size n, double* largest, double* sums) {
   constexpr int batch = 8;
   for (Size first = 0; first < n; first += batch) {
     const bool is_whole = first + batch <= n;
@@ -44,11 +43,11 @@ MXP_FOR_EACH_VECTOR_UNIT void fold_columns(const double* a, Size stride, Size n,
 
 }  // namespace
 
-void survey_rows(MatrixView<const double> a, double* survey) {
+void survey_rows(VectorUnit unit, MatrixView<const double> a, double* survey) {
   const Size n = a.rows;
   for (Size i = 0; i < n; ++i) survey[i] = a.data[i + i * a.column_stride];
   std::fill_n(survey + n, 2 * n, 0.0);
-  fold_columns(a.data, a.column_stride, n, survey + n, survey + 2 * n);
+  vectorized(unit, [=] { fold_columns(a.data, a.column_stride, n, survey + n, survey + 2 * n); });
 }
 
 void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product) {

@@ -29,7 +29,9 @@ MatrixView<const double> FactoredOperator::entries() const {
   return transposed_ ? factorization_.matrix().transposed() : factorization_.matrix();
 }
 
-void FactoredOperator::apply(const double* x, double* y) { space_.backend.dense->multiply(entries(), {x, y}); }
+void FactoredOperator::apply(const double* x, double* y) {
+  space_.backend.dense->multiply(entries(), {.x = x, .y = y, .is_symmetric = factorization_.is_known_symmetric()});
+}
 
 bool FactoredOperator::magnitudes(const double* x, double* y) {
   space_.backend.dense->multiply(entries(), {.x = x, .y = y, .magnitudes = true});

@@ -47,6 +47,7 @@ class Factorization {
   /// Null after a failure.
   Factors* factors() const { return failure_ == Failure::none ? factors_.get() : nullptr; }
   Failure failure() const { return failure_; }
+  bool is_known_symmetric() const { return !is_stale_ && factors() && factors()->is_of_symmetric_matrix(); }
   bool is_forced() const { return options_.format.has_value(); }
   MatrixView<const double> matrix() const { return a_; }
   const Evidence& evidence() const { return survey_.evidence; }

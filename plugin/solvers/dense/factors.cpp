@@ -35,7 +35,9 @@ class WorkingFactors final : public Factors {
     updates_.reset();
     const std::vector<std::int32_t>& exponents = is_lu() ? survey.row_exponents : survey.symmetric_exponents;
     runtime_.upload(row_exponents(), exponents.data(), order_ * sizeof(std::int32_t));
-    kernels_.conversions->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift}, w_);
+    Buffer<std::int32_t> asymmetry(runtime_, !is_lu() && backend_.device.is_gpu ? 1 : 0, "sign of asymmetry");
+    asymmetry.zero();
+    kernels_.conversions->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift, asymmetry.data()}, w_);
 
     Buffer<PanelReport> report(runtime_, 1, "report of the panels");
     report.zero();
@@ -48,6 +50,7 @@ class WorkingFactors final : public Factors {
       elimination().factor_cholesky(w_, report.data());
     }
     report_ = read_back(runtime_, report.data());
+    is_symmetric_ = !asymmetry.empty() && !read_back(runtime_, asymmetry.data());
     return !report_.broke_down;
   }
 
@@ -64,6 +67,8 @@ class WorkingFactors final : public Factors {
     kernels_.conversions->scatter(work, transposed ? by_rows : by_columns, x);
   }
 
+  bool is_of_symmetric_matrix() const override { return is_symmetric_; }
+
   std::vector<std::int32_t> exponents(bool of_rows) const override {
     std::vector<std::int32_t> found(order_);
     runtime_.download(found.data(), of_rows ? row_exponents() : column_exponents(), order_ * sizeof(std::int32_t));
@@ -77,6 +82,7 @@ class WorkingFactors final : public Factors {
       lines.push_back(text("panels that proved to need no pivoting: ", report_.unpivoted, " of ",
                            w_.rows / kernels_.blocks->block_width(w_.rows)));
     }
+    if (is_symmetric_) lines.emplace_back("the matrix proved exactly symmetric");
     if (plan_.shift > 0) lines.push_back(text("shift of the equilibrated diagonal: ", plan_.shift));
     return lines;
   }
@@ -118,6 +124,7 @@ class WorkingFactors final : public Factors {
   FactorPlan plan_;
   std::unique_ptr<Updates<T>> updates_;
   PanelReport report_;
+  bool is_symmetric_ = false;
   Buffer<T> work_;
   Buffer<std::int32_t> norm_exponents_;
 };
