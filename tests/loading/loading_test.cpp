@@ -59,6 +59,7 @@ TEST(Loading, TheFrontLibraryNeedsNeitherCudaNorOpenMp) {
 TEST(Loading, AnotherPetscGetsOneSentence) {
   const Finished found = run("ls -1 /usr/lib/*/libpetsc*_*.so.*.*.* $PETSCMXP_OTHER_PETSC 2>/dev/null");
   const Finished own = run(text("realpath $(ldd ", built("lib/libpetscmxp.so"), " | grep -o '/[^ ]*libpetsc[^ ]*')"));
+  const auto is_64_bit = [](const std::string& path) { return path.find("libpetsc64") != std::string::npos; };
   int refusals = 0;
   for (const std::string& library : lines_of(found.output)) {
     const bool is_own = own.output == std::filesystem::canonical(library).string() + '\n';
@@ -73,9 +74,8 @@ TEST(Loading, AnotherPetscGetsOneSentence) {
       ++refusals;
       EXPECT_THAT(start.output, testing::ContainsRegex("petsc-mxp was built for .*, but this program runs with "));
       if (scope == "local") continue;
-      const char* cause = library.find("petsc64") != std::string::npos   ? "64-bit indices"
-                          : library.find("complex") != std::string::npos ? "complex"
-                                                                         : "-bit indices";
+      const bool has_own_width = is_64_bit(library) == is_64_bit(own.output);
+      const char* cause = has_own_width && library.find("complex") != std::string::npos ? "complex" : "-bit indices";
       EXPECT_THAT(start.output, AnyOf(HasSubstr(cause), HasSubstr("runs with PETSc 3."), HasSubstr("CUDA")));
     }
   }

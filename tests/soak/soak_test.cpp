@@ -59,7 +59,7 @@ class Soak : public PetscTest {
     runtime().synchronize();
     const double heap_growth = heap_bytes() - heap, device_growth = available - runtime().available_bytes();
     RecordProperty("heap_growth", std::to_string(heap_growth));
-    // A leak of the smallest block would take 32 bytes a cycle. What malloc caches counts as in use, and varies.
+    // A leak of the smallest block would take 32 bytes a cycle.
     EXPECT_LT(heap_growth, 32e3);
     if (GetParam().gpu) {
       EXPECT_LE(device_growth, 0) << "unless another process uses this GPU";
