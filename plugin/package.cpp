@@ -6,7 +6,7 @@
 #include "mat/aijmxp.hpp"
 #include "mat/factor.hpp"
 #include "pc/dense.hpp"
-#include "pc/simple.hpp"
+#include "pc/sparse_types.hpp"
 #include "petscmxp.h"
 
 namespace {
@@ -26,6 +26,9 @@ void register_types() {
   mxp::pc::register_dense_types();
   mxp::bridge::call(PCRegister(PCMXPJACOBI, mxp::pc::create_jacobi));
   mxp::bridge::call(PCRegister(PCMXPCHEBYSHEV, mxp::pc::create_chebyshev));
+  mxp::bridge::call(PCRegister(PCMXPAMG, mxp::pc::create_amg));
+  mxp::bridge::call(PCRegister(PCMXPGAMG, mxp::pc::create_gamg));
+  mxp::bridge::call(PCRegister(PCMXPMG, mxp::pc::create_mg));
 
   mxp::mat::register_solver_type();
   mxp::mat::register_aijmxp();

@@ -11,6 +11,7 @@ namespace mxp {
 class BlockDiagonalKernels;
 class DenseKernels;
 class KrylovKernels;
+class MultigridKernels;
 class SparseKernels;
 class TileProducts;
 class VectorKernels;
@@ -30,6 +31,7 @@ struct Backend {
   std::shared_ptr<BlockDiagonalKernels> block_diagonal;
 
   std::shared_ptr<SparseKernels> sparse;
+  std::shared_ptr<MultigridKernels> multigrid;
 
   std::shared_ptr<TileProducts> products;
 

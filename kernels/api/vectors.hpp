@@ -1,7 +1,6 @@
 // Operations on vectors of FP32 or FP64 entries. Every pointer is to back-end memory.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 
@@ -44,6 +43,7 @@ enum class Function {
   one,
   noise,  ///< between -1 and 1, and fixed by the entry's place
   reciprocal,
+  reciprocal_or_zero,  ///< 0 for 0
   root_of_magnitude,
   signed_root,
 };
@@ -62,8 +62,6 @@ class VectorKernels {
   virtual void combine(Size size, const double* addend, double factor, const double* scale, Input x, Output y) = 0;
   /// y = factor f(x), entry by entry. y may be x, and x is null if f ignores it.
   virtual void map(Size size, double factor, Function f, const double* x, Output y) = 0;
-  /// y = the sum of the terms, in the extent's format. y may be one of them.
-  virtual void blend(const Extent& extent, const std::array<Term, 4>& terms, void* y) = 0;
   /// y_i = x[indices_i].
   virtual void gather(Size count, const std::int32_t* indices, Input x, void* y) = 0;
   /// Of factor scale x, where `scale` may be null. Waits for the result.

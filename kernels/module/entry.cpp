@@ -7,6 +7,7 @@
 #include "module/platform.hpp"
 #include "module/products/multiplier.hpp"
 #include "module/sparse.hpp"
+#include "portable/multigrid/kernels.hpp"
 #include "portable/vector/kernels.hpp"
 
 namespace mxp::module {
@@ -18,6 +19,7 @@ void bind_kernels(Backend& backend) {
   backend.block_diagonal = portable::make_block_diagonal_kernels(backend.runtime);
 
   backend.sparse = make_sparse_kernels(backend);
+  backend.multigrid = std::make_shared<portable::Multigrid>(backend.runtime);
 
   // products
   backend.products = make_products(backend);

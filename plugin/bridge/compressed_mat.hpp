@@ -3,29 +3,17 @@
 
 #include <array>
 
-#include "bridge/csr_access.hpp"
-#include "bridge/handle.hpp"
+#include "bridge/mat_source.hpp"
 #include "solvers/sparse/sparse_operator.hpp"
 
 namespace mxp::bridge {
-
-/// Which matrix, in which state.
-struct MatStamp {
-  MatStamp() = default;
-  explicit MatStamp(Mat matrix);
-
-  PetscObjectId id = -1;
-  PetscObjectState state = -1;
-
-  bool operator==(const MatStamp&) const = default;
-};
 
 /// Why a matrix cannot be compressed, or null if it can: AIJ, BAIJ, SBAIJ and SELL, with PETSc's own MatMult().
 const char* obstacle_to_compression(Mat matrix);
 
 class CompressedMat {
  public:
-  explicit CompressedMat(const VectorSpace& space) : space_(space) {}
+  explicit CompressedMat(const VectorSpace& space) : space_(space), source_(space.backend, space.communicator) {}
 
   /// Brings the exact copy up to date, then calls `also` while the matrix's arrays are open. Collective.
   ///
@@ -42,10 +30,10 @@ class CompressedMat {
   MatStamp converted_from_;
   bool converted_is_transpose_ = false;
 
+  MatSource source_;
   std::unique_ptr<SparseOperator> operator_;
-  std::array<std::uint64_t, 5> pattern_hashes_{};
+  int pattern_number_ = 0;
   std::array<std::uint64_t, 2> value_hashes_{};
-  std::vector<PetscInt> ghost_columns_;
 };
 
 }  // namespace mxp::bridge

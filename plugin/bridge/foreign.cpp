@@ -29,11 +29,17 @@ PetscErrorCode multiply_dense_magnitudes(Mat matrix, bool transposed, Vec x, Vec
 
 }  // namespace
 
-void VecRelay::pass(const double* x, double* y, const std::function<PetscErrorCode(Vec, Vec)>& apply) {
+void VecRelay::pass(const double* x, double* y, const Action& apply) {
   make_vectors();
   copy_to(backend_, x, in_);
   call(apply(in_, out_));
   copy_from(backend_, out_, y);
+}
+
+void VecRelay::update(const double* x, double* y, const Action& apply) {
+  make_vectors();
+  copy_to(backend_, y, out_);
+  pass(x, y, apply);
 }
 
 void VecRelay::remove_null_space(MatNullSpace null_space, double* x) {
@@ -43,10 +49,10 @@ void VecRelay::remove_null_space(MatNullSpace null_space, double* x) {
   copy_from(backend_, in_, x);
 }
 
-void VecRelay::apply_to_ones(PC pc, double* y) {
+void VecRelay::apply_to_ones(double* y, const Action& apply) {
   make_vectors();
   call(VecSet(in_, 1));
-  call(PCApply(pc, in_, out_));
+  call(apply(in_, out_));
   copy_from(backend_, out_, y);
 }
 
@@ -62,6 +68,8 @@ void VecRelay::follow(Vec model) {
   call(VecGetSize(model, &models_size));
   if (!is_alike || size != models_size) in_.reset();
 }
+
+void VecRelay::follow(Mat model) { call(MatCreateVecs(model, in_.out(), out_.out())); }
 
 void VecRelay::make_vectors() {
   if (in_) return;

@@ -11,12 +11,18 @@ class VecRelay {
  public:
   explicit VecRelay(Backend& backend) : backend_(backend) {}
 
+  using Action = std::function<PetscErrorCode(Vec in, Vec out)>;
+
   /// y = what apply(in, out) leaves in `out`, for in = x.
-  void pass(const double* x, double* y, const std::function<PetscErrorCode(Vec in, Vec out)>& apply);
+  void pass(const double* x, double* y, const Action& apply);
+  /// The same, where `out` starts as y.
+  void update(const double* x, double* y, const Action& apply);
   void remove_null_space(MatNullSpace null_space, double* x);
-  void apply_to_ones(PC pc, double* y);
+  void apply_to_ones(double* y, const Action& apply);
   /// Names the Vec whose type the two take, which must live through their next use.
   void follow(Vec model);
+  /// Makes the two now, as a square matrix likes them.
+  void follow(Mat model);
 
  private:
   void make_vectors();

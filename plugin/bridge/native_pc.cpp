@@ -1,7 +1,9 @@
 #include "bridge/native_pc.hpp"
 
 #include "bridge/errors.hpp"
+#include "bridge/logging.hpp"
 #include "bridge/marks.hpp"
+#include "bridge/vector_access.hpp"
 
 namespace mxp::bridge {
 namespace {
@@ -13,9 +15,25 @@ constexpr const char* ksp_mark = "petscmxp_under_plugin_ksp";
 
 void set_native_pc(PetscObject owner, NativePc* native) { set_mark(owner, native_mark, native); }
 
-void set_under_plugin_ksp(PC pc, bool is_under) { set_mark(object(pc), ksp_mark, is_under ? pc : nullptr); }
+void apply_natively(NativePc& native, Vec r, Vec z, bool transposed) {
+  Backend& backend = *native.placement().backend;
+  Preconditioner& m = native.preconditioner(transposed);
+  VectorAccess from(backend, r, VectorAccess::Mode::read), to(backend, z, VectorAccess::Mode::write);
+  m.apply(from.data(), to.data());
+  log_flops(backend, native.flops());
+  to.close();
+  from.close();
+}
 
-bool is_under_plugin_ksp(PC pc) { return find_mark(object(pc), ksp_mark) != nullptr; }
+void set_vectors_of_plugin_ksp(PC pc, std::optional<Format> format) {
+  static Format fp32 = Format::fp32, fp64 = Format::fp64;
+  set_mark(object(pc), ksp_mark, !format ? nullptr : format == fp32 ? &fp32 : &fp64);
+}
+
+std::optional<Format> vectors_of_plugin_ksp(PC pc) {
+  const auto* format = static_cast<const Format*>(find_mark(object(pc), ksp_mark));
+  return format ? std::optional(*format) : std::nullopt;
+}
 
 NativePc* native_pc_of(PC pc) {
   PetscBool is_factor = PETSC_FALSE;

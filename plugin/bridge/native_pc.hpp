@@ -22,6 +22,13 @@ class NativePc {
   /// Whether M is diagonal, so that a KSP may fold it into its operator.
   virtual bool is_diagonal() const { return false; }
 
+  /// False if preconditioner() ignores its argument, and a transposed solve must go through PCApplyTranspose().
+  virtual bool has_transpose() const { return true; }
+  /// Whether a singular operator's null space stays small in what M returns.
+  virtual bool is_bounded() const { return true; }
+  /// Of one application, on this rank, unless it logs its own.
+  virtual double flops() const { return 0; }
+
   /// Bracket a KSP's use of the objects above, so that they may borrow the matrix's arrays in between.
   virtual void begin_solve() {}
   virtual void end_solve() noexcept {}
@@ -30,9 +37,13 @@ class NativePc {
 /// Marks a PC, or the factor Mat of a stock PCLU or PCCHOLESKY, as the plugin's. Null takes the mark away.
 void set_native_pc(PetscObject owner, NativePc* native);
 
-/// Tells a PC of any type whether a plugin KSP applies it, which then keeps the vectors on the PC's back end.
-void set_under_plugin_ksp(PC pc, bool is_under);
-bool is_under_plugin_ksp(PC pc);
+/// PCApply() for a PC that needs no refinement. It always computes in FP64: a PC that rounds its vectors is not linear,
+/// and a method that is not flexible would then report a convergence that its true residual denies.
+void apply_natively(NativePc& native, Vec r, Vec z, bool transposed);
+
+/// Tells a PC of any type that a plugin KSP will apply it on the PC's own back end, to vectors in this format.
+void set_vectors_of_plugin_ksp(PC pc, std::optional<Format> format);
+std::optional<Format> vectors_of_plugin_ksp(PC pc);
 
 /// Null for a PC that is not the plugin's. The PC is set up.
 NativePc* native_pc_of(PC pc);

@@ -22,8 +22,17 @@ Stream petsc_stream() {
 
 }  // namespace
 
-void wait_for_petsc(Runtime& runtime) { runtime.order(petsc_stream(), runtime.stream()); }
+/// Parts of PETSc's matrix code use the default stream, whatever the current one is.
+void wait_for_petsc(Runtime& runtime) {
+  const Stream current = petsc_stream();
+  runtime.order(current, runtime.stream());
+  if (current.native) runtime.order({}, runtime.stream());
+}
 
-void make_petsc_wait(Runtime& runtime) { runtime.order(runtime.stream(), petsc_stream()); }
+void make_petsc_wait(Runtime& runtime) {
+  const Stream current = petsc_stream();
+  runtime.order(runtime.stream(), current);
+  if (current.native) runtime.order(runtime.stream(), {});
+}
 
 }  // namespace mxp::bridge

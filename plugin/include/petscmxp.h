@@ -24,6 +24,9 @@ PETSCMXP_EXTERN PetscErrorCode PetscMxpInitializePackage(void);
 /* Sparse preconditioners */
 #define PCMXPJACOBI "mxpjacobi"
 #define PCMXPCHEBYSHEV "mxpchebyshev"
+#define PCMXPAMG "mxpamg"
+#define PCMXPGAMG "mxpgamg"
+#define PCMXPMG "mxpmg"
 
 /* Dense factorizations */
 #define PCMXPLU "mxplu"

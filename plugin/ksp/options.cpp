@@ -18,6 +18,7 @@ void Options::read(bridge::OptionItems items) {
     section.read("-ksp_gmres_restart", "The most directions that GMRES keeps; 0 for the default", restart, 0,
                  longest_restart);
   }
+  section.read("-ksp_mxp_cycle_multigrid", "Run a stock gamg or mg in the plugin's cycle", cycles_stock_multigrid);
   backend.read(items);
 }
 

@@ -15,7 +15,10 @@ struct Options {
   std::optional<Format> format;
   RefinementKind refinement = RefinementKind::automatic;
   int restart = 0;  ///< 0 for the method's default
+  bool cycles_stock_multigrid = true;
 
+  /// The format of the vectors with which a solve starts.
+  Format vectors() const { return krylov && format != Format::fp64 ? work_format(*krylov) : Format::fp64; }
   bool has_restart() const { return !krylov || krylov == KrylovKind::gmres; }
   void read(bridge::OptionItems items);
 };

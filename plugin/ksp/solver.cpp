@@ -46,8 +46,7 @@ void Solver::solve() {
   bridge::refuse_diagonal_scaling(ksp_->pc);
   call(PCSetUp(ksp_->pc));
   call(PCSetUpOnBlocks(ksp_->pc));
-  bridge::NativePc* native = bridge::native_pc_of(ksp_->pc);
-  if (native && bridge::share_failure(ksp_->pc)) native = nullptr;  // PCApply() then passes the failure on
+  bridge::NativePc* native = find_native_pc();
   const PcPath path = choose_pc_path(native);
   if (path != PcPath::native) native = nullptr;
   find_workspace(native ? native->placement()
@@ -69,9 +68,31 @@ void Solver::solve() {
     format_ = system.format();
     path_lines_ = system.describe();
   }
+  if (multigrid_obstacle_) path_lines_.push_back(text("multigrid: cycled by PETSc, since ", multigrid_obstacle_));
+  if (native && native == stock_multigrid_.get()) {
+    for (const std::string& level : stock_multigrid_->describe()) path_lines_.push_back(level);
+  }
   bridge::copy_to(backend, work.x.data(), ksp_->vec_sol);
   ksp_->reason = judge.reason_for(record_->outcome);
   if (ksp_->reason == KSP_DIVERGED_PC_FAILED) call(bridge::flag_failure(ksp_->vec_sol));
+}
+
+bridge::NativePc* Solver::find_native_pc() {
+  PC pc = ksp_->pc;
+  bridge::NativePc* native = bridge::native_pc_of(pc);
+  const bool is_stock_multigrid = options.cycles_stock_multigrid && (has_type(pc, PCGAMG) || has_type(pc, PCMG));
+  multigrid_obstacle_ = is_stock_multigrid ? bridge::PetscMultigrid::obstacle(pc) : nullptr;
+  if (!is_stock_multigrid || multigrid_obstacle_) {
+    stock_multigrid_.reset();
+  } else {
+    if (!stock_multigrid_ || stock_multigrid_->pc() != pc)
+      stock_multigrid_ = std::make_unique<bridge::PetscMultigrid>(pc);
+    const bool is_exact = options.format == Format::fp64;
+    stock_multigrid_->follow(options.backend, nullptr, is_exact ? options.format : std::nullopt, options.vectors());
+    return ksp_->transpose_solve ? nullptr : stock_multigrid_.get();
+  }
+  if (!native || (ksp_->transpose_solve && !native->has_transpose())) return nullptr;
+  return bridge::share_failure(pc) ? nullptr : native;  // PCApply() then passes the failure on
 }
 
 PcPath Solver::choose_pc_path(bridge::NativePc* native) const {
@@ -121,6 +142,7 @@ void Solver::build_solution(Vec solution) {
 
 void Solver::reset() {
   workspace_.reset();
+  stock_multigrid_.reset();
   record_.reset();
 }
 

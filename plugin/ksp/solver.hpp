@@ -1,6 +1,7 @@
 // The state of one of the plugin's KSPs, and the course of a solve.
 #pragma once
 
+#include "bridge/petsc_multigrid.hpp"
 #include "ksp/system.hpp"
 
 namespace mxp::ksp {
@@ -23,6 +24,7 @@ class Solver {
   Options options;
 
  private:
+  bridge::NativePc* find_native_pc();
   PcPath choose_pc_path(bridge::NativePc* native) const;
   const char* reason_to_stay_on_host(PcPath path) const;
   void find_workspace(const bridge::Placement& placement);
@@ -30,6 +32,8 @@ class Solver {
   KSP ksp_;
   bridge::Placement placement_;
   std::unique_ptr<Workspace> workspace_;
+  std::unique_ptr<bridge::PetscMultigrid> stock_multigrid_;
+  const char* multigrid_obstacle_ = nullptr;
   bool is_solving_ = false;
   std::optional<SolveRecord> record_;
   Format format_ = Format::fp64;

@@ -64,7 +64,7 @@ void System::read_diagonal() {
   space.communicator.together([&] {
     if (diagonal.empty()) diagonal = space.make_vector("Jacobi diagonal");
   });
-  workspace_.relay.apply_to_ones(ksp_->pc, diagonal.data());
+  workspace_.relay.apply_to_ones(diagonal.data(), [&](Vec ones, Vec out) { return PCApply(ksp_->pc, ones, out); });
   const Survey found = space.kernels().survey(space.size, 1, nullptr, diagonal.data());
   std::array<double, 3> faults{};
   faults[0] = found.least <= 0;
@@ -82,9 +82,9 @@ void System::find_null_space() {
   if (!null_space) return;
   remove_null_space_ = [&relay = workspace_.relay, null_space](double* x) { relay.remove_null_space(null_space, x); };
 
-  // A diagonal adds little of the null space, which A then ignores, so it is enough to take that from the corrections.
-  const bool is_simple = path_ == PcPath::none || path_ == PcPath::diagonal;
-  if (is_simple && norm_ == Norm::unpreconditioned) return;
+  // A ignores a small part of the null space, so it is enough to take that from the corrections.
+  const bool adds_little = native_ ? native_->is_bounded() : path_ != PcPath::foreign;
+  if (adds_little && norm_ == Norm::unpreconditioned) return;
   if (native_ && native_->is_factorization()) return;
   projected_m_ = std::make_unique<ProjectedPreconditioner>(workspace_.space, m_, remove_null_space_);
   m_ = projected_m_.get();
@@ -127,7 +127,7 @@ void System::build_krylov() {
   PetscInt order = 0;
   call(MatGetSize(amat_, &order, nullptr));
   const KrylovChoice choice{*options_.krylov, norm_, options_.restart ? options_.restart : default_restart, order};
-  auto ladder = std::make_unique<KrylovLadder>(choice, std::move(rounded), std::move(exact));
+  auto ladder = std::make_unique<KrylovLadder>(choice, std::move(rounded), std::move(exact), m_);
   krylov_ = ladder.get();
   ladder_ = std::move(ladder);
 }
@@ -162,9 +162,12 @@ double System::flops(const SolveRecord& record) const {
   const auto size = static_cast<double>(workspace_.space.size);
   const double product = sparse_ ? 2.0 * static_cast<double>(sparse_->entries()) : 0;  // a foreign one logs its own
   const double corrections = record.corrections * (product + 6 * size);
-  if (!krylov_ || record.iterations == 0) return corrections + (record.iterations - record.corrections) * product;
+  const double application = native_ ? native_->flops() : 0;
+  if (!krylov_ || record.iterations == 0)
+    return corrections + record.iterations * application + (record.iterations - record.corrections) * product;
   const KrylovMethod& method = krylov_->method();
-  return corrections + record.iterations * (method.flops_per_step() + method.products_per_step() * product);
+  return corrections +
+         record.iterations * (method.flops_per_step() + method.products_per_step() * (product + application));
 }
 
 std::vector<std::string> System::describe() const {

@@ -22,7 +22,7 @@ PetscErrorCode set_up(KSP ksp) {
   return guarded([&] {
     PC pc = nullptr;
     call(KSPGetPC(ksp, &pc));
-    bridge::set_under_plugin_ksp(pc, true);
+    bridge::set_vectors_of_plugin_ksp(pc, solver_of(ksp).options.vectors());
     if (!solver_of(ksp).options.krylov) offer_blocked_solves(ksp);
   });
 }
@@ -68,7 +68,7 @@ PetscErrorCode reset(KSP ksp) {
 
 PetscErrorCode destroy(KSP ksp) {
   return guarded([&] {
-    if (ksp->pc) bridge::set_under_plugin_ksp(ksp->pc, false);
+    if (ksp->pc) bridge::set_vectors_of_plugin_ksp(ksp->pc, std::nullopt);
     bridge::withdraw_from_setters(object(ksp));
     delete static_cast<Solver*>(std::exchange(ksp->data, nullptr));
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESSetRestart_C", nullptr));

@@ -1,55 +1,58 @@
-#include "solvers/sparse/chebyshev.hpp"
-
+// mxpchebyshev is a multigrid cycle of one level.
 #include <cmath>
 
-#include "bridge/csr_access.hpp"
-#include "bridge/halo.hpp"
-#include "pc/simple.hpp"
+#include "bridge/mat_source.hpp"
 #include "pc/sparse_pc.hpp"
+#include "pc/sparse_types.hpp"
+#include "solvers/multigrid/preconditioner.hpp"
 
 namespace mxp::pc {
 namespace {
 
-class ChebyshevPc final : public SparsePc {
+class Chebyshev final : public SparsePc {
  public:
-  explicit ChebyshevPc(PC pc) : SparsePc(pc) {}
+  explicit Chebyshev(PC pc) : SparsePc(pc) {}
 
   /// The transpose is built at its first use, from the matrix as it is then.
   Preconditioner& preconditioner(bool transposed) override {
-    if (transposed && !transpose_) transpose_ = make(matrix(), true, m_->largest_eigenvalue());
+    if (transposed && !transpose_) transpose_ = make(make_level(true));
     return transposed ? *transpose_ : *m_;
   }
+  double flops() const override { return m_->flops(); }
 
  private:
   void read_options(bridge::OptionSection& section) override {
-    section.read("-pc_mxp_degree", "The polynomial's degree, which is one more than its products", options_.degree, 1,
-                 100);
-    section.read("-pc_mxp_eigenvalue_range", "The largest eigenvalue that it damps, over the smallest", options_.range,
-                 1.1, 1e6);
+    section.read("-pc_mxp_degree", "The polynomial's degree, which is one more than its products", degree_, 1, 100);
+    section.read("-pc_mxp_eigenvalue_range", "The largest eigenvalue that it damps, over the smallest", range_, 1.1,
+                 1e6);
   }
 
   bool build(Mat matrix) override {
     std::optional<Buffer<double>> inverse = invert_diagonal(matrix);
     if (!inverse) return false;
     inverse_diagonal_ = std::move(*inverse);
-    m_ = make(matrix, false, std::nullopt);
-    return std::isfinite(m_->largest_eigenvalue());
+    multigrid::Level level = make_level(false);
+    largest_ = 1.1 * level.estimate_largest_eigenvalue();
+    if (!std::isfinite(largest_)) return false;
+    m_ = make(std::move(level));
+    return true;
   }
 
-  std::unique_ptr<Chebyshev> make(Mat matrix, bool transposed, std::optional<double> largest_eigenvalue) {
-    const bridge::Owned<Mat> aij = bridge::to_aij(matrix, transposed);
-    std::optional<bridge::CsrAccess> access;
-    space().communicator.together([&] { access.emplace(space().backend, aij); });
-    const DistributedCsr csr = access->csr();
-    entries_ = csr.local.pattern.entries + csr.remote.pattern.entries;
-    const std::shared_ptr<Halo> halo = bridge::make_halo(space().backend, aij, access->ghost_columns());
-    std::unique_ptr<Chebyshev> polynomial;
-    space().communicator.together([&] {
-      polynomial = std::make_unique<Chebyshev>(space(), csr, halo, format.value_or(Format::fp32), is_under_plugin_ksp(),
-                                               options_);
-    });
-    polynomial->set_up(csr, inverse_diagonal_.data(), largest_eigenvalue);
-    return polynomial;
+  multigrid::Level make_level(bool transposed) const {
+    multigrid::Level level(space(), std::make_shared<bridge::MatSource>(space().backend, space().communicator,
+                                                                        bridge::to_aij(matrix(), transposed)));
+    level.set_inverse_diagonal(inverse_diagonal_.data());
+    return level;
+  }
+
+  std::unique_ptr<multigrid::CyclePreconditioner> make(multigrid::Level level) const {
+    level.down = {text("degree ", degree_, " on the eigenvalues from ", largest_ / range_, " to ", largest_),
+                  multigrid::chebyshev_steps(degree_, largest_ / range_, largest_)};
+    multigrid::Hierarchy hierarchy;
+    hierarchy.push_back(std::move(level));
+    // It inverts nothing smaller than largest / range, so 16 bits always do.
+    return std::make_unique<multigrid::CyclePreconditioner>(std::move(hierarchy), format.value_or(Format::fp16),
+                                                            expected_vectors());
   }
 
   void release() override {
@@ -58,26 +61,20 @@ class ChebyshevPc final : public SparsePc {
     inverse_diagonal_ = {};
   }
 
-  double flops_per_application() const override {
-    return (options_.degree - 1) * static_cast<double>(2 * entries_ + 7 * space().size);
-  }
+  std::vector<std::string> describe() const override { return m_->describe(); }
 
-  std::vector<std::string> describe() const override {
-    const double largest = m_->largest_eigenvalue();
-    return {text("degree ", options_.degree, " on the eigenvalues from ", largest / options_.range, " to ", largest),
-            text("matrix: ", m_->describe())};
-  }
-
-  ChebyshevOptions options_;
-  Size entries_ = 0;
+  /// An odd degree stays positive definite even if the largest eigenvalue was underestimated.
+  int degree_ = 3;
+  double range_ = 30;
+  double largest_ = 0;
   Buffer<double> inverse_diagonal_;
-  std::unique_ptr<Chebyshev> m_, transpose_;
+  std::unique_ptr<multigrid::CyclePreconditioner> m_, transpose_;
 };
 
 }  // namespace
 
 PetscErrorCode create_chebyshev(PC pc) {
-  return bridge::guarded([&] { SparsePc::install(pc, std::make_unique<ChebyshevPc>(pc)); });
+  return bridge::guarded([&] { SparsePc::install(pc, std::make_unique<Chebyshev>(pc)); });
 }
 
 }  // namespace mxp::pc

@@ -1,7 +1,7 @@
 #include "api/block_diagonal.hpp"
 #include "bridge/csr_access.hpp"
-#include "pc/simple.hpp"
 #include "pc/sparse_pc.hpp"
+#include "pc/sparse_types.hpp"
 #include "solvers/diagonal.hpp"
 
 namespace mxp::pc {
@@ -79,7 +79,7 @@ class Jacobi final : public SparsePc {
     points_ = {};
   }
 
-  double flops_per_application() const override { return (2.0 * block_size_ - 1) * static_cast<double>(space().size); }
+  double flops() const override { return (2.0 * block_size_ - 1) * static_cast<double>(space().size); }
 
   std::vector<std::string> describe() const override {
     if (!blocks_) return {"points, stored in fp64, Kokkos kernel"};

@@ -16,7 +16,6 @@ namespace {
 using bridge::call;
 using bridge::guarded;
 using bridge::object;
-using Mode = bridge::VectorAccess::Mode;
 
 SparsePc& self(PC pc) { return *static_cast<SparsePc*>(pc->data); }
 
@@ -42,11 +41,17 @@ void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
       if (self(it).is_built_) bridge::view_lines(viewer, self(it).describe());
     });
   };
-  pc->ops->reset = [](PC it) { return guarded([&] { self(it).reset(); }); };
+  pc->ops->reset = [](PC it) {
+    return guarded([&] {
+      self(it).reset();
+      self(it).forget_structure();
+    });
+  };
   pc->ops->destroy = [](PC it) {
     return guarded([&] {
       self(it).reset();
       bridge::withdraw_from_setters(object(it));
+      call(PetscObjectComposeFunction(object(it), "PCSetCoordinates_C", nullptr));
       delete static_cast<SparsePc*>(std::exchange(it->data, nullptr));
     });
   };
@@ -63,7 +68,7 @@ void SparsePc::set_up() {
   communicator_.together([&] {
     if (rows != columns) throw Error(Error::Kind::invalid, "the matrix must be square, with one layout");
   });
-  const char* host_vectors = is_under_plugin_ksp() ? nullptr : "the KSP works on host vectors";
+  const char* host_vectors = bridge::vectors_of_plugin_ksp(pc_) ? nullptr : "the KSP works on host vectors";
   placement_ = bridge::place(bridge::comm_of(pc_), backend_options_, bridge::against_gpu(matrix(), host_vectors));
   space_.emplace(VectorSpace{*placement_.backend, communicator_, rows});
 
@@ -74,19 +79,12 @@ void SparsePc::set_up() {
   if (pc_->erroriffailure) throw Error(Error::Kind::invalid, "the matrix's diagonal is singular or not finite");
 }
 
-/// Always in FP64. A PC that rounds its vectors is not linear, and a method that is not flexible then reports a
-/// convergence that its true residual denies; the method that calls this may be nested in one that does.
 void SparsePc::apply(Vec r, Vec z, bool transposed) {
   if (!is_built_) {
     if (pc_->failedreason == PC_NOERROR) pc_->failedreason = PC_SETUP_ERROR;
     return call(bridge::flag_failure(z));
   }
-  Preconditioner& m = preconditioner(transposed);
-  bridge::VectorAccess from(space().backend, r, Mode::read), to(space().backend, z, Mode::write);
-  m.apply(from.data(), to.data());
-  bridge::log_flops(space().backend, flops_per_application());
-  to.close();
-  from.close();
+  bridge::apply_natively(*this, r, z, transposed);
 }
 
 void SparsePc::reset() {

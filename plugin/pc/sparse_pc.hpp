@@ -1,4 +1,4 @@
-// What mxpjacobi and mxpchebyshev share: PETSc's life cycle, placement and failure.
+// What mxpjacobi, mxpchebyshev and mxpamg share: PETSc's life cycle, placement and failure.
 #pragma once
 
 #include <memory>
@@ -23,13 +23,13 @@ class SparsePc : public bridge::NativePc {
   /// Builds from the matrix, on space(). False on this rank if it meets a singular or non-finite diagonal.
   virtual bool build(Mat matrix) = 0;
   virtual void release() = 0;
-  virtual double flops_per_application() const = 0;
+  /// Drops what release() keeps for the next matrix.
+  virtual void forget_structure() {}
   virtual std::vector<std::string> describe() const = 0;
 
   const VectorSpace& space() const { return *space_; }
   Mat matrix() const;
-  /// Whether a plugin KSP will ask for apply_rounded().
-  bool is_under_plugin_ksp() const { return bridge::is_under_plugin_ksp(pc_); }
+  Format expected_vectors() const { return bridge::vectors_of_plugin_ksp(pc_).value_or(Format::fp64); }
   /// 1 / diagonal, or nothing if an entry on any rank is zero or not finite.
   std::optional<Buffer<double>> invert_diagonal(Mat matrix) const;
 

@@ -36,6 +36,8 @@ class ProjectedPreconditioner final : public Preconditioner {
     inner_ ? inner_->apply(r, z) : space_.copy(r, z);
     project_(z);
   }
+  bool climb() override { return inner_ && inner_->climb(); }
+  std::optional<int> patience() const override { return inner_ ? inner_->patience() : std::nullopt; }
 
  private:
   VectorSpace space_;

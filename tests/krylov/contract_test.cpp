@@ -227,7 +227,7 @@ TEST_P(Contract, SettersDoWhatOptionsDo) {
   ok(PCMxpSetFormat(pc, "bf16"));
   ok(PCMxpSetKernels(pc, "portable"));
   expect_solved(a, b, solve(ksp, b));
-  EXPECT_THAT(view_of(ksp), testing::AllOf(HasSubstr("GMRES(140) on fp64"), HasSubstr("matrix: bf16 values"),
+  EXPECT_THAT(view_of(ksp), testing::AllOf(HasSubstr("GMRES(140) on fp64"), HasSubstr("bf16 values"),
                                            HasSubstr("-mxp_kernels portable")));
   EXPECT_THAT(error_of([&] { return KSPMxpSetFormat(ksp, "fp12"); }), HasSubstr("fp12"));
   EXPECT_THAT(error_of([&] { return KSPMxpSetBackend(ksp, "tpu"); }), HasSubstr("auto, host, cuda"));

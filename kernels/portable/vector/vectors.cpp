@@ -37,6 +37,7 @@ void map_as(Stream stream, Size size, double factor, Function f, const double* x
       "map", range(stream, size), KOKKOS_LAMBDA(Size i) {
         double value = 1;
         if (f == Function::reciprocal) value = 1 / x[i];
+        if (f == Function::reciprocal_or_zero) value = x[i] == 0 ? 0 : 1 / x[i];
         if (f == Function::noise) value = static_cast<std::int64_t>(scramble(scramble(i + 1))) * 0x1p-63;
         if (f == Function::root_of_magnitude || f == Function::signed_root) value = Kokkos::sqrt(Kokkos::abs(x[i]));
         if (f == Function::signed_root) value = Kokkos::copysign(value, x[i]);
@@ -84,22 +85,6 @@ struct Surveyor {
   }
 };
 
-struct Blend {
-  static constexpr int sums = 0;
-  Term terms[4];
-  void* y;
-
-  KOKKOS_FUNCTION bool prepare() const { return true; }
-  template <class Window>
-  KOKKOS_FUNCTION void visit(Window at) const {
-    decltype(at.load(y)) sum{};
-    for (const Term& term : terms) {
-      if (term.x) sum = plus(sum, term.factor, at.load(term.x));
-    }
-    at.store(y, sum);
-  }
-};
-
 struct Dot {
   static constexpr int sums = 1;
   const void* x;
@@ -125,9 +110,6 @@ class PortableVectors final : public VectorKernels {
   }
   void map(Size size, double factor, Function f, const double* x, Output y) override {
     with_type(y, [&](auto* to) { map_as(stream_, size, factor, f, x, to); });
-  }
-  void blend(const Extent& extent, const std::array<Term, 4>& terms, void* y) override {
-    sweeper_.run("blend", extent, Blend{{terms[0], terms[1], terms[2], terms[3]}, y});
   }
   void gather(Size count, const std::int32_t* indices, Input x, void* y) override {
     with_type(Output(y, x.format),

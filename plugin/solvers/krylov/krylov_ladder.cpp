@@ -8,8 +8,8 @@
 namespace mxp {
 
 KrylovLadder::KrylovLadder(const KrylovChoice& choice, std::unique_ptr<WorkSystem> rounded,
-                           std::unique_ptr<WorkSystem> exact)
-    : choice_(choice), rounded_(std::move(rounded)), exact_(std::move(exact)) {}
+                           std::unique_ptr<WorkSystem> exact, Preconditioner* m)
+    : choice_(choice), rounded_(std::move(rounded)), exact_(std::move(exact)), m_(m) {}
 
 KrylovMethod& KrylovLadder::method() {
   if (method_) return *method_;
@@ -24,16 +24,20 @@ KrylovMethod& KrylovLadder::method() {
   return *method_;
 }
 
+/// A preconditioner that is itself impatient goes first, since its next rung costs less than FP64 throughout.
 bool KrylovLadder::climb() {
-  if (!rounded_ || !exact_) return false;
+  const bool can_widen = rounded_ && exact_;
+  const bool has_climbed = m_ && (!can_widen || m_->patience()) && m_->climb();
+  if (!has_climbed && !can_widen) return false;
   method_.reset();
-  rounded_.reset();
+  if (!has_climbed) rounded_.reset();
   return true;
 }
 
 /// Without rounding a method would end within n steps. And k steps for one digit mean a condition number near k^2,
 /// which FP32 cannot serve beyond a few million.
 std::optional<int> KrylovLadder::patience() const {
+  if (m_ && m_->patience()) return m_->patience();
   if (!rounded_ || !exact_) return std::nullopt;
   return static_cast<int>(std::clamp<Size>(choice_.order, 100, 2000));
 }

@@ -22,8 +22,9 @@ struct KrylovChoice {
 
 class KrylovLadder final : public Ladder {
  public:
-  /// One of the systems may be null: the first to start in FP64, the second never to climb.
-  KrylovLadder(const KrylovChoice& choice, std::unique_ptr<WorkSystem> rounded, std::unique_ptr<WorkSystem> exact);
+  /// One of the systems may be null: the first to start in FP64, the second never to climb. `m` may be null.
+  KrylovLadder(const KrylovChoice& choice, std::unique_ptr<WorkSystem> rounded, std::unique_ptr<WorkSystem> exact,
+               Preconditioner* m);
 
   void start() override {}
   KrylovMethod& method() override;
@@ -36,6 +37,7 @@ class KrylovLadder final : public Ladder {
  private:
   KrylovChoice choice_;
   std::unique_ptr<WorkSystem> rounded_, exact_;
+  Preconditioner* m_;
   std::unique_ptr<KrylovMethod>
       method_;  ///< made at first use, so that a solve that has nothing to do allocates nothing
 };

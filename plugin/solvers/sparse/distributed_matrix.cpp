@@ -39,6 +39,7 @@ void DistributedMatrix::multiply(const SparseProduct& product) {
   if (remote_) {
     part.x = ghosts_.data();
     part.addend = product.y;
+    for (Term& term : part.terms) term = {};
     if (product.dot) part.dot = dots_.data() + 1;
     remote_->multiply(part);
   }

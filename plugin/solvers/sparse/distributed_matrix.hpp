@@ -3,21 +3,11 @@
 
 #include <memory>
 
+#include "api/csr.hpp"
 #include "parallel/halo.hpp"
 #include "solvers/krylov/work_system.hpp"
 
 namespace mxp {
-
-struct CsrBlock {
-  CsrPattern pattern;
-  const double* values = nullptr;
-};
-
-/// A rank's rows in back-end memory, split as in PETSc's MPIAIJ.
-struct DistributedCsr {
-  CsrBlock local;   ///< the columns that this rank owns
-  CsrBlock remote;  ///< the others, numbered as ghosts; it has no columns on one rank
-};
 
 /// All that matrices of one pattern share.
 struct DistributedPlan {

@@ -5,11 +5,8 @@
 
 namespace mxp {
 
-SparseOperator::SparseOperator(const VectorSpace& space, const DistributedCsr& csr, std::shared_ptr<Halo> halo)
-    : space_(space),
-      entries_(csr.local.pattern.entries + csr.remote.pattern.entries),
-      plan_(space.backend, space.communicator, csr, std::move(halo)),
-      exact_(plan_, Format::fp64, Format::fp64) {
+SparseOperator::SparseOperator(const VectorSpace& space, const DistributedCsr& csr, const DistributedPlan& plan)
+    : space_(space), entries_(csr.entries()), plan_(plan), exact_(plan_, Format::fp64, Format::fp64) {
   refresh(csr);
 }
 

@@ -24,7 +24,7 @@ struct Rounding {
 /// Its operations are collective.
 class SparseOperator final : public Operator {
  public:
-  SparseOperator(const VectorSpace& space, const DistributedCsr& csr, std::shared_ptr<Halo> halo);
+  SparseOperator(const VectorSpace& space, const DistributedCsr& csr, const DistributedPlan& plan);
 
   /// Takes new values in the same pattern, for the exact copy.
   void refresh(const DistributedCsr& csr);

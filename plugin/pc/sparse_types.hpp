@@ -1,4 +1,4 @@
-// The PC types mxpjacobi and mxpchebyshev.
+// The sparse PC types.
 #pragma once
 
 #include "bridge/versions.hpp"
@@ -7,5 +7,8 @@ namespace mxp::pc {
 
 PetscErrorCode create_jacobi(PC pc);
 PetscErrorCode create_chebyshev(PC pc);
+PetscErrorCode create_amg(PC pc);
+PetscErrorCode create_gamg(PC pc);
+PetscErrorCode create_mg(PC pc);
 
 }  // namespace mxp::pc

@@ -1,0 +1,54 @@
+// Building compressed rows in two passes, one that counts and one that fills.
+#pragma once
+
+#include <limits>
+
+#include "api/error.hpp"
+#include "api/multigrid.hpp"
+#include "portable/execution.hpp"
+
+namespace mxp::portable {
+
+using Index = std::int32_t;
+
+/// A matrix whose row_offsets wait for the rows' lengths.
+inline OwnedCsr start_rows(Runtime& runtime, Index rows, Index columns) {
+  OwnedCsr matrix{rows, columns, Buffer<Index>(runtime, Size{rows} + 1, "row offsets")};
+  matrix.row_offsets.zero();
+  return matrix;
+}
+
+/// Replaces each count by the sum of those before it, and returns the total.
+inline Size accumulate(Stream stream, Size size, Index* counts) {
+  Size total = 0;
+  Kokkos::parallel_scan(
+      "accumulate", range(stream, size),
+      KOKKOS_LAMBDA(Size i, Size & sum, bool is_final) {
+        const Index count = counts[i];
+        if (is_final) counts[i] = static_cast<Index>(sum);
+        sum += count;
+      },
+      total);
+  if (total <= std::numeric_limits<Index>::max()) return total;
+  throw Error(Error::Kind::unsupported, "a matrix of the hierarchy would have ", total,
+              " entries on one rank, where the limit is 2^31 - 1; use more ranks");
+}
+
+/// Turns the lengths into offsets, and makes room for the columns.
+inline void lay_out_rows(Runtime& runtime, OwnedCsr& matrix) {
+  const Size entries = accumulate(runtime.stream(), Size{matrix.rows} + 1, matrix.row_offsets.data());
+  matrix.column_indices = Buffer<Index>(runtime, entries, "column indices");
+}
+
+KOKKOS_INLINE_FUNCTION double magnitude_of_row(const CsrBlock& a, Size row) {
+  double sum = 0;
+  if (a.pattern.entries == 0) return sum;
+  for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) sum += Kokkos::abs(a.values[k]);
+  return sum;
+}
+
+KOKKOS_INLINE_FUNCTION double magnitude_of_row(const DistributedCsr& a, Size row) {
+  return magnitude_of_row(a.local, row) + magnitude_of_row(a.remote, row);
+}
+
+}  // namespace mxp::portable

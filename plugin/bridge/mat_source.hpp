@@ -1,0 +1,49 @@
+// A PETSc AIJ matrix as a source of compressed copies.
+#pragma once
+
+#include <array>
+
+#include "bridge/csr_access.hpp"
+#include "solvers/sparse/source.hpp"
+
+namespace mxp::bridge {
+
+/// Which matrix, in which state.
+struct MatStamp {
+  MatStamp() = default;
+  explicit MatStamp(Mat matrix);
+
+  PetscObjectId id = -1;
+  PetscObjectState state = -1;
+
+  bool operator==(const MatStamp&) const = default;
+};
+
+class MatSource final : public SparseSource {
+ public:
+  MatSource(Backend& backend, Communicator& communicator, Owned<Mat> aij = {})
+      : backend_(backend), communicator_(communicator), matrix_(std::move(aij)) {}
+
+  /// Goes on to another matrix, or to new values, and keeps the plan if the pattern is the same.
+  void follow(Owned<Mat> aij);
+  void read(const Reader& reader) override;
+
+  Mat matrix() const { return matrix_; }
+  /// Changes when read() finds a new pattern.
+  int pattern_number() const { return pattern_number_; }
+
+ private:
+  /// By a hash, since PETSc's counters start anew in a matrix that takes another's place.
+  bool has_new_pattern(const CsrAccess& access);
+
+  Backend& backend_;
+  Communicator& communicator_;
+  Owned<Mat> matrix_;
+  std::optional<MatStamp> checked_;
+  std::optional<DistributedPlan> plan_;
+  int pattern_number_ = 0;
+  std::array<std::uint64_t, 6> hashes_{};
+  std::vector<PetscInt> ghost_columns_;
+};
+
+}  // namespace mxp::bridge

@@ -1,0 +1,129 @@
+// mxpamg: smoothed aggregation, set up and cycled on the back end.
+#include <petsc/private/pcimpl.h>
+
+#include "bridge/mat_source.hpp"
+#include "bridge/near_null_space.hpp"
+#include "bridge/parallel_galerkin.hpp"
+#include "pc/sparse_pc.hpp"
+#include "pc/sparse_types.hpp"
+#include "solvers/multigrid/preconditioner.hpp"
+
+namespace mxp::pc {
+namespace {
+
+using multigrid::CycleKind;
+using multigrid::SmootherKind;
+
+/// The multigrid method for a matrix, or for its transpose.
+class Method {
+ public:
+  /// False if a diagonal is singular or an entry is not finite.
+  bool build(const VectorSpace& space, bridge::Owned<Mat> aij, multigrid::NearNullSpace near_null,
+             const multigrid::AggregationOptions& options, std::optional<Format> format, Format vectors) {
+    m.reset();
+    if (backend_ != &space.backend) source_ = std::make_shared<bridge::MatSource>(space.backend, space.communicator);
+    source_->follow(std::move(aij));
+    source_->read([](const DistributedCsr&, const DistributedPlan&) {});
+    const Structure structure{source_->pattern_number(), near_null.node_size, near_null.vectors, options};
+    std::optional<multigrid::SmoothedAggregation> aggregation = std::exchange(aggregation_, std::nullopt);
+    was_refreshed = aggregation && backend_ == &space.backend && structure == structure_;
+    backend_ = &space.backend;
+    structure_ = structure;
+    if (!was_refreshed) {
+      aggregation.emplace(options, [&backend = space.backend, &ranks = space.communicator] {
+        return ranks.size() == 1 ? multigrid::make_local_galerkin(backend, ranks)
+                                 : bridge::make_parallel_galerkin(backend, ranks);
+      });
+    }
+    std::optional<multigrid::Hierarchy> hierarchy = aggregation->build(space, source_, std::move(near_null));
+    if (!hierarchy) return false;
+    m = std::make_unique<multigrid::CyclePreconditioner>(std::move(*hierarchy), format, vectors);
+    aggregation_ = std::move(aggregation);  // only a structure that is whole is kept
+    return true;
+  }
+
+  std::unique_ptr<multigrid::CyclePreconditioner> m;
+  bool was_refreshed = false;
+
+ private:
+  using Structure = std::tuple<int, int, int, multigrid::AggregationOptions>;
+
+  Backend* backend_ = nullptr;
+  std::shared_ptr<bridge::MatSource> source_;
+  Structure structure_;
+  std::optional<multigrid::SmoothedAggregation> aggregation_;
+};
+
+class Amg final : public SparsePc {
+ public:
+  explicit Amg(PC pc) : SparsePc(pc) {}
+
+  /// A transposed solve gets a hierarchy of the transposed matrix, at its first use.
+  Preconditioner& preconditioner(bool transposed) override {
+    if (transposed && !transpose_.m && !build(transpose_, true)) {
+      throw Error(Error::Kind::invalid, "the transposed matrix has a singular diagonal or an entry that is not finite");
+    }
+    return *(transposed ? transpose_ : plain_).m;
+  }
+  double flops() const override { return plain_.m->flops(); }
+
+  bridge::Coordinates coordinates;
+
+ private:
+  void read_options(bridge::OptionSection& section) override {
+    section.read("-pc_mxp_threshold", "A coupling is weak below this share of its node's strongest", options_.threshold,
+                 0, 0.99);
+    section.read("-pc_mxp_coarse_size", "The rows at which coarsening stops", options_.coarse_size, 1,
+                 multigrid::largest_direct_level);
+    section.read("-pc_mxp_levels", "The most levels", options_.most_levels, 1, 50);
+    section.read("-pc_mxp_smoother", "The smoother", options_.smoother,
+                 {{"chebyshev", SmootherKind::chebyshev}, {"l1jacobi", SmootherKind::l1_jacobi}});
+    section.read("-pc_mxp_degree", "The smoother's steps, on the way down and again on the way up", options_.degree, 1,
+                 100);
+    section.read("-pc_mxp_cycle", "V, W, or W on the levels where it costs little", options_.cycle,
+                 {{"auto", CycleKind::automatic}, {"v", CycleKind::v}, {"w", CycleKind::w}});
+  }
+
+  bool build(Mat) override { return build(plain_, false); }
+  bool build(Method& method, bool transposed) {
+    bridge::Owned<Mat> aij = bridge::to_aij(matrix(), transposed);
+    return method.build(space(), std::move(aij), bridge::near_null_space_of(space(), matrix(), coordinates), options_,
+                        format, expected_vectors());
+  }
+
+  void release() override {
+    plain_.m.reset();
+    transpose_.m.reset();
+  }
+  void forget_structure() override { plain_ = {}, transpose_ = {}; }
+
+  std::vector<std::string> describe() const override {
+    std::vector<std::string> lines = plain_.m->describe();
+    lines.push_back(
+        text("set-up: ", plain_.was_refreshed ? "new values on the earlier aggregates" : "new aggregates",
+             space().communicator.size() == 1 ? ", Kokkos kernels" : ", Kokkos kernels and PETSc's products"));
+    return lines;
+  }
+
+  multigrid::AggregationOptions options_;
+  Method plain_, transpose_;
+};
+
+PetscErrorCode set_coordinates(PC pc, PetscInt dimensions, PetscInt count, PetscReal* values) {
+  return bridge::guarded([&] {
+    if (dimensions < 1 || count < 0) throw Error(Error::Kind::invalid, "coordinates need a dimension and a count");
+    static_cast<Amg*>(static_cast<SparsePc*>(pc->data))->coordinates = {static_cast<int>(dimensions),
+                                                                        {values, values + dimensions * count}};
+  });
+}
+
+}  // namespace
+
+PetscErrorCode create_amg(PC pc) {
+  return bridge::guarded([&] {
+    SparsePc::install(pc, std::make_unique<Amg>(pc));
+    bridge::call(PetscObjectComposeFunction(bridge::object(pc), "PCSetCoordinates_C", set_coordinates));
+  });
+}
+
+}  // namespace mxp::pc

@@ -1,0 +1,318 @@
+// mxpamg, and PETSc's hierarchies under the plugin's cycle.
+#include <petscdmda.h>
+
+#include <cmath>
+#include <numeric>
+#include <regex>
+
+#include "krylov/system.hpp"
+
+namespace mxp::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class Multigrid : public KrylovTest {
+ protected:
+  const SparseRows a = named("diffusion7", 10);
+  const Entries b = random_entries(a.size(), 1);
+  const std::string deep = "-pc_mxp_coarse_size 20 ";
+};
+MXP_ON_EVERY_TARGET(Multigrid);
+
+/// Five-point diffusion on a square, where `weight` gives the edge from a point along an axis.
+template <class Weight>
+SparseRows plane(int side, const Weight& weight) {
+  SparseRows a{decltype(a.rows)(side * side)};
+  for (int i = 0; i < side * side; ++i) {
+    const int x = i % side, y = i / side;
+    for (const int axis : {0, 1}) {
+      const double w = weight(x, y, axis);
+      const int place = axis ? y : x, j = i + (axis ? side : 1);
+      a.rows[i][i] += place == 0 ? 2 * w : w;
+      if (place == side - 1) continue;
+      a.rows[j][j] += w;
+      a.rows[i][j] = a.rows[j][i] = -w;
+    }
+  }
+  return a;
+}
+
+/// A braced strip of springs in the plane, held at one end. It bends, so its coarse levels need the rotation.
+SparseRows truss(int length, int width) {
+  SparseRows a{decltype(a.rows)(2 * length * width)};
+  for (int node = 0; node < length * width; ++node) {
+    const int x = node / width, y = node % width;
+    for (const auto& [dx, dy] : {std::pair{1, 0}, {0, 1}, {1, 1}, {1, -1}}) {
+      if (x + dx >= length || y + dy < 0 || y + dy >= width) continue;
+      const int other = node + dx * width + dy, along[] = {dx, dy};
+      for (int k = 0; k < 4; ++k) {
+        const int i = k / 2, j = k % 2;
+        const double stiffness = along[i] * along[j] / std::hypot(dx, dy);
+        for (const int end : {node, other}) a.rows[2 * end + i][2 * end + j] += stiffness;
+        a.rows[2 * node + i][2 * other + j] = a.rows[2 * other + i][2 * node + j] = -stiffness;
+      }
+    }
+    for (int i = 2 * node; i < 2 * node + 2 && x == 0; ++i) a.rows[i][i] += 1;
+  }
+  return a;
+}
+
+std::string levels_in(const std::string& view) {
+  const std::regex size("level \\d+: \\d+ rows, \\d+ entries");
+  std::string levels;
+  for (std::sregex_iterator match(view.begin(), view.end(), size), end; match != end; ++match)
+    levels += match->str() + "\n";
+  return levels;
+}
+
+TEST_P(Multigrid, AmgSolvesInFewIterationsWithEveryCycleAndSmoother) {
+  for (const char* options : {"", "-pc_mxp_cycle w", "-pc_mxp_smoother l1jacobi", "-pc_mxp_degree 3",
+                              "-pc_mxp_format bf16", "-pc_mxp_format fp64", "-pc_mxp_levels 2"}) {
+    for (const char* method : {"mxpcg", "mxpgmres", "mxpbcgs", "cg", "gmres -ksp_pc_side right"}) {
+      SCOPED_TRACE(std::string(method) + " " + options);
+      const Solved solved = solve(a, b, method, "mxpamg", deep + options);
+      expect_solved(a, b, solved, 1e-9);
+      EXPECT_LE(solved.iterations, 22);
+    }
+  }
+}
+
+TEST_P(Multigrid, TheViewNamesEachLevelsFormatAndKernel) {
+  const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpcg", "mxpamg", deep);
+  solve(ksp, b);
+  const std::string view = view_of(ksp);
+  EXPECT_THAT(view, HasSubstr("level 0: 1000 rows, 6400 entries; Chebyshev of degree 2; fp16 values, fp32 sums"));
+  EXPECT_THAT(view, HasSubstr("dense inverse"));
+  EXPECT_EQ(view.find("-mxp_kernels portable") != std::string::npos, GetParam().is_portable());
+  EXPECT_EQ(view.find("CUDA graph") != std::string::npos, GetParam().gpu && ranks() == 1);
+}
+
+TEST_P(Multigrid, UnderAStockMethodTheCycleIsLinearAndSymmetric) {
+  const Entries c = random_entries(a.size(), 2);
+  Entries sum = b;
+  for (int i = 0; i < a.size(); ++i) sum[i] += c[i];
+  for (const char* pc : {"mxpamg", "mxpamg -pc_mxp_cycle w", "mxpgamg"}) {
+    const Scoped<KSP> ksp = make_solver(make_mat(a, MATAIJ), "preonly", pc, deep);
+    const Entries m_b = solve(ksp, b).x, m_c = solve(ksp, c).x;
+    Entries m_sum = solve(ksp, sum).x;
+    double c_m_b = 0, b_m_c = 0;
+    for (int i = 0; i < a.size(); ++i) {
+      m_sum[i] -= m_c[i];
+      c_m_b += c[i] * m_b[i];
+      b_m_c += b[i] * m_c[i];
+    }
+    EXPECT_LE(distance(m_sum, m_b), 1e-13 * norm_of(m_b)) << pc;
+    EXPECT_NEAR(c_m_b, b_m_c, 1e-7 * norm_of(c) * norm_of(m_b)) << pc;
+  }
+}
+
+TEST_P(Multigrid, AmgCopesWithJumpsAnisotropyAndFlow) {
+  const SparseRows islands =
+      plane(40, [](int x, int y, int) { return x % 13 > 4 && y % 13 > 4 && x < 38 && y < 38 ? 1e6 : 1; });
+  const SparseRows layers = plane(40, [](int, int, int axis) { return axis ? 0.01 : 1; });
+  const SparseRows flow = named("convection", 12);
+  for (const auto& [matrix, method] : {std::pair{&islands, "mxpcg"}, {&layers, "mxpcg"}, {&flow, "mxpgmres"}}) {
+    const Entries rhs = matrix->times(random_entries(matrix->size(), 3));
+    const Scoped<KSP> ksp = make_solver(make_mat(*matrix), method, "mxpamg", deep + "-ksp_rtol 1e-12");
+    const Solved solved = solve(ksp, rhs);
+    expect_solved(*matrix, rhs, solved, 1e-12);
+    EXPECT_LE(solved.iterations, 60);
+    // The islands' smallest eigenvalues are beyond 16 bits.
+    EXPECT_EQ(std::regex_search(view_of(ksp), std::regex("level 0.*fp32 values")), matrix == &islands) << view_of(ksp);
+  }
+}
+
+TEST_P(Multigrid, ASingularOperatorGetsAPseudoInverse) {
+  const SparseRows neumann = named("neumann", 10);
+  const Entries consistent = neumann.times(b);
+  const Scoped<Mat> matrix = make_mat(neumann, MATAIJ);
+  Scoped<MatNullSpace> constants;
+  ok(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, nullptr, constants.out()));
+  ok(MatSetNullSpace(matrix, constants));
+  for (const char* pc : {"mxpamg", "mxpamg -pc_mxp_coarse_size 1", "mxpgamg"}) {
+    const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", pc);
+    const Solved solved = solve(ksp, consistent);
+    expect_solved(neumann, consistent, solved);
+    EXPECT_LE(solved.iterations, 20) << pc;
+    EXPECT_NEAR(std::accumulate(solved.x.begin(), solved.x.end(), 0.0), 0, 1e-9) << pc;
+    EXPECT_THAT(view_of(ksp), HasSubstr("nullity 1")) << pc;
+  }
+}
+
+TEST_P(Multigrid, DirichletAndIsolatedRowsStayOffTheCoarseLevels) {
+  SparseRows pinned = a, diagonal = a;
+  for (int i = 0; i < a.size(); ++i) {
+    if (i % 7 == 0) pinned.rows[i] = {{i, 1}};
+    diagonal.rows[i] = {{i, 1.0 + i}};
+  }
+  const Solved solved = solve(pinned, b, "mxpgmres", "mxpamg");
+  expect_solved(pinned, b, solved);
+  EXPECT_LE(solved.iterations, 20);
+
+  const Scoped<KSP> ksp = make_solver(make_mat(diagonal), "mxpcg", "mxpamg");
+  expect_solved(diagonal, b, solve(ksp, b));
+  EXPECT_THAT(view_of(ksp), Not(HasSubstr("level 1")));
+}
+
+TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {
+  constexpr int length = 60, width = 6;
+  const SparseRows strip = truss(length, width);
+  const Entries load = strip.times(random_entries(strip.size(), 4));
+  const Scoped<Mat> matrix = make_mat(strip, nullptr, 2);
+  const int with_translations = solve(make_solver(matrix, "mxpcg", "mxpamg", deep), load).iterations;
+
+  PetscInt first = 0, last = 0;
+  ok(MatGetOwnershipRange(matrix, &first, &last));
+  Entries points;
+  for (int node = 0; node < length * width; ++node)
+    points.insert(points.end(), {1.0 * (node / width), 1.0 * (node % width)});
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep);
+  PC pc = nullptr;
+  ok(KSPGetPC(ksp, &pc));
+  ok(PCSetCoordinates(pc, 2, (last - first) / 2, points.data() + first));
+  const Solved with_coordinates = solve(ksp, load);
+  expect_solved(strip, load, with_coordinates);
+  EXPECT_LE(with_coordinates.iterations, 0.7 * with_translations);
+
+  Scoped<Vec> coordinates;
+  Scoped<MatNullSpace> modes;
+  ok(MatCreateVecs(matrix, coordinates.out(), nullptr));
+  scatter(points, coordinates);
+  ok(MatNullSpaceCreateRigidBody(coordinates, modes.out()));
+  ok(MatSetNearNullSpace(matrix, modes));
+  EXPECT_NEAR(solve(make_solver(matrix, "mxpcg", "mxpamg", deep), load).iterations, with_coordinates.iterations, 2);
+}
+
+TEST_P(Multigrid, NewValuesKeepTheAggregatesAndANewPatternDoesNot) {
+  const Scoped<Mat> matrix = make_mat(a);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep);
+  const Solved first = solve(ksp, b);
+  const std::string levels = levels_in(view_of(ksp));
+
+  SparseRows shifted = a;
+  for (int i = 0; i < a.size(); ++i) shifted.rows[i][i] += 0.1;
+  set_values(matrix, shifted);
+  expect_solved(shifted, b, solve(ksp, b));
+  EXPECT_THAT(view_of(ksp), HasSubstr("new values on the earlier aggregates"));
+  EXPECT_EQ(levels_in(view_of(ksp)), levels);
+  set_values(matrix, a);
+  EXPECT_LE(distance(solve(ksp, b).x, first.x), 1e-12 * norm_of(first.x));
+
+  const SparseRows wider = named("diffusion27", 10);
+  set_values(matrix, wider);
+  expect_solved(wider, b, solve(ksp, b));
+  EXPECT_THAT(view_of(ksp), HasSubstr("new aggregates"));
+}
+
+TEST_P(Multigrid, RandomGraphsGetTheSameHierarchyOnEveryRunAndBackEnd) {
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    SparseRows graph = random_graph(300 + 200 * static_cast<int>(seed), seed, 1e-3);
+    for (int i = 1; i < graph.size() && seed == 3; ++i) {  // a hub, whose rows outgrow every small table
+      graph.rows[0][i] = graph.rows[i][0] -= 0.5;
+      graph.rows[0][0] += 0.5;
+      graph.rows[i][i] += 0.5;
+    }
+    const Entries rhs = graph.times(random_entries(graph.size(), seed));
+    const Scoped<Mat> matrix = make_mat(graph);
+    const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep);
+    const Solved solved = solve(ksp, rhs);
+    expect_solved(graph, rhs, solved);
+    EXPECT_EQ(solve(make_solver(matrix, "mxpcg", "mxpamg", deep), rhs).x, solved.x);
+
+    const Scoped<KSP> on_host = make_solver(matrix, "cg", "mxpamg", deep + "-mxp_backend host");
+    solve(on_host, rhs);
+    EXPECT_EQ(levels_in(view_of(on_host)), levels_in(view_of(ksp)));
+  }
+}
+
+TEST_P(Multigrid, AmgSolvesTransposesAndSurvivesBadInput) {
+  const SparseRows flow = named("convection", 10);
+  const Scoped<Mat> matrix = make_mat(flow);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "mxpamg");
+  for (const auto& [column, value] : {std::pair{5, 0.0}, {6, std::nan("")}, {6, HUGE_VAL}}) {
+    SparseRows bad = flow;
+    bad.rows[5][column] = value;
+    set_values(matrix, bad);
+    EXPECT_EQ(solve(ksp, b).reason, KSP_DIVERGED_PC_FAILED);
+  }
+  set_values(matrix, flow);
+  expect_solved(flow, b, solve(ksp, b));
+  expect_solved(flow.transposed(), b, solve(ksp, b, {}, true));
+
+  int rank = 0;
+  MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
+  expect_solved(a, b,
+                solve(make_solver(make_mat(a, nullptr, 1, rank == ranks() - 1 ? a.size() : 0), "mxpcg", "mxpamg"), b));
+  EXPECT_GT(solve(SparseRows{}, {}, "mxpcg", "mxpamg").reason, 0);
+}
+
+TEST_P(Multigrid, MxpgamgIsGamgsOperatorUnderTheUsersOptions) {
+  const Scoped<Mat> matrix = make_mat(a, MATAIJ);
+  for (const auto& [options, named_in_view] :
+       {std::pair{"", "Chebyshev of degree 2; fp32"},
+        {"-mg_levels_ksp_max_it 3 -pc_mg_cycle_type w -pc_gamg_coarse_eq_limit 10 -pc_gamg_threshold 0.02",
+         "degree 3; 2 coarse cycles"},
+        {"-mg_levels_ksp_type richardson -mg_levels_ksp_richardson_scale 0.6", "2 Jacobi sweeps"},
+        {"-pc_mg_distinct_smoothup -mg_levels_up_ksp_max_it 1 -mg_levels_up_pc_type jacobi",
+         ", then Chebyshev of degree 1"},
+        {"-mg_levels_pc_type sor", "chebyshev with sor, run by PETSc"},
+        {"-mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12",
+         "cg with jacobi, run by PETSc"}}) {
+    SCOPED_TRACE(options);
+    const Entries native = solve(make_solver(matrix, "preonly", "gamg", options), b).x;
+    const Scoped<KSP> ksp = make_solver(matrix, "preonly", "mxpgamg -pc_mxp_format fp32", options);
+    EXPECT_LE(distance(solve(ksp, b).x, native), 1e-4 * norm_of(native));
+    EXPECT_THAT(view_of(ksp), HasSubstr(named_in_view));
+  }
+}
+
+TEST_P(Multigrid, AStockHierarchyIsCycledAndFollowsItsMatrix) {
+  for (const char* pc : {"gamg", "mxpgamg"}) {
+    const Scoped<Mat> matrix = make_mat(a);
+    const int native = solve(make_solver(matrix, "cg", "gamg", "-ksp_norm_type unpreconditioned"), b).iterations;
+    const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", pc);
+    const Solved solved = solve(ksp, b);
+    expect_solved(a, b, solved);
+    EXPECT_LE(solved.iterations, native + 2);
+    EXPECT_THAT(view_of(ksp), HasSubstr("Chebyshev of degree 2; fp16 values, fp32 sums"));
+
+    const SparseRows scaled = a.scaled(Entries(a.size(), 1e9), Entries(a.size(), 1));
+    set_values(matrix, scaled);
+    const Solved again = solve(ksp, b);
+    expect_solved(scaled, b, again);
+    EXPECT_LE(again.iterations, native + 2);
+    expect_solved(scaled, b, solve(ksp, b, {}, true));
+  }
+  const Scoped<KSP> full = make_solver(make_mat(a, MATAIJ), "mxpgmres", "mxpgamg", "-pc_mg_type full");
+  expect_solved(a, b, solve(full, b));
+  EXPECT_THAT(view_of(full), HasSubstr("cycled by PETSc in fp64, since the cycle is not one V or W"));
+}
+
+TEST_P(Multigrid, MxpmgTakesItsLevelsFromADm) {
+  constexpr int side = 17;
+  const SparseRows square = plane(side, [](int, int, int) { return 1; });
+  Scoped<DM> grid;
+  ok(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, side, side, 1, PETSC_DECIDE,
+                  1, 1, nullptr, nullptr, grid.out()));
+  ok(DMSetUp(grid));
+  Scoped<Mat> matrix;
+  ok(DMCreateMatrix(grid, matrix.out()));
+  set_values(matrix, square);
+  const Entries rhs = random_entries(square.size(), 5);
+  for (const char* type : {"mxpmg", "mg"}) {
+    const Scoped<KSP> ksp =
+        make_solver(matrix, "mxpcg", type, "-pc_mg_levels 3 -pc_mg_galerkin -mg_levels_pc_type jacobi");
+    PC pc = nullptr;
+    ok(KSPGetPC(ksp, &pc));
+    ok(PCSetDM(pc, grid));
+    const Solved solved = solve(ksp, rhs);
+    expect_solved(square, rhs, solved);
+    EXPECT_LE(solved.iterations, 14);
+    EXPECT_THAT(view_of(ksp), HasSubstr("level 1: 81 rows"));
+  }
+}
+
+}  // namespace
+}  // namespace mxp::test
