@@ -28,6 +28,7 @@ constexpr const char* help = R"(Solves linear systems with petsc-mxp, and compar
   -compare            runs native twins too; with no solver named, it tries all that fit
   -repeat N           reports the median of N runs (1)
   -warm_up BOOL       runs a few untimed iterations on another KSP first (true)
+  -refresh            times a KSP's second solve, after new values in the same pattern; also a solver's own option
   -solution FILE      writes the fastest accurate solver's x, in Matrix Market format
   -json FILE          writes the results
   -plot FILE          draws residual against time, in SVG

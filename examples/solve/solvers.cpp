@@ -28,8 +28,8 @@ bool is_option_name(const std::string& word) {
 std::vector<Solver> fitting_plugin_solvers(const Traits& system) {
   if (system.is_dense && system.may_be_definite) return {{"mxpir", "mxplu"}, {"mxpir", "mxpcholesky"}};
   if (system.is_dense) return {{"mxpir", "mxplu"}};
-  if (system.may_be_definite) return {{"mxpcg", "jacobi"}};
-  return {{"mxpgmres", "jacobi"}, {"mxpbcgs", "jacobi"}};
+  if (system.may_be_definite) return {{"mxpcg", "jacobi"}, {"mxpcg", "mxpamg"}};
+  return {{"mxpgmres", "jacobi"}, {"mxpbcgs", "jacobi"}, {"mxpgmres", "mxpamg"}};
 }
 
 /// What else a user of PETSc would try. One of these often wins on a small matrix.
@@ -38,7 +38,7 @@ std::vector<Solver> native_rivals(const Traits& system) {
   const bool is_serial = ranks() == 1;
   std::vector<Solver> rivals;
   if (system.may_be_definite) {
-    rivals = {is_serial ? Solver{"cg", "icc"} : Solver{"cg", "bjacobi", {{"-sub_pc_type", "icc"}}}, {"cg", "gamg"}};
+    rivals = {is_serial ? Solver{"cg", "icc"} : Solver{"cg", "bjacobi", {{"-sub_pc_type", "icc"}}}};
   } else {
     rivals = {{"gmres", is_serial ? "ilu" : "bjacobi"}, {"bcgs", is_serial ? "ilu" : "bjacobi"}};
   }

@@ -85,11 +85,22 @@ void record_result(Trial& trial, KSP ksp, const System& system, Vec x) {
   trial.ran_on_gpu = trial.solver.uses_plugin() ? plugin_ran_on_gpu(ksp) : system.is_on_device();
 }
 
+/// Solves once, and leaves the matrix as a Newton step would: marked as changed, in the same pattern.
+void solve_and_touch(KSP ksp, const System& system, Vec x) {
+  const Stage stage("Before the refresh");
+  call(KSPSolve(ksp, system.right_hand_side(), x));
+  call(VecZeroEntries(x));
+  for (int flip = 0; flip < 2; ++flip) call(MatScale(system.matrix(), -1));
+}
+
 Trial timed_solve(const Solver& solver, const System& system, Vec x, const Request& request) {
   Trial trial{solver, solver.options(system)};
   call(VecZeroEntries(x));
   const Footprint before = footprint();
   const Owned<KSP> ksp = create_ksp(system);
+  PetscBool refreshes = PETSC_FALSE;
+  call(PetscOptionsGetBool(nullptr, nullptr, "-refresh", &refreshes, nullptr));
+  if (refreshes) solve_and_touch(ksp, system, x);
   if (!request.plot_file.empty()) call(KSPSetResidualHistory(ksp, nullptr, 100000, PETSC_TRUE));
   {
     const Stage stage(solver.name());

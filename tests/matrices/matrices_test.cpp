@@ -87,23 +87,26 @@ class RealMatrices : public PetscTest {
 
   /// `work` bounds iterations times entries, so that a large matrix on which the method stalls does not take minutes.
   /// The portable kernels get a tenth of it.
-  static void expect_to_match_twin(const std::string& method, double work) {
+  /// Returns the median of the plugin's iterations over the twin's.
+  static double expect_to_converge_with_twin(const std::string& method, double work,
+                                             const std::string& native_pc = "jacobi",
+                                             const std::string& plugin_pc = "jacobi") {
     if (GetParam().is_portable()) work /= 10;
     std::vector<double> iteration_ratios;
     for (const std::string& path : files::matrices_in(std::getenv("PETSCMXP_MATRICES"))) {
       SCOPED_TRACE(path);
       const std::unique_ptr<System> system = load(path);
       if (!system || (method == "cg" && !system->may_be_definite())) continue;
-      const auto solve = [&](const std::string& type, int limit) {
+      const auto solve = [&](const std::string& type, const std::string& pc, int limit) {
         return system->solve(
-            make_ksp(system->matrix(), text("-ksp_type ", type, " -pc_type jacobi -ksp_rtol ", tolerance,
+            make_ksp(system->matrix(), text("-ksp_type ", type, " -pc_type ", pc, " -ksp_rtol ", tolerance,
                                             " -ksp_norm_type unpreconditioned -ksp_max_it ", limit)));
       };
       const int limit = static_cast<int>(std::min(10000.0, work / system->entries()));
-      const Solve native = solve(method, limit);
+      const Solve native = solve(method, native_pc, limit);
       const bool is_solvable = native.reason > 0 && native.residual <= tolerance;
 
-      const Solve plugin = solve("mxp" + method, is_solvable ? 3 * limit : limit / 4);
+      const Solve plugin = solve("mxp" + method, plugin_pc, is_solvable ? 3 * limit : limit / 4);
       if (plugin.reason == KSP_CONVERGED_HAPPY_BREAKDOWN) {
         EXPECT_LE(plugin.residual, std::min(std::max(plugin.floor, tolerance), 1e-3));
       } else if (plugin.reason > 0) {
@@ -114,9 +117,8 @@ class RealMatrices : public PetscTest {
                                   << plugin.iterations << " iterations; native PETSc takes " << native.iterations;
       iteration_ratios.push_back(static_cast<double>(plugin.iterations) / native.iterations);
     }
-    ASSERT_FALSE(iteration_ratios.empty());
     std::sort(iteration_ratios.begin(), iteration_ratios.end());
-    EXPECT_LE(iteration_ratios[iteration_ratios.size() / 2], 1.15) << testing::PrintToString(iteration_ratios);
+    return iteration_ratios.at(iteration_ratios.size() / 2);
   }
 
  private:
@@ -132,8 +134,10 @@ class RealMatrices : public PetscTest {
 };
 MXP_ON_EVERY_TARGET(RealMatrices);
 
-TEST_P(RealMatrices, CgConvergesWhereverItsTwinDoes) { expect_to_match_twin("cg", 4e9); }
-TEST_P(RealMatrices, GmresConvergesWhereverItsTwinDoes) { expect_to_match_twin("gmres", 3e8); }
+TEST_P(RealMatrices, CgConvergesWhereverItsTwinDoes) { EXPECT_LE(expect_to_converge_with_twin("cg", 4e9), 1.15); }
+TEST_P(RealMatrices, GmresConvergesWhereverItsTwinDoes) { EXPECT_LE(expect_to_converge_with_twin("gmres", 3e8), 1.15); }
+TEST_P(RealMatrices, BcgsConvergesWhereverItsTwinDoes) { EXPECT_LE(expect_to_converge_with_twin("bcgs", 3e8), 1.15); }
+TEST_P(RealMatrices, AmgConvergesWhereverGamgDoes) { expect_to_converge_with_twin("cg", 4e8, "gamg", "mxpamg"); }
 
 }  // namespace
 }  // namespace mxp::test

@@ -1,4 +1,5 @@
 mxp_add_plain_test(tool tool_test.cpp)
-target_link_libraries(test_tool PRIVATE mxp_files)
+target_link_libraries(test_tool PRIVATE mxp_files petscmxp)
+target_compile_definitions(test_tool PRIVATE MXP_DOCS="${PROJECT_SOURCE_DIR}/docs")
 add_dependencies(test_tool petscmxp-solve)
 mxp_depends_on_petsc(test_tool tool)

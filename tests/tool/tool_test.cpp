@@ -1,7 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <regex>
+#include <set>
+
 #include "api/error.hpp"
 #include "files/files.hpp"
+#include "petscmxp.h"
 #include "support/command.hpp"
 #include "support/scratch.hpp"
 
@@ -62,7 +66,7 @@ TEST_F(Tool, CompareRunsEachTwinOnTheSameNormAndNamesTheFastest) {
   ASSERT_EQ(finished.status, 0) << finished;
   EXPECT_THAT(finished.output, AllOf(HasSubstr("using UNPRECONDITIONED norm"), Not(HasSubstr("using PRECONDITIONED"))));
   EXPECT_EQ(from_json("[t['solver'] for t in systems[0]['trials']]"),
-            "['cg jacobi', 'mxpcg jacobi', 'cg icc', 'cg gamg', 'preonly lu']");
+            "['cg jacobi', 'mxpcg jacobi', 'cg gamg', 'mxpcg mxpamg', 'cg icc', 'preonly lu']");
   EXPECT_EQ(from_json("all(t['residual'] <= 1e-10 for t in systems[0]['trials'])"), "True");
   const std::string seconds = "(lambda t: t['set_up_seconds'] + t['solve_seconds'])";
   const std::string fastest = from_json("min(systems[0]['trials'], key=" + seconds + ")['solver']");
@@ -73,7 +77,7 @@ TEST_F(Tool, CompareRunsEachTwinOnTheSameNormAndNamesTheFastest) {
       "1.0");
   const std::string curves = "len(__import__('xml.etree.ElementTree').etree.ElementTree.parse('" +
                              scratch.path("out.svg") + "').findall('{*}polyline'))";
-  EXPECT_EQ(from_json(curves), "5");
+  EXPECT_EQ(from_json(curves), "6");
 }
 
 TEST_F(Tool, ASolversOptionsReachOnlyItself) {
@@ -102,6 +106,29 @@ TEST_F(Tool, AFactorizationInPlaceLeavesTheSystemAlone) {
       "-problem matern:50 -solvers 'preonly lu -pc_factor_in_place; preonly cholesky' -json "
       "out.json");
   EXPECT_EQ(from_json("[t['outcome'] for t in systems[0]['trials']]"), "['converged', 'converged']");
+}
+
+TEST_F(Tool, ARefreshTimesTheSecondSetUpOfOneKsp) {
+  const Finished finished = solve("-problem diffusion7:10 -solvers 'mxpcg mxpamg -refresh' -ksp_view -json out.json");
+  EXPECT_THAT(finished.output, ContainsRegex("new aggregates.*new values on the earlier aggregates"));
+  EXPECT_EQ(from_json("systems[0]['trials'][0]['outcome']"), "converged");
+}
+
+TEST_F(Tool, TheManualListsExactlyTheOptionsThatHelpDoes) {
+  const auto options_in = [](const std::string& content, const char* before) {
+    const std::regex option(text(before, "(-(?:ksp_|pc_)?mxp_\\w+)"));
+    return std::set<std::string>(std::sregex_token_iterator(content.begin(), content.end(), option, 1), {});
+  };
+  std::string help;
+  for (const char* type : {KSPMXPIR, KSPMXPCG, KSPMXPGMRES, KSPMXPBCGS}) {
+    help += solve(text("-help -pc_type none -ksp_type ", type)).output;
+  }
+  for (const char* type : {PCMXPLU, PCMXPCHOLESKY, PCMXPJACOBI, PCMXPCHEBYSHEV, PCMXPAMG, PCMXPGAMG, PCMXPMG}) {
+    help += solve(text("-help -pc_type ", type)).output;
+  }
+  const std::set<std::string> offered = options_in(help, "\n +");
+  EXPECT_GT(offered.size(), 10);
+  EXPECT_EQ(options_in(run("cat '" MXP_DOCS "/options.md'").output, "\n\\| `"), offered);
 }
 
 TEST_F(Tool, HelpListsASolversOptionsAndSolvesNothing) {

@@ -94,6 +94,13 @@ TEST_P(Tutorials, KspEx34HasANullSpace) {
 
 TEST_P(Tutorials, KspEx45) { expect_native_result("ksp_ex45", "-da_grid_x 13 -da_grid_y 13 -da_grid_z 13", "cg"); }
 
+TEST_P(Tutorials, KspEx45WithEachMultigrid) {
+  for (const char* pc : {"mxpamg", "mxpgamg", "mxpmg -pc_mg_levels 3 -mg_levels_pc_type jacobi"}) {
+    expect_native_result("ksp_ex45", "-da_grid_x 13 -da_grid_y 13 -da_grid_z 13", "-ksp_type cg -pc_type jacobi",
+                         text("-ksp_type mxpgmres -pc_type ", pc), 2);
+  }
+}
+
 TEST_P(Tutorials, SnesEx5) {
   expect_native_result("snes_ex5", "-da_grid_x 24 -da_grid_y 24 -snes_rtol 1e-11", "gmres");
 }

@@ -133,8 +133,9 @@ class Weights<InnerScale::block, strips> {
 };
 
 template <InnerScale inner, int strips>
-__device__ __forceinline__ void write_sums(const Output& output, const Placement& at, const Weights<inner, strips>& weights,
- float (&sums)[strips * strip_entries]) {
+__device__ __forceinline__ void write_sums(const Output& output, const Placement& at,
+                                           const Weights<inner, strips>& weights,
+                                           float (&sums)[strips * strip_entries]) {
   int exponents[strips];
 #pragma unroll
   for (int strip = 0; strip < strips; ++strip) exponents[strip] = weights.exponent(strip);

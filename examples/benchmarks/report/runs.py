@@ -1,0 +1,34 @@
+"""What a figure is made of."""
+
+from dataclasses import dataclass
+from typing import Any, Callable, Optional
+
+
+@dataclass
+class Run:
+    command: str
+    ranks: int = 1
+    blas_threads: int = 1
+    may_fail: bool = False  # an unsolved system is then a result
+
+    def __str__(self) -> str:
+        return f"OPENBLAS_NUM_THREADS={self.blas_threads} " + f"mpiexec -n {self.ranks} " * (self.ranks > 1) + self.command
+
+
+@dataclass
+class Measurement:
+    machine: str
+    texts: list[str]  # what each run printed
+    systems: list[dict[str, Any]]  # from the JSON of all runs of petscmxp-solve
+
+
+@dataclass
+class Figure:
+    name: str
+    runs: list[Run]
+    table: Callable[[Measurement], str]
+    plot: Optional[Callable[[Measurement], str]] = None
+
+    @property
+    def needs_gpu(self) -> bool:
+        return not self.name.startswith("cpu-")
