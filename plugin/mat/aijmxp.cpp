@@ -27,9 +27,9 @@ struct Subtype {
   Placement placement;  ///< empty until the first product
 };
 
-Subtype& subtype_of(Mat matrix) { return attachment<Subtype>(object(matrix)); }
 CompressedBlock& copy_of(Mat block) { return attachment<CompressedBlock>(object(block)); }
 
+Subtype& subtype_of(Mat matrix);
 void install(Mat matrix, const BackendOptions& options);
 
 bool is_parallel(Mat matrix) {
@@ -107,9 +107,8 @@ PetscErrorCode bind_to_cpu(Mat matrix, PetscBool is_bound) {
 
 PetscErrorCode view(Mat matrix, PetscViewer viewer) {
   return guarded([&] {
-    // MatDuplicate() passes this operation on even to a copy of another subtype, whose own becomes the native one.
     const Subtype& self = subtype_of(matrix);
-    call((self.parent.view ? self.parent.view : matrix->ops->viewnative)(matrix, viewer));
+    call(self.parent.view(matrix, viewer));
     PetscViewerFormat format{};
     call(PetscViewerGetFormat(viewer, &format));
     if (!is_aijmxp(matrix) || (format != PETSC_VIEWER_ASCII_INFO && format != PETSC_VIEWER_ASCII_INFO_DETAIL)) return;
@@ -172,6 +171,27 @@ PetscErrorCode read_options(Mat matrix, BackendOptions& options) {
   PetscCall(guarded([&] { options.read(PetscOptionsObject); }));
   PetscOptionsEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/// A matrix may have these operations without their data: MatDuplicate() passes the view on, and in PETSc 3.18 the
+/// operations that rebuild a matrix in place drop what is attached to it. An empty matrix of its type then supplies the
+/// parent's operations.
+Subtype& subtype_of(Mat matrix) {
+  const bool is_whole = find_mark(object(matrix), Subtype::name);
+  Subtype& self = attachment<Subtype>(object(matrix));
+  if (is_whole) return self;
+
+  Owned<Mat> plain;
+  PetscBool is_bound = PETSC_FALSE;
+  call(MatBoundToCPU(matrix, &is_bound));
+  call(MatCreate(PETSC_COMM_SELF, plain.out()));
+  call(MatSetSizes(plain, 0, 0, 0, 0));
+  call(MatSetType(plain, object(matrix)->type_name));
+  call(MatBindToCPU(plain, is_bound));
+  self.parent = *static_cast<Mat>(plain)->ops;
+  call(read_options(matrix, self.options));
+  if (is_aijmxp(matrix)) install(matrix, self.options);
+  return self;
 }
 
 /// Collective. A forced back end that cannot run fails here.
