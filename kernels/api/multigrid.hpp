@@ -63,9 +63,10 @@ class MultigridKernels {
   virtual void damp(const CsrBlock& a, const double* inverse_diagonal, double omega, const double* vector,
                     const CsrPattern& kept, double* values) = 0;
 
-  /// Without values.
-  virtual OwnedCsr product_pattern(const CsrPattern& a, const CsrPattern& b) = 0;
-  virtual void product_values(const CsrBlock& a, const CsrBlock& b, const CsrPattern& product, double* values) = 0;
+  /// A B, without values. B's columns come in whole, aligned runs of `run`, as a prolongator's do; so do the product's.
+  virtual OwnedCsr product_pattern(const CsrPattern& a, const CsrPattern& b, int run) = 0;
+  virtual void product_values(const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
+                              double* values) = 0;
   /// Without values, which are a gather by the origins.
   virtual Transpose transpose_pattern(const CsrPattern& a) = 0;
 

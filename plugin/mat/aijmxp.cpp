@@ -152,7 +152,8 @@ void replace_method(Mat matrix, const char* name, Method& saved, Method with) {
 void install(Mat matrix, const BackendOptions& options) {
   Subtype& self = subtype_of(matrix);
   const auto replace = [&](auto operation, auto with) {
-    if (matrix->ops->*operation != with) self.parent.*operation = std::exchange(matrix->ops->*operation, with);
+    auto& slot = matrix->ops[0].*operation;
+    if (slot != with) self.parent.*operation = std::exchange(slot, with);
   };
   replace(&_MatOps::mult, multiply);
   replace(&_MatOps::multadd, multiply_add);

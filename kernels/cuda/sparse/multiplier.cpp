@@ -119,9 +119,10 @@ class CudaMultiplier final : public Multiplier {
       launch(path, product);
       laps.mark();
     }
+    constexpr float beyond_noise = 0.97F;
     std::size_t best = 0;
     for (std::size_t i = 1; i < paths.size(); ++i) {
-      if (laps.milliseconds(i) < laps.milliseconds(best)) best = i;
+      if (laps.milliseconds(i) < beyond_noise * laps.milliseconds(best)) best = i;
     }
     return paths[best];
   }

@@ -23,8 +23,9 @@ class Multigrid final : public MultigridKernels {
   OwnedCsr aggregate(const StrengthGraph& graph) override;
 
   // products.cpp
-  OwnedCsr product_pattern(const CsrPattern& a, const CsrPattern& b) override;
-  void product_values(const CsrBlock& a, const CsrBlock& b, const CsrPattern& product, double* values) override;
+  OwnedCsr product_pattern(const CsrPattern& a, const CsrPattern& b, int run) override;
+  void product_values(const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
+                      double* values) override;
   Transpose transpose_pattern(const CsrPattern& a) override;
   void multiply_dense(int order, const double* a, Input x, void* y) override;
 

@@ -1,5 +1,6 @@
 // A CPU core gathers a row of a product in an array as long as the row could be. A GPU has no room for that: it finds a
 // row's columns in a small hash table, and gives each entry of the product a thread that searches for its terms.
+// Both look only at the first column of each run.
 #include <algorithm>
 #include <bit>
 
@@ -33,18 +34,19 @@ struct HashColumns {
   static constexpr Index unknown = -1, empty = -1;
 
   CsrPattern a, b;
+  int run;
   Index* offsets;  ///< the rows' lengths while counting
   Index* columns;  ///< null while counting
   int capacity;    ///< a power of two
-  int shortest;    ///< of the rows to list
+  int shortest;    ///< of the rows to list, in runs
   int level;       ///< of the scratch memory
 
-  /// How many columns this lane has added to the table; more than its capacity if it gave up.
+  /// How many runs this lane has added to the table; more than its capacity if it gave up.
   template <class Added>
   KOKKOS_FUNCTION Index insert_row_of_b(Index row, const Scratch& table, const Added& added) const {
     const int patience = columns ? capacity : Kokkos::min(capacity, 48);
     Index count = 0;
-    for (Index k = b.row_offsets[row]; k < b.row_offsets[row + 1]; ++k) {
+    for (Index k = b.row_offsets[row]; k < b.row_offsets[row + 1]; k += run) {
       const Index column = b.column_indices[k];
       std::uint32_t slot = static_cast<std::uint32_t>(column) * 0x9e3779b1 >> 7;
       for (int probes = 0;; ++probes, ++slot) {
@@ -67,7 +69,7 @@ struct HashColumns {
     Index *list = &table[capacity], *listed = &table[capacity + capacity / 2];
     const Size stride = Size{team.league_size()} * team.team_size();
     for (Size row = Size{team.league_rank()} * team.team_size() + team.team_rank(); row < a.rows; row += stride) {
-      const Index length = columns ? offsets[row + 1] - offsets[row] : offsets[row];
+      const Index length = columns ? (offsets[row + 1] - offsets[row]) / run : offsets[row];
       if (columns ? length < shortest || length > capacity / 2 : length != unknown) continue;
       Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, capacity), [&](int slot) {
         table[slot] = empty;
@@ -83,7 +85,7 @@ struct HashColumns {
             },
             count);
         Kokkos::single(Kokkos::PerThread(team),
-                       [&] { offsets[row] = count > capacity ? unknown : static_cast<Index>(count); });
+                       [&] { offsets[row] = count > capacity ? unknown : static_cast<Index>(count * run); });
         continue;
       }
       Kokkos::parallel_for(entries, [&](Index k) {
@@ -93,7 +95,7 @@ struct HashColumns {
       Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, length), [&](Index k) {
         Index rank = 0;
         for (Index other = 0; other < length; ++other) rank += list[other] < list[k];
-        columns[offsets[row] + rank] = list[k];
+        for (int j = 0; j < run; ++j) columns[offsets[row] + rank * run + j] = list[k] + j;
       });
     }
   }
@@ -112,7 +114,7 @@ struct HashColumns {
                        pass);
 }
 
-[[maybe_unused]] void pattern_by_hashing(Runtime& runtime, CsrPattern a, CsrPattern b, OwnedCsr& product) {
+[[maybe_unused]] void pattern_by_hashing(Runtime& runtime, CsrPattern a, CsrPattern b, int run, OwnedCsr& product) {
   constexpr int smallest_table = 32, growth = 4;
   const Stream stream = runtime.stream();
   Index* lengths = product.row_offsets.data();
@@ -120,7 +122,7 @@ struct HashColumns {
       "forget_lengths", range(stream, a.rows), KOKKOS_LAMBDA(Size row) { lengths[row] = HashColumns::unknown; });
   Kokkos::MinMaxScalar<Index> extremes{HashColumns::unknown, 0};
   for (int capacity = smallest_table; extremes.min_val == HashColumns::unknown; capacity *= growth) {
-    hash_columns(stream, {a, b, lengths, nullptr, capacity});
+    hash_columns(stream, {a, b, run, lengths, nullptr, capacity});
     Kokkos::parallel_reduce(
         "find_extremes", range(stream, a.rows),
         KOKKOS_LAMBDA(Size row, Kokkos::MinMaxScalar<Index> & found) {
@@ -130,30 +132,32 @@ struct HashColumns {
         Kokkos::MinMax<Index>(extremes));
   }
   lay_out_rows(runtime, product);
-  for (int capacity = smallest_table, shortest = 1; shortest <= extremes.max_val; capacity *= growth) {
-    hash_columns(stream, {a, b, lengths, product.column_indices.data(), capacity, shortest});
+  for (int capacity = smallest_table, shortest = 1; shortest <= extremes.max_val / run; capacity *= growth) {
+    hash_columns(stream, {a, b, run, lengths, product.column_indices.data(), capacity, shortest});
     shortest = capacity / 2 + 1;
   }
 }
 
-[[maybe_unused]] void values_by_searching(Stream stream, CsrBlock a, CsrBlock b, CsrPattern c, double* values) {
+template <int run>
+void values_by_searching(Stream stream, CsrBlock a, CsrBlock b, CsrPattern c, double* values) {
   for_rows(
-      "search_terms", stream, c.rows, lanes_for(c.entries, c.rows), KOKKOS_LAMBDA(const Team& team, Index row) {
-        Kokkos::parallel_for(
-            Kokkos::ThreadVectorRange(team, c.row_offsets[row], c.row_offsets[row + 1]), [&](Index at) {
-              const Index column = c.column_indices[at];
-              double sum = 0;
-              for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
-                const Index middle = a.pattern.column_indices[k];
-                Index first = b.pattern.row_offsets[middle], count = b.pattern.row_offsets[middle + 1] - first;
-                if (count == 0) continue;
-                for (; count > 1; count -= count / 2) {  // every lane takes the same number of turns
-                  if (b.pattern.column_indices[first + count / 2] <= column) first += count / 2;
-                }
-                if (b.pattern.column_indices[first] == column) sum += a.values[k] * b.values[first];
-              }
-              values[at] = sum;
-            });
+      "search_terms", stream, c.rows, lanes_for(c.entries / run, c.rows), KOKKOS_LAMBDA(const Team& team, Index row) {
+        const Index runs = (c.row_offsets[row + 1] - c.row_offsets[row]) / run;
+        Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, runs), [&](Index number) {
+          const Index at = c.row_offsets[row] + number * run, column = c.column_indices[at];
+          double sums[run] = {};
+          for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
+            const Index* middle = b.pattern.row_offsets + a.pattern.column_indices[k];
+            Index first = middle[0], count = (middle[1] - first) / run;
+            if (count == 0) continue;
+            for (; count > 1; count -= count / 2) {  // every lane takes the same number of turns
+              if (b.pattern.column_indices[first + count / 2 * run] <= column) first += count / 2 * run;
+            }
+            if (b.pattern.column_indices[first] != column) continue;
+            for (int j = 0; j < run; ++j) sums[j] += a.values[k] * b.values[first + j];
+          }
+          for (int j = 0; j < run; ++j) values[at + j] = sums[j];
+        });
       });
 }
 
@@ -171,11 +175,11 @@ void with_row_arrays(const char* label, Runtime& runtime, Index rows, Index colu
   });
 }
 
-[[maybe_unused]] void pattern_by_marking(Runtime& runtime, CsrPattern a, CsrPattern b, OwnedCsr& product) {
+[[maybe_unused]] void pattern_by_marking(Runtime& runtime, CsrPattern a, CsrPattern b, int run, OwnedCsr& product) {
   const auto for_columns = [&](Index row, Index* marks, const auto& visit) {
     for (Index k = a.row_offsets[row]; k < a.row_offsets[row + 1]; ++k) {
       const Index* middle = b.row_offsets + a.column_indices[k];
-      for (Index l = middle[0], last = middle[1]; l < last; ++l) {
+      for (Index l = middle[0], last = middle[1]; l < last; l += run) {
         const Index column = b.column_indices[l];
         visit(column, std::exchange(marks[column], row + 1) != row + 1);
       }
@@ -185,7 +189,7 @@ void with_row_arrays(const char* label, Runtime& runtime, Index rows, Index colu
   with_row_arrays<Index>("count_columns", runtime, a.rows, b.columns, [&](Index row, Index* marks) {
     Index count = 0;
     for_columns(row, marks, [&](Index, bool is_new) { count += is_new; });
-    offsets[row] = count;
+    offsets[row] = count * run;
   });
   lay_out_rows(runtime, product);
   with_row_arrays<Index>("list_columns", runtime, a.rows, b.columns, [&](Index row, Index* marks) {
@@ -194,19 +198,34 @@ void with_row_arrays(const char* label, Runtime& runtime, Index rows, Index colu
       if (is_new) *last++ = column;
     });
     std::sort(first, last);
+    for (Size k = (last - first) * run - 1; run > 1 && k > 0; --k) first[k] = first[k / run] + k % run;
   });
 }
 
-[[maybe_unused]] void values_by_scattering(Runtime& runtime, CsrBlock a, CsrBlock b, CsrPattern c, double* values) {
+template <int run>
+void values_by_scattering(Runtime& runtime, CsrBlock a, CsrBlock b, CsrPattern c, double* values) {
   with_row_arrays<double>("scatter_terms", runtime, c.rows, c.columns, [&](Index row, double* sums) {
     for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
       const Index* middle = b.pattern.row_offsets + a.pattern.column_indices[k];
       const double factor = a.values[k];
-      for (Index l = middle[0]; l < middle[1]; ++l) sums[b.pattern.column_indices[l]] += factor * b.values[l];
+      for (Index l = middle[0]; l < middle[1]; l += run) {
+        double* __restrict const sum = sums + b.pattern.column_indices[l];
+        const double* __restrict const term = b.values + l;
+        for (int j = 0; j < run; ++j) sum[j] += factor * term[j];
+      }
     }
     for (Index k = c.row_offsets[row]; k < c.row_offsets[row + 1]; ++k)
       values[k] = std::exchange(sums[c.column_indices[k]], 0);
   });
+}
+
+template <int run>
+void values_in_runs(Runtime& runtime, const CsrBlock& a, const CsrBlock& b, const CsrPattern& c, double* values) {
+  if constexpr (on_gpu) {
+    values_by_searching<run>(runtime.stream(), a, b, c, values);
+  } else {
+    values_by_scattering<run>(runtime, a, b, c, values);
+  }
 }
 
 template <class T>
@@ -223,26 +242,23 @@ void multiply_dense_as(Stream stream, int order, const double* a, const T* x, T*
 
 }  // namespace
 
-OwnedCsr Multigrid::product_pattern(const CsrPattern& a, const CsrPattern& b) {
+OwnedCsr Multigrid::product_pattern(const CsrPattern& a, const CsrPattern& b, int run) {
   OwnedCsr product = start_rows(runtime_, a.rows, b.columns);
   if constexpr (on_gpu) {
-    pattern_by_hashing(runtime_, a, b, product);
+    pattern_by_hashing(runtime_, a, b, run, product);
   } else {
-    pattern_by_marking(runtime_, a, b, product);
+    pattern_by_marking(runtime_, a, b, run, product);
   }
   return product;
 }
 
-void Multigrid::product_values(const CsrBlock& a, const CsrBlock& b, const CsrPattern& product, double* values) {
-  if constexpr (on_gpu) {
-    values_by_searching(stream_, a, b, product, values);
-  } else {
-    values_by_scattering(runtime_, a, b, product, values);
-  }
+void Multigrid::product_values(const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
+                               double* values) {
+  const auto in_runs = run % 6 == 0 ? values_in_runs<6> : run % 3 == 0 ? values_in_runs<3> : values_in_runs<1>;
+  in_runs(runtime_, a, b, product, values);
 }
 
-Transpose Multigrid::transpose_pattern(const CsrPattern& pattern) {
-  const CsrPattern a = pattern;
+Transpose Multigrid::transpose_pattern(const CsrPattern& a) {
   Transpose result{start_rows(runtime_, a.columns, a.rows), Buffer<Index>(runtime_, a.entries, "transpose's origins")};
   Index* offsets = result.matrix.row_offsets.data();
   Kokkos::parallel_for(

@@ -57,8 +57,7 @@ struct Orthonormalize {
 
 }  // namespace
 
-void Multigrid::invert_diagonal(const DistributedCsr& matrix, bool sums_rows, double negligible, double* inverse) {
-  const DistributedCsr a = matrix;
+void Multigrid::invert_diagonal(const DistributedCsr& a, bool sums_rows, double negligible, double* inverse) {
   Kokkos::parallel_for(
       "invert_diagonal", range(stream_, a.local.pattern.rows), KOKKOS_LAMBDA(Size row) {
         double diagonal = 0;
@@ -74,8 +73,7 @@ void Multigrid::invert_diagonal(const DistributedCsr& matrix, bool sums_rows, do
       });
 }
 
-OwnedCsr Multigrid::expand(const CsrPattern& pattern, int node_size, int vectors) {
-  const CsrPattern aggregates = pattern;
+OwnedCsr Multigrid::expand(const CsrPattern& aggregates, int node_size, int vectors) {
   OwnedCsr tentative = start_rows(runtime_, aggregates.rows * node_size, aggregates.columns * vectors);
   Index* offsets = tentative.row_offsets.data();
   Kokkos::parallel_for(
@@ -102,10 +100,8 @@ void Multigrid::orthonormalize(const CsrPattern& members, int node_size, int vec
                                       tentative.values.data(), coarse});
 }
 
-void Multigrid::damp(const CsrBlock& matrix, const double* inverse_diagonal, double omega, const double* vector,
-                     const CsrPattern& pattern, double* values) {
-  const CsrBlock a = matrix;
-  const CsrPattern kept = pattern;
+void Multigrid::damp(const CsrBlock& a, const double* inverse_diagonal, double omega, const double* vector,
+                     const CsrPattern& kept, double* values) {
   Kokkos::parallel_for(
       "damp", range(stream_, kept.rows), KOKKOS_LAMBDA(Size row) {
         const double factor = -omega * inverse_diagonal[row];

@@ -18,17 +18,22 @@ inline OwnedCsr start_rows(Runtime& runtime, Index rows, Index columns) {
   return matrix;
 }
 
+struct Accumulate {
+  using value_type = Size;
+
+  Index* counts;
+
+  KOKKOS_FUNCTION void operator()(Size i, Size& sum, bool is_final) const {
+    const Index count = counts[i];
+    if (is_final) counts[i] = static_cast<Index>(sum);
+    sum += count;
+  }
+};
+
 /// Replaces each count by the sum of those before it, and returns the total.
 inline Size accumulate(Stream stream, Size size, Index* counts) {
   Size total = 0;
-  Kokkos::parallel_scan(
-      "accumulate", range(stream, size),
-      KOKKOS_LAMBDA(Size i, Size & sum, bool is_final) {
-        const Index count = counts[i];
-        if (is_final) counts[i] = static_cast<Index>(sum);
-        sum += count;
-      },
-      total);
+  Kokkos::parallel_scan("accumulate", range(stream, size), Accumulate{counts}, total);
   if (total <= std::numeric_limits<Index>::max()) return total;
   throw Error(Error::Kind::unsupported, "a matrix of the hierarchy would have ", total,
               " entries on one rank, where the limit is 2^31 - 1; use more ranks");

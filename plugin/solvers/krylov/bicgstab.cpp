@@ -26,8 +26,8 @@ class Bicgstab final : public KrylovMethod {
               .v = v_.data(),
               .t = t_.data()} {}
 
-  /// Each new residual disturbs the biorthogonality, so they are few.
-  Pace pace() const override { return system.is_exact() ? Pace{} : Pace{.depth = 1e-5}; }
+  /// Each new residual disturbs the biorthogonality, so a leg does not end early.
+  Pace pace() const override { return system.is_exact() ? Pace{} : Pace{.depth = 1e-3}; }
   double flops_per_step() const override { return 22.0 * extent.size; }
   int products_per_step() const override { return 2; }
 

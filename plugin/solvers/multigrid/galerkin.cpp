@@ -34,10 +34,10 @@ class LocalGalerkin final : public Galerkin {
   Coarsened coarsen(const Tentative& tentative, Buffer<double>&) override {
     tentative.a.read([&](const DistributedCsr& csr, const DistributedPlan&) {
       smooth(csr.local, tentative);
-      multiply(csr.local, p_->matrix.block(), a_p_);
+      multiply(csr.local, p_->matrix.block(), tentative.vectors, a_p_);
     });
     transpose();
-    multiply(r_->matrix.block(), a_p_.block(), coarse_->matrix);
+    multiply(r_->matrix.block(), a_p_.block(), tentative.vectors, coarse_->matrix);
     coarse_->block_size = tentative.vectors;
     a_p_.values = {};
     return {coarse_, p_, r_, coarse_->matrix.rows};
@@ -49,7 +49,7 @@ class LocalGalerkin final : public Galerkin {
     const Buffer<double> values(backend_.runtime, kept.entries, "prolongator's smoother");
     backend_.multigrid->damp(a, tentative.inverse_diagonal, tentative.omega, tentative.near_null_vector, kept,
                              values.data());
-    multiply({kept, values.data()}, tentative.t.block(), p_->matrix);
+    multiply({kept, values.data()}, tentative.t.block(), tentative.vectors, p_->matrix);
   }
 
   void transpose() {
@@ -62,11 +62,11 @@ class LocalGalerkin final : public Galerkin {
     backend_.vectors->gather(origins_.size(), origins_.data(), p_->matrix.values.data(), r_->matrix.values.data());
   }
 
-  void multiply(const CsrBlock& a, const CsrBlock& b, OwnedCsr& product) const {
-    if (product.row_offsets.empty()) product = backend_.multigrid->product_pattern(a.pattern, b.pattern);
+  void multiply(const CsrBlock& a, const CsrBlock& b, int run, OwnedCsr& product) const {
+    if (product.row_offsets.empty()) product = backend_.multigrid->product_pattern(a.pattern, b.pattern, run);
     if (product.values.empty())
       product.values = Buffer<double>(backend_.runtime, product.column_indices.size(), "Galerkin product");
-    backend_.multigrid->product_values(a, b, product.pattern(), product.values.data());
+    backend_.multigrid->product_values(a, b, run, product.pattern(), product.values.data());
   }
 
   Backend& backend_;
