@@ -1,4 +1,5 @@
 // Which format a factorization runs in, forced and by its own choice.
+#include "api/error.hpp"
 #include "formats/format.hpp"
 #include "systems.hpp"
 
@@ -26,8 +27,8 @@ TEST_P(DenseLadderTest, ForcedScalingsPickTheirKernels) {
   const Entries a("bie", GetParam().gpu ? 700 : 200);
   for (const std::string format : {"fp16", "e4m3"}) {
     for (const std::string scaling : {"tile", "vector"}) {
-      const std::string view =
-          expect_solved(a, "-ksp_type mxpir -pc_type mxplu -pc_mxp_format " + format + " -pc_mxp_scaling " + scaling);
+      const std::string view = expect_solved(
+          a, text("-ksp_type mxpir -pc_type mxplu -pc_mxp_format ", format, " -pc_mxp_scaling ", scaling));
       EXPECT_THAT(view, HasSubstr(scaling + " scales"));
       if (uses_tensor_cores() && scaling == "tile") {
         EXPECT_THAT(view, HasSubstr("mma"));

@@ -1,6 +1,7 @@
 // What PETSc's own KSPs give their users, the plugin's give too.
 #include <cmath>
 
+#include "api/error.hpp"
 #include "krylov/system.hpp"
 
 namespace mxp::test {
@@ -212,7 +213,7 @@ TEST_P(Contract, ItServesInsideOtherPreconditionersUnderItsPrefix) {
     SCOPED_TRACE(pc);
     const Scoped<KSP> ksp =
         make_solver(make_mat(a), "fgmres", pc,
-                    prefix + "ksp_type mxpcg " + prefix + "pc_type jacobi " + prefix + "ksp_mxp_format fp16");
+                    text(prefix, "ksp_type mxpcg ", prefix, "pc_type jacobi ", prefix, "ksp_mxp_format fp16"));
     expect_solved(a, b, solve(ksp, b));
     EXPECT_THAT(view_of(ksp), HasSubstr("rounded operator: fp16 values"));
   }

@@ -166,8 +166,9 @@ TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {
   PetscInt first = 0, last = 0;
   ok(MatGetOwnershipRange(matrix, &first, &last));
   Entries points;
-  for (int node = 0; node < length * width; ++node)
-    points.insert(points.end(), {1.0 * (node / width), 1.0 * (node % width)});
+  for (int x = 0; x < length; ++x) {
+    for (int y = 0; y < width; ++y) points.insert(points.end(), {1.0 * x, 1.0 * y});
+  }
   const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep);
   PC pc = nullptr;
   ok(KSPGetPC(ksp, &pc));

@@ -1,6 +1,7 @@
 // Operators of every kind, and operators that change.
 #include <cmath>
 
+#include "api/error.hpp"
 #include "krylov/system.hpp"
 
 namespace mxp::test {
@@ -47,7 +48,7 @@ TEST_P(Operators, BlockAndDenseTypesSolve) {
   for (const std::string type : {MATAIJ, MATBAIJ, MATSBAIJ, MATDENSE}) {
     const Scoped<Mat> matrix = make_mat(a, type.c_str(), type == MATDENSE ? 1 : 2);
     for (const std::string& method : symmetric_methods) {
-      SCOPED_TRACE(type + " " + method);
+      SCOPED_TRACE(text(type, " ", method));
       const Solved solved = solve(make_solver(matrix, method, "jacobi"), b);
       expect_solved(a, b, solved);
       EXPECT_STREQ(solved.info.format, type == MATDENSE || method == "mxpir" ? "fp64" : "fp32");
@@ -176,7 +177,7 @@ TEST_P(Operators, EachFetchPathSolvesAndIsNamed) {
   for (const std::string fetch : {"plain", "readonly", "texture"}) {
     for (const std::string format : {"fp32", "fp64"}) {
       const Scoped<KSP> ksp =
-          make_solver(make_mat(a), "mxpcg", "jacobi", "-mxp_spmv_fetch " + fetch + " -ksp_mxp_format " + format);
+          make_solver(make_mat(a), "mxpcg", "jacobi", text("-mxp_spmv_fetch ", fetch, " -ksp_mxp_format ", format));
       expect_solved(a, b, solve(ksp, b));
       EXPECT_THAT(view_of(ksp), HasSubstr(fetch));
     }

@@ -1,6 +1,7 @@
 // mxpjacobi, mxpchebyshev, and PETSc's own preconditioners under the plugin's methods.
 #include <cmath>
 
+#include "api/error.hpp"
 #include "krylov/system.hpp"
 
 namespace mxp::test {
@@ -77,7 +78,7 @@ TEST_P(Preconditioners, PetscsOwnWorkThroughTheWrapper) {
   std::vector<std::string> pcs{"sor", "asm -pc_asm_type basic", "gamg", "redundant", "jacobi -pc_jacobi_type rowmax"};
   for (const std::string& method : symmetric_methods) {
     for (const std::string& pc : pcs) {
-      SCOPED_TRACE(method + " " + pc);
+      SCOPED_TRACE(text(method, " ", pc));
       expect_solved(a, b, solve(make_solver(make_mat(a, MATAIJ), method, pc), b));
     }
   }
