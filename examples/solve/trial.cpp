@@ -91,6 +91,7 @@ void solve_and_touch(KSP ksp, const System& system, Vec x) {
   call(KSPSolve(ksp, system.right_hand_side(), x));
   call(VecZeroEntries(x));
   for (int flip = 0; flip < 2; ++flip) call(MatScale(system.matrix(), -1));
+  call(KSPSetOperators(ksp, system.matrix(), system.matrix()));
 }
 
 Trial timed_solve(const Solver& solver, const System& system, Vec x, const Request& request) {

@@ -3,6 +3,7 @@
 // Both look only at the first column of each run.
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "portable/multigrid/kernels.hpp"
 #include "portable/multigrid/rows.hpp"
@@ -175,29 +176,59 @@ void with_row_arrays(const char* label, Runtime& runtime, Index rows, Index colu
   });
 }
 
-[[maybe_unused]] void pattern_by_marking(Runtime& runtime, CsrPattern a, CsrPattern b, int run, OwnedCsr& product) {
-  const auto for_columns = [&](Index row, Index* marks, const auto& visit) {
-    for (Index k = a.row_offsets[row]; k < a.row_offsets[row + 1]; ++k) {
-      const Index* middle = b.row_offsets + a.column_indices[k];
-      for (Index l = middle[0], last = middle[1]; l < last; l += run) {
-        const Index column = b.column_indices[l];
-        visit(column, std::exchange(marks[column], row + 1) != row + 1);
-      }
-    }
+/// Calls visit(column) for the first column of each run that a row of A B has a term in. B's rows are short and uneven,
+/// so that a loop over each would mostly pay for its mispredicted end. They are strung together by whole blocks instead.
+template <class Visit>
+[[gnu::always_inline]] inline void for_terms(const CsrPattern& a, const CsrPattern& b, int run, Index row, const Visit& visit) {
+  constexpr int block = 16, capacity = 1024;
+  Index strung[capacity + block];
+  int count = 0;
+  const auto flush = [&] {
+    for (int i = 0; i < count; i += run) visit(strung[i]);
+    count = 0;
   };
+  for (Index k = a.row_offsets[row]; k < a.row_offsets[row + 1]; ++k) {
+    const Index first = b.row_offsets[a.column_indices[k]], last = b.row_offsets[a.column_indices[k] + 1];
+    if (last - first > block || b.entries - first < block) {
+      for (Index l = first; l < last; l += run) visit(b.column_indices[l]);
+      continue;
+    }
+    std::memcpy(strung + count, b.column_indices + first, block * sizeof(Index));
+    if ((count += last - first) > capacity) flush();
+  }
+  flush();
+}
+
+/// A short list is sorted by counting, which has no branches to mispredict.
+[[maybe_unused]] void sort_distinct(Index* first, Index* last) {
+  constexpr int longest = 64;
+  const auto length = static_cast<int>(last - first);
+  if (length > longest) return std::sort(first, last);
+  Index items[longest], ranks[longest];
+  std::copy(first, last, items);
+  for (int k = 0; k < length; ++k) {
+    ranks[k] = 0;
+    for (int other = 0; other < length; ++other) ranks[k] += items[other] < items[k];
+  }
+  for (int k = 0; k < length; ++k) first[ranks[k]] = items[k];
+}
+
+[[maybe_unused]] void pattern_by_marking(Runtime& runtime, CsrPattern a, CsrPattern b, int run, OwnedCsr& product) {
   Index* offsets = product.row_offsets.data();
   with_row_arrays<Index>("count_columns", runtime, a.rows, b.columns, [&](Index row, Index* marks) {
     Index count = 0;
-    for_columns(row, marks, [&](Index, bool is_new) { count += is_new; });
+    for_terms(a, b, run, row, [&](Index column) { count += std::exchange(marks[column], row + 1) != row + 1; });
     offsets[row] = count * run;
   });
   lay_out_rows(runtime, product);
   with_row_arrays<Index>("list_columns", runtime, a.rows, b.columns, [&](Index row, Index* marks) {
     Index *const first = product.column_indices.data() + offsets[row], *last = first;
-    for_columns(row, marks, [&](Index column, bool is_new) {
-      if (is_new) *last++ = column;
+    for_terms(a, b, run, row, [&](Index column) {
+      if (marks[column] == row + 1) return;
+      marks[column] = row + 1;
+      *last++ = column;
     });
-    std::sort(first, last);
+    sort_distinct(first, last);
     for (Size k = (last - first) * run - 1; run > 1 && k > 0; --k) first[k] = first[k / run] + k % run;
   });
 }

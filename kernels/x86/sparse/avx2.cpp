@@ -19,6 +19,7 @@ struct Avx2<float> {
   using Reals = __m256;
   using Doubles = double __attribute__((vector_size(64)));
   using Ints = std::int32_t __attribute__((vector_size(32)));
+  using Pairs = std::uint64_t __attribute__((vector_size(32)));
   using Mask = __m256i;
 
   MXP_OPERATION Mask mask(std::uint32_t bits) {
@@ -45,6 +46,7 @@ struct Avx2<double> {
   using Reals = __m256d;
   using Doubles = double __attribute__((vector_size(32)));
   using Ints = std::int32_t __attribute__((vector_size(16)));
+  using Pairs = std::uint64_t __attribute__((vector_size(16)));
   using Mask = __m256i;
 
   MXP_OPERATION Mask mask(std::uint32_t bits) {

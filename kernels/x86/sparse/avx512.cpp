@@ -18,6 +18,7 @@ struct Avx512<float> {
   using Reals = __m512;
   using Doubles = double __attribute__((vector_size(128)));
   using Ints = std::int32_t __attribute__((vector_size(64)));
+  using Pairs = std::uint64_t __attribute__((vector_size(64)));
   using Mask = __mmask16;
 
   MXP_OPERATION Mask mask(std::uint32_t bits) { return static_cast<Mask>(bits); }
@@ -41,6 +42,7 @@ struct Avx512<double> {
   using Reals = __m512d;
   using Doubles = double __attribute__((vector_size(64)));
   using Ints = std::int32_t __attribute__((vector_size(32)));
+  using Pairs = std::uint64_t __attribute__((vector_size(32)));
   using Mask = __mmask8;
 
   MXP_OPERATION Reals widen(__m256 a) { return _mm512_maskz_cvtps_pd(0xff, a); }

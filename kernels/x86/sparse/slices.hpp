@@ -169,14 +169,18 @@ class Slices {
     return result;
   }
 
-  /// By scalar loads from a list in memory, which beat the gather instructions.
+  /// By scalar loads, since the gather instructions are slow on many CPUs. Columns leave the register in pairs, and not
+  /// through memory, where each load would wait for the store on a CPU that may not speculate past one.
   MXP_X86_TARGET static MXP_INLINE Reals gather(const Work* x, Ints columns) {
-    std::uint32_t each[width];
-    __builtin_memcpy(each, &columns, sizeof each);
-    asm("" : "+m"(each));
+    const auto pairs = reinterpret_cast<typename Simd::Pairs>(columns);
     Reals entries{};
     MXP_UNROLL
-    for (int i = 0; i < width; ++i) entries[i] = x[each[i]];
+    for (int i = 0; i < width; i += 2) {
+      std::uint64_t pair = pairs[i / 2];
+      asm("" : "+r"(pair));
+      entries[i] = x[static_cast<std::uint32_t>(pair)];
+      entries[i + 1] = x[pair >> 32];
+    }
     return entries;
   }
 
