@@ -1,6 +1,8 @@
-// Building compressed rows in two passes, one that counts and one that fills.
+// Walking compressed rows, and building them in two passes: one that counts and one that fills.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "api/error.hpp"
@@ -10,6 +12,31 @@
 namespace mxp::portable {
 
 using Index = std::int32_t;
+
+/// Enough vector lanes for rows of the average length.
+inline int lanes_for(Size entries, Size rows) {
+  return on_gpu ? static_cast<int>(std::bit_ceil<std::uint64_t>(std::clamp<Size>(entries / (rows + 1), 2, 32))) : 1;
+}
+
+template <class Visit>
+struct ShareOfRows {
+  Index rows, share;
+  Visit visit;
+
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const Index first = team.league_rank() * share;
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, first, Kokkos::min(first + share, rows)),
+                         [&](Index row) { visit(team, row); });
+  }
+};
+
+/// Calls visit(team, row) on one thread for each row, with that thread's vector lanes.
+template <class Visit>
+void for_rows(const char* label, Stream stream, Index rows, int lanes, const Visit& visit) {
+  const int team_size = on_gpu ? 128 / lanes : 1, share = on_gpu ? team_size : 1024;
+  Kokkos::parallel_for(label, TeamPolicy(space(stream), (rows + share - 1) / share, team_size, lanes),
+                       ShareOfRows<Visit>{rows, share, visit});
+}
 
 /// A matrix whose row_offsets wait for the rows' lengths.
 inline OwnedCsr start_rows(Runtime& runtime, Index rows, Index columns) {
