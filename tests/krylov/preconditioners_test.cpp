@@ -118,5 +118,15 @@ TEST_P(Preconditioners, RefinementWorksAroundAnInnerKsp) {
   EXPECT_LE(solved.iterations, 5);
 }
 
+#ifdef PETSC_HAVE_MUMPS_MIXED_PRECISION
+TEST_P(Preconditioners, RefinementGivesSinglePrecisionMumpsFullAccuracy) {
+  const std::string mumps = "lu -pc_factor_mat_solver_type mumps -pc_precision single";
+  EXPECT_GT(a.relative_residual(b, solve(a, b, "preonly", mumps).x), 1e-9);
+  const Solved solved = solve(a, b, "mxpir", mumps, "-ksp_rtol 1e-13");
+  expect_solved(a, b, solved, 1e-13);
+  EXPECT_LE(solved.iterations, 4);
+}
+#endif
+
 }  // namespace
 }  // namespace mxp::test
