@@ -55,7 +55,7 @@ class MultigridKernels {
   /// The pattern of the tentative prolongator T: `vectors` columns for each aggregate.
   virtual OwnedCsr expand(const CsrPattern& aggregates, int node_size, int vectors) = 0;
   /// T's values and the coarse B, with T coarse = fine and T' |D| T = I. A dependent column of T is zero. `members` is
-  /// the transpose of the aggregates; the Bs have `vectors` entries in a row.
+  /// the transpose of the aggregates; the Bs hold `vectors` vectors, one after another.
   virtual void orthonormalize(const CsrPattern& members, int node_size, int vectors, const double* inverse_diagonal,
                               const double* fine, OwnedCsr& tentative, double* coarse) = 0;
   /// I - omega D^-1 A, on a part of A's pattern. What is left out moves to the diagonal in such a way that the product

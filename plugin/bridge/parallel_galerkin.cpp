@@ -71,20 +71,23 @@ class ParallelGalerkin final : public multigrid::Galerkin {
       kept = rank % group == 0 ? sum(rank, std::min(rank + group, ranks)) : 0;
     }
 
-    void move(Runtime& runtime, int width, Buffer<double>& rows) const {
-      const std::vector<double> entries = rows.to_host();
-      std::vector<PetscInt> places(entries.size());
-      std::iota(places.begin(), places.end(), first * width);
+    void move(Runtime& runtime, int count, Buffer<double>& vectors) const {
+      const std::vector<double> entries = vectors.to_host();
+      std::vector<double> arrivals;
+      std::vector<PetscInt> places(made);
+      std::iota(places.begin(), places.end(), first);
       Owned<Vec> moved;
-      call(VecCreateMPI(comm, kept * width, PETSC_DETERMINE, moved.out()));
-      call(VecSetValues(moved, made * width, places.data(), entries.data(), INSERT_VALUES));
-      call(VecAssemblyBegin(moved));
-      call(VecAssemblyEnd(moved));
-      const PetscScalar* arrived = nullptr;
-      call(VecGetArrayRead(moved, &arrived));
-      const std::vector<double> copy(arrived, arrived + kept * width);
-      call(VecRestoreArrayRead(moved, &arrived));
-      collectively(comm, [&] { rows = Buffer<double>(runtime, copy, "near null space"); });
+      call(VecCreateMPI(comm, kept, PETSC_DETERMINE, moved.out()));
+      for (Size j = 0; j < count; ++j) {
+        call(VecSetValues(moved, made, places.data(), entries.data() + j * made, INSERT_VALUES));
+        call(VecAssemblyBegin(moved));
+        call(VecAssemblyEnd(moved));
+        const PetscScalar* arrived = nullptr;
+        call(VecGetArrayRead(moved, &arrived));
+        arrivals.insert(arrivals.end(), arrived, arrived + kept);
+        call(VecRestoreArrayRead(moved, &arrived));
+      }
+      collectively(comm, [&] { vectors = Buffer<double>(runtime, arrivals, "near null space"); });
     }
 
     MPI_Comm comm;

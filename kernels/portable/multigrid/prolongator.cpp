@@ -4,7 +4,7 @@
 namespace mxp::portable {
 namespace {
 
-/// Modified Gram-Schmidt in the inner product of |D|, in place in T. One thread an aggregate.
+/// Modified Gram-Schmidt in the inner product of |D|, in place in T. An aggregate's rows are spread over vector lanes.
 struct Orthonormalize {
   /// A column that keeps less of its squared norm than this is a combination of the earlier ones.
   static constexpr double dependent = 1e-16;
@@ -14,43 +14,53 @@ struct Orthonormalize {
   int vectors;
   const double* inverse_diagonal;
   const double* fine;
-  const Index* offsets;
+  CsrPattern tentative;
   double* values;
   double* coarse;
 
-  template <class Visit>
-  KOKKOS_FUNCTION void for_rows(Size aggregate, const Visit& visit) const {
-    for (Index k = members.row_offsets[aggregate]; k < members.row_offsets[aggregate + 1]; ++k) {
-      const Size first = Size{members.column_indices[k]} * node_size;
-      for (Size row = first; row < first + node_size; ++row) visit(row, values + offsets[row]);
-    }
+  /// Sums term(row, that row of T) over the aggregate.
+  template <class Term>
+  KOKKOS_FUNCTION double sum_rows(const Team& team, Index aggregate, const Term& term) const {
+    const Index first = members.row_offsets[aggregate], count = members.row_offsets[aggregate + 1] - first;
+    double total = 0;
+    Kokkos::parallel_reduce(
+        Kokkos::ThreadVectorRange(team, count),
+        [&](Index k, double& sum) {
+          const Index top = members.column_indices[first + k] * node_size;
+          for (Index row = top; row < top + node_size; ++row) sum += term(row, values + tentative.row_offsets[row]);
+        },
+        total);
+    return total;
   }
 
-  KOKKOS_FUNCTION double dot(Size aggregate, int i, int j) const {
-    double sum = 0;
-    for_rows(aggregate, [&](Size row, const double* t) {
-      if (inverse_diagonal[row] != 0) sum += t[i] * t[j] / Kokkos::abs(inverse_diagonal[row]);
-    });
-    return sum;
+  KOKKOS_FUNCTION double weighted(Index row, double product) const {
+    return inverse_diagonal[row] != 0 ? product / Kokkos::abs(inverse_diagonal[row]) : 0;
   }
 
-  KOKKOS_FUNCTION void operator()(Size aggregate) const {
-    double* r = coarse + aggregate * vectors * vectors;
-    for_rows(aggregate, [&](Size row, double* t) {
-      for (int j = 0; j < vectors; ++j) t[j] = inverse_diagonal[row] != 0 ? fine[row * vectors + j] : 0;
-    });
+  KOKKOS_FUNCTION void operator()(const Team& team, Index aggregate) const {
+    const auto set_coarse = [&](int i, int j, double value) {
+      Kokkos::single(Kokkos::PerThread(team),
+                     [&] { coarse[Size{j} * tentative.columns + aggregate * vectors + i] = value; });
+    };
     for (int j = 0; j < vectors; ++j) {
+      // Each pass changes column j, and multiplies it with the next column: in the end, with itself.
+      double overlap = sum_rows(team, aggregate, [&](Index row, double* t) {
+        t[j] = inverse_diagonal[row] != 0 ? fine[Size{j} * tentative.rows + row] : 0;
+        return weighted(row, t[0] * t[j]);
+      });
       double taken = 0;
       for (int i = 0; i < j; ++i) {
-        const double overlap = r[i * vectors + j] = dot(aggregate, i, j);
-        r[j * vectors + i] = 0;
+        set_coarse(i, j, overlap);
+        set_coarse(j, i, 0);
         taken += overlap * overlap;
-        for_rows(aggregate, [&](Size, double* t) { t[j] -= overlap * t[i]; });
+        overlap = sum_rows(team, aggregate, [&](Index row, double* t) {
+          t[j] -= overlap * t[i];
+          return weighted(row, t[i + 1] * t[j]);
+        });
       }
-      const double squares = dot(aggregate, j, j);
-      const double norm = r[j * vectors + j] = squares > dependent * taken ? Kokkos::sqrt(squares) : 0;
-      const double inverse = norm > 0 ? 1 / norm : 0;
-      for_rows(aggregate, [&](Size, double* t) { t[j] *= inverse; });
+      const double norm = overlap > dependent * taken ? Kokkos::sqrt(overlap) : 0, inverse = norm > 0 ? 1 / norm : 0;
+      set_coarse(j, j, norm);
+      sum_rows(team, aggregate, [&](Index, double* t) { return t[j] *= inverse; });
     }
   }
 };
@@ -95,9 +105,9 @@ OwnedCsr Multigrid::expand(const CsrPattern& aggregates, int node_size, int vect
 
 void Multigrid::orthonormalize(const CsrPattern& members, int node_size, int vectors, const double* inverse_diagonal,
                                const double* fine, OwnedCsr& tentative, double* coarse) {
-  Kokkos::parallel_for("orthonormalize", range(stream_, members.rows),
-                       Orthonormalize{members, node_size, vectors, inverse_diagonal, fine, tentative.row_offsets.data(),
-                                      tentative.values.data(), coarse});
+  for_rows("orthonormalize", stream_, members.rows, lanes_for(members.entries, members.rows),
+           Orthonormalize{members, node_size, vectors, inverse_diagonal, fine, tentative.pattern(),
+                          tentative.values.data(), coarse});
 }
 
 void Multigrid::damp(const CsrBlock& a, const double* inverse_diagonal, double omega, const double* vector,

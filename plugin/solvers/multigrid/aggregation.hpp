@@ -24,7 +24,7 @@ struct AggregationOptions {
   bool operator==(const AggregationOptions&) const = default;
 };
 
-/// The vectors that the coarse levels must represent, with `vectors` entries in a row.
+/// The vectors that the coarse levels must represent, one after another.
 struct NearNullSpace {
   int node_size = 1;
   int vectors = 1;
