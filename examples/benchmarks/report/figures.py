@@ -12,7 +12,7 @@ ON_GPU = f"{SOLVE} -mat_type aijcusparse"
 FORMATS = "fp32 fp16x2 tf32 fp16 bf16 mxint8 e4m3 e5m2 mxfp8 mxfp6_e2m3 mxfp6_e3m2 mxfp4".split()
 FORCED = "; ".join(f"mxpir mxplu -pc_mxp_format {name}" for name in FORMATS)
 ELASTICITY = ("bench_elasticity -ne 59 -alpha 1e-3 -use_mat_nearnullspace -mat_type aijcusparse -ksp_rtol 1e-10 "
-              "-ksp_norm_type unpreconditioned -ksp_converged_reason -log_stages -log_view")
+              "-ksp_norm_type unpreconditioned -ksp_converged_reason -log_stages -log_view -matptap_backend_cpu")
 
 FIGURES = [
     Figure("dense", [
@@ -42,8 +42,10 @@ FIGURES = [
     Figure("multigrid", [
         Run(f"{ON_GPU} -problem diffusion7:200,diffusion27:128 "
             "-solvers 'cg gamg; mxpcg mxpgamg; mxpcg mxpamg; mxpcg mxpamg -refresh'"),
-        Run(f"{SOLVE} -problem diffusion7:200,diffusion27:128 -warm_up false -solvers 'cg gamg'", ranks=CORES),
     ], tables.multigrid),
+    Figure("multigrid-cores", [
+        Run(f"{SOLVE} -problem diffusion7:200,diffusion27:128 -warm_up false -solvers 'cg gamg'", ranks=CORES),
+    ], tables.times),
     Figure("elasticity", [
         Run(f"{ELASTICITY} -ksp_type {ksp} -pc_type {pc}")
         for ksp, pc in (("cg", "gamg"), ("mxpcg", "mxpgamg"), ("mxpcg", "mxpamg"))
@@ -51,7 +53,7 @@ FIGURES = [
     Figure("multigrid-sizes", [
         Run(f"{ON_GPU} -repeat 3 -solvers 'mxpcg mxpamg' -problem "
             + ",".join(f"diffusion7:{m}" for m in (32, 64, 128, 256))),
-    ], tables.growth, plots.growth),
+    ], tables.times, plots.growth),
     Figure("cpu-dense", [
         Run(f"{SOLVE} -mxp_backend host -compare -repeat 3 -problem gauss:512,gauss:4096,gauss:8192,dominant:4096 "
             "-solvers 'mxpir mxplu'"),

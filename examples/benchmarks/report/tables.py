@@ -123,15 +123,11 @@ def against(native: dict[str, Any], trial: dict[str, Any]) -> Row:
 
 
 def multigrid(measured: Measurement) -> str:
-    """Ratios are to the first solver of the problem that ran on a GPU, or else on as many ranks."""
-    on_gpu = {system["system"]: system["trials"][0] for system in measured.systems if system["trials"][0]["gpu"]}
-    return table({"Problem": f"`{system['system']}`",
-                  "Solver": f"`{trial['solver'].split(' -pc_')[0]}`",
-                  "On": "GPU" if trial["gpu"] else f"{system['ranks']} core" + "s" * (system["ranks"] > 1),
-                  **against(on_gpu.get(system["system"], system["trials"][0]), trial),
+    """Ratios are to each problem's first solver."""
+    return table({"Problem": f"`{system['system']}`", "Ranks": None if trial["gpu"] else system["ranks"],
+                  "Solver": f"`{trial['solver'].split(' -pc_')[0]}`", **against(system["trials"][0], trial),
                   "Residual": f"{trial['residual']:.0e}"}
-                 for system in sorted(measured.systems, key=lambda system: -int(system["rows"]))
-                 for trial in system["trials"])
+                 for system in measured.systems for trial in system["trials"])
 
 
 def elasticity(measured: Measurement) -> str:
@@ -143,10 +139,10 @@ def elasticity(measured: Measurement) -> str:
     return table({"Solver": f"`{name}`", **against(trials[0], trial)} for name, trial in zip(names, trials))
 
 
-def growth(measured: Measurement) -> str:
+def times(measured: Measurement) -> str:
     return table({"Problem": f"`{system['system']}`", "Set-up, ms": rounded(1e3 * trial["set_up_seconds"]),
                   "Solve, ms": rounded(1e3 * trial["solve_seconds"]), "Iterations": trial["iterations"],
-                  "GPU bytes a row": rounded(trial["gpu_bytes"] / system["rows"])}
+                  "GPU bytes a row": rounded(trial["gpu_bytes"] / system["rows"]) if trial["gpu"] else None}
                  for system in measured.systems for trial in system["trials"])
 
 

@@ -181,8 +181,10 @@ __device__ __forceinline__ void consume(Slices& ring, const Exponents& exponents
       commit_products();
       int scales[strips];
 #pragma unroll
-      for (int strip = 0; strip < strips; ++strip)
-        scales[strip] = exponents[ring.stage()][warp() / 2] + exponents[ring.stage()][strips + strip];
+      for (int strip = 0; strip < strips; ++strip) {  // read by the lane that releases the stage
+        const int* found = exponents[ring.stage()];
+        scales[strip] = __shfl_sync(whole_warp, lane() == 0 ? found[warp() / 2] + found[strips + strip] : 0, 0);
+      }
       await_products<0>();
       pin(products);
       signal(ring.emptied());
