@@ -22,7 +22,7 @@ FIGURES = [
     ], tables.dense),
     Figure("dense-sizes", [
         Run("dense_benchmark -cpu_up_to 8192 -repeat 5 -problems "
-            + ",".join(f"gauss:{n}" for n in (1000, 1500, 2048, 3000, 4096, 6000, 8192)), blas_threads=CORES),
+            + ",".join(f"gauss:{n}" for n in (125, 250, 500, 1000, 1500, 2048, 3000, 4096, 6000, 8192)), blas_threads=CORES),
     ], tables.dense, plots.dense_sizes),
     Figure("dense-columns", [Run("dense_benchmark -problems gauss:16384 -rhs 16,128,512,1024,2048")], tables.dense),
     Figure("dense-upload", [Run("dense_benchmark -from_host -problems dominant:24576")], tables.dense),

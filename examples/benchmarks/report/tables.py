@@ -43,7 +43,8 @@ def dense(measured: Measurement) -> str:
         "Ratio": f"**{row.fp64 / row.mixed:.2f}**", "Over IRS": rounded(row.irs and row.irs / row.mixed),
         "TFLOP/s": rounded(row.size**3 * (1 if "matern" in row.problem else 2) / 3e9 / row.mixed)
                    if row.columns == 1 else None,
-        "Iterations": row.iterations, "FP64 error": f"{row.fp64_error:.0e}", "Error": f"{row.error:.0e}",
+        "Iterations": row.iterations if row.columns == 1 else None,
+        "FP64 error": f"{row.fp64_error:.0e}", "Error": f"{row.error:.0e}",
         "Memory": f"{row.memory:.2f}" if row.size >= 16384 else None, "Upload, GB/s": rounded(row.upload),
     } for row in dense_rows(measured.texts))
 
