@@ -41,13 +41,16 @@ class MultigridKernels {
   virtual ~MultigridKernels() = default;
 
   /// 1 / a_ii, or with `sums_rows` the sign of a_ii over the row's sum of magnitudes. A row whose diagonal is at most
-  /// `negligible` gets 0 if its other entries are as good as zero too, and otherwise infinity.
+  /// `negligible` gets infinity, unless its other entries are as good as zero too. It then gets 0, or, if `negligible`
+  /// is 0, the 1 that PETSc's Jacobi gives it.
   virtual void invert_diagonal(const DistributedCsr& a, bool sums_rows, double negligible, double* inverse) = 0;
 
   /// Node i depends on node j if the norm of their block, scaled by the diagonal on both sides, is at least `threshold`
   /// times that of i's strongest. Only the local block gives edges.
   virtual StrengthGraph find_strong(const DistributedCsr& a, int node_size, const double* inverse_diagonal,
                                     double threshold) = 0;
+  /// The nodes that find_strong() would mark as isolated.
+  virtual Size count_isolated(const DistributedCsr& a, int node_size, const double* inverse_diagonal) = 0;
   /// Grows aggregates around an independent set at distance 2. The result, which has no values, has a row for each node
   /// and a column for each aggregate; an isolated node's row is empty.
   virtual OwnedCsr aggregate(const StrengthGraph& graph) = 0;

@@ -38,6 +38,15 @@ PetscInt rows_of(Mat matrix) {
   return rows;
 }
 
+int nullity_of(Mat matrix) {
+  MatNullSpace null_space = nullptr;
+  PetscBool has_constant = PETSC_FALSE;
+  PetscInt count = 0;
+  call(MatGetNullSpace(matrix, &null_space));
+  if (null_space) call(MatNullSpaceGetVecs(null_space, &has_constant, &count, nullptr));
+  return static_cast<int>(count) + (has_constant ? 1 : 0);
+}
+
 /// PETSc takes a transfer or its transpose, whichever fits.
 Owned<Mat> as_transfer(Mat given, PetscInt rows) {
   Owned<Mat> matrix = Owned<Mat>::share(given);
@@ -114,10 +123,25 @@ const char* PetscMultigrid::obstacle(PC pc) {
   return MpiCommunicator(comm_of(pc)).any(local) && !local ? "a level has a communicator of its own" : local;
 }
 
+std::string PetscMultigrid::settings_of(PC pc) {
+  const auto type_of = [](auto handle) { return handle && object(handle)->type_name ? object(handle)->type_name : ""; };
+  if (!data_of(pc).levels) return {};
+  std::string settings = text(data_of(pc).am, ' ', data_of(pc).cyclesperpcapply);
+  for (const PC_MG_Levels* level : levels_of(pc)) {
+    settings += text(' ', level->cycles, level->residual == PCMGResidualDefault);
+    for (KSP smoother : {level->smoothd, level->smoothu}) {
+      if (!smoother) continue;
+      settings += text(' ', type_of(smoother), ' ', type_of(smoother->pc), ' ', smoother->max_it, ' ',
+                       smoother->normtype, ' ', smoother->numbermonitors);
+    }
+  }
+  return settings;
+}
+
 void PetscMultigrid::follow(const BackendOptions& options, const char* host_vectors, std::optional<Format> format,
                             Format vectors) {
-  const std::vector<MatStamp> stamps = stamps_of(pc_);
-  if (!communicator_.any(!m_ || stamps != stamps_ || format != format_ || options != options_)) return;
+  const bool is_current = m_ && stamps_of(pc_) == stamps_ && settings_of(pc_) == settings_;
+  if (!communicator_.any(!is_current || format != format_ || options != options_)) return;
 
   const LoggedEvent event(Event::convert);
   m_.reset();
@@ -135,6 +159,7 @@ void PetscMultigrid::follow(const BackendOptions& options, const char* host_vect
   placement_ = placement;
   m_ = std::make_unique<multigrid::CyclePreconditioner>(read_hierarchy(), format, vectors);
   stamps_ = stamps_of(pc_);
+  settings_ = settings_of(pc_);
   format_ = format;
   options_ = options;
 }
@@ -158,7 +183,8 @@ multigrid::Hierarchy PetscMultigrid::read_hierarchy() {
           communicator_.maximum_of(static_cast<double>(local_rows)) == static_cast<double>(rows_of(a));
       level.is_solved_directly =
           is_on_one_rank && rows_of(a) <= multigrid::largest_direct_level && is_direct_solver(theirs.smoothd);
-      if (!level.is_solved_directly) level.down = as_foreign(theirs.smoothd, pc_, relay);
+      level.known_nullity = nullity_of(operator_of(*levels.front()));
+      level.down = as_foreign(theirs.smoothd, pc_, relay);
     } else {
       // One scaling serves both directions, so a smoother of its own on the way up must have the same diagonal.
       const std::optional<multigrid::Smoother> down = as_steps(theirs.smoothd, a);

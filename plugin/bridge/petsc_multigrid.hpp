@@ -15,6 +15,8 @@ class PetscMultigrid final : public NativePc {
 
   /// Why the plugin cannot cycle this hierarchy, or null if it can.
   static const char* obstacle(PC pc);
+  /// Changes with the shape of the cycle and of its smoothers, which calls may alter without a new set-up. Local.
+  static std::string settings_of(PC pc);
 
   /// Makes the compressed copy anew if anything that it was made from has changed. `vectors` is the format expected,
   /// and `host_vectors` is as for against_gpu().
@@ -39,6 +41,7 @@ class PetscMultigrid final : public NativePc {
   Placement placement_;
   std::optional<Format> format_;
   std::vector<MatStamp> stamps_;
+  std::string settings_;
   std::vector<std::shared_ptr<MatSource>> sources_;  ///< kept for their plans
   std::unique_ptr<multigrid::CyclePreconditioner> m_;
 };

@@ -26,10 +26,10 @@ class Method {
     source_->read([](const DistributedCsr&, const DistributedPlan&) {});
     const Structure structure{source_->pattern_number(), near_null.node_size, near_null.vectors, options};
     std::optional<multigrid::SmoothedAggregation> aggregation = std::exchange(aggregation_, std::nullopt);
-    was_refreshed = aggregation && backend_ == &space.backend && structure == structure_;
+    const bool keeps_structure = aggregation && backend_ == &space.backend && structure == structure_;
     backend_ = &space.backend;
     structure_ = structure;
-    if (!was_refreshed) {
+    if (!keeps_structure) {
       aggregation.emplace(options, [&backend = space.backend, &ranks = space.communicator] {
         return ranks.size() == 1 ? multigrid::make_local_galerkin(backend, ranks)
                                  : bridge::make_parallel_galerkin(backend, ranks);
@@ -37,6 +37,7 @@ class Method {
     }
     std::optional<multigrid::Hierarchy> hierarchy = aggregation->build(space, source_, std::move(near_null));
     if (!hierarchy) return false;
+    was_refreshed = !aggregation->has_new_aggregates();
     m = std::make_unique<multigrid::CyclePreconditioner>(std::move(*hierarchy), format, vectors);
     aggregation_ = std::move(aggregation);  // only a structure that is whole is kept
     return true;

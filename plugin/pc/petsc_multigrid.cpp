@@ -23,6 +23,7 @@ struct Subclass {
   bridge::BackendOptions backend;
   std::optional<Format> format;
   const char* obstacle = nullptr;
+  std::string settings;
   std::unique_ptr<bridge::PetscMultigrid> cycle;
 };
 
@@ -33,11 +34,13 @@ void forget_cycle(PC pc) {
   self(pc).cycle.reset();
 }
 
-void set_up(PC pc) {
+/// The cycle is kept aside until it is whole, since PETSc's set-up may reset the PC.
+void set_up(PC pc, bool with_parent) {
   Subclass& it = self(pc);
   bridge::set_native_pc(object(pc), nullptr);
-  std::unique_ptr<bridge::PetscMultigrid> cycle = std::move(it.cycle);  // PETSc's set-up may reset the PC
-  call(it.parent.setup(pc));
+  std::unique_ptr<bridge::PetscMultigrid> cycle = std::move(it.cycle);
+  if (with_parent) call(it.parent.setup(pc));
+  it.settings = bridge::PetscMultigrid::settings_of(pc);
   it.obstacle = bridge::PetscMultigrid::obstacle(pc);
   if (it.obstacle && it.format && it.format != Format::fp64) {
     throw Error(Error::Kind::unsupported, "-pc_mxp_format ", name_of(*it.format), " cannot run: ", it.obstacle);
@@ -49,6 +52,11 @@ void set_up(PC pc) {
                 vectors.value_or(Format::fp64));
   it.cycle = std::move(cycle);
   bridge::set_native_pc(object(pc), it.cycle.get());
+}
+
+void before_solve(PC pc) {
+  const bool has_changed = pc->setupcalled && self(pc).settings != bridge::PetscMultigrid::settings_of(pc);
+  if (bridge::MpiCommunicator(bridge::comm_of(pc)).any(has_changed)) set_up(pc, false);
 }
 
 void view(PC pc, PetscViewer viewer) {
@@ -69,7 +77,8 @@ PetscErrorCode create(PC pc, PCType parent, PCType name) {
     bridge::offer_to_setters(object(pc), &subclass->backend, &subclass->format);
     bridge::set_mark(object(pc), mark, subclass.release());
 
-    pc->ops->setup = [](PC it) { return guarded([&] { set_up(it); }); };
+    pc->ops->setup = [](PC it) { return guarded([&] { set_up(it, true); }); };
+    pc->ops->presolve = [](PC it, KSP, Vec, Vec) { return guarded([&] { before_solve(it); }); };
     pc->ops->view = [](PC it, PetscViewer viewer) { return guarded([&] { view(it, viewer); }); };
     pc->ops->apply = [](PC it, Vec r, Vec z) {
       return guarded([&] {

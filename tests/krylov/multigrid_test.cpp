@@ -5,6 +5,7 @@
 #include <numeric>
 #include <regex>
 
+#include "api/error.hpp"
 #include "krylov/system.hpp"
 
 namespace mxp::test {
@@ -35,6 +36,19 @@ SparseRows plane(int side, const Weight& weight) {
       a.rows[j][j] += w;
       a.rows[i][j] = a.rows[j][i] = -w;
     }
+  }
+  return a;
+}
+
+/// Unit conductances in a row, grounded at the start, with one of `link` in the middle.
+SparseRows chain(int size, double link) {
+  SparseRows a{decltype(a.rows)(size)};
+  a.rows[0][0] = 1;
+  for (int i = 1; i < size; ++i) {
+    const double conductance = i == size / 2 ? link : 1;
+    a.rows[i - 1][i - 1] += conductance;
+    a.rows[i][i] += conductance;
+    a.rows[i - 1][i] = a.rows[i][i - 1] = -conductance;
   }
   return a;
 }
@@ -154,6 +168,68 @@ TEST_P(Multigrid, DirichletAndIsolatedRowsStayOffTheCoarseLevels) {
   const Scoped<KSP> ksp = make_solver(make_mat(diagonal), "mxpcg", "mxpamg");
   expect_solved(diagonal, b, solve(ksp, b));
   EXPECT_THAT(view_of(ksp), Not(HasSubstr("level 1")));
+}
+
+TEST_P(Multigrid, ThePreconditionedNormIsBlindToNothing) {
+  SparseRows empty_row = a;
+  for (auto& row : empty_row.rows) row.erase(5);
+  empty_row.rows[5] = {{5, 0}};
+  for (const char* method : {"gmres", "cg", "mxpcg -ksp_norm_type preconditioned"}) {
+    SCOPED_TRACE(method);
+    EXPECT_LT(solve(empty_row, b, method, "mxpamg", "-ksp_max_it 60").reason, 0);
+    for (const double link : {1e-11, 1e-15}) {  // the second is beyond the coarse inverse
+      const SparseRows halves = chain(100, link);
+      const Entries ones(halves.size(), 1);
+      const Solved solved = solve(halves, ones, method, "mxpamg", "-ksp_max_it 60");
+      EXPECT_TRUE(solved.reason < 0 || solved.x.back() > 1 / link) << link;
+    }
+  }
+}
+
+TEST_P(Multigrid, PetscKeepsACoarseLevelThatLooksSingularWithoutANullSpace) {
+  const SparseRows neumann = named("neumann", 10);
+  const Scoped<KSP> ksp = make_solver(make_mat(neumann, MATAIJ), "mxpgmres", "mxpgamg", "-ksp_max_it 1");
+  solve(ksp, neumann.times(b));
+  EXPECT_THAT(view_of(ksp), HasSubstr("run by PETSc"));
+}
+
+TEST_P(Multigrid, AStockMethodGetsLevelsWideEnoughForItsNorm) {
+  for (const auto& [shift, format] : {std::pair{1.0, "fp16"}, {1e-4, "fp32"}, {1e-8, "fp64"}}) {
+    SparseRows shifted = named("neumann", 10);
+    for (int i = 0; i < shifted.size(); ++i) shifted.rows[i][i] *= 1 + shift;
+    const Scoped<KSP> ksp = make_solver(make_mat(shifted), "preonly", "mxpamg");
+    solve(ksp, b);
+    EXPECT_TRUE(std::regex_search(view_of(ksp), std::regex(text("level 0.*", format, " values")))) << view_of(ksp);
+  }
+}
+
+TEST_P(Multigrid, RowsThatStopBeingDominantGetACoarseLevel) {
+  SparseRows short_step = a;
+  for (int i = 0; i < a.size(); ++i) short_step.rows[i][i] *= 1000;
+  const Scoped<Mat> matrix = make_mat(short_step);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep);
+  expect_solved(short_step, b, solve(ksp, b));
+  set_values(matrix, a);
+  const Solved solved = solve(ksp, b);
+  EXPECT_THAT(view_of(ksp), HasSubstr("new aggregates"));
+  EXPECT_EQ(solved.x, solve(make_solver(matrix, "mxpcg", "mxpamg", deep), b).x);
+}
+
+TEST_P(Multigrid, CallsAfterASolveReshapeTheCycle) {
+  for (const auto& [method, type] : {std::pair{"mxpgmres", "gamg"}, {"gmres", "mxpgamg"}}) {
+    const Scoped<KSP> ksp = make_solver(make_mat(a, MATAIJ), method, type);
+    solve(ksp, b);
+    PC pc = nullptr;
+    KSP smoother = nullptr;
+    ok(KSPGetPC(ksp, &pc));
+    ok(PCMGGetSmoother(pc, 1, &smoother));
+    ok(KSPSetTolerances(smoother, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 5));
+    expect_solved(a, b, solve(ksp, b), 1e-8);
+    EXPECT_THAT(view_of(ksp), HasSubstr("Chebyshev of degree 5"));
+    ok(PCMGSetType(pc, PC_MG_ADDITIVE));
+    expect_solved(a, b, solve(ksp, b), 1e-8);
+    EXPECT_THAT(view_of(ksp), HasSubstr("the cycle is not one V or W"));
+  }
 }
 
 TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {

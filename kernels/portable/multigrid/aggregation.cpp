@@ -182,6 +182,15 @@ StrengthGraph Multigrid::find_strong(const DistributedCsr& a, int node_size, con
   return graph;
 }
 
+Size Multigrid::count_isolated(const DistributedCsr& a, int node_size, const double* inverse_diagonal) {
+  const Nodes nodes{a, node_size, inverse_diagonal};
+  Size total = 0;
+  Kokkos::parallel_reduce(
+      "count_isolated", range(stream_, a.local.pattern.rows / node_size),
+      KOKKOS_LAMBDA(Size node, Size & count) { count += nodes.is_isolated(static_cast<Index>(node)); }, total);
+  return total;
+}
+
 OwnedCsr Multigrid::aggregate(const StrengthGraph& graph) {
   const CsrPattern edges = graph.edges.pattern();
   const auto nodes = range(stream_, edges.rows);

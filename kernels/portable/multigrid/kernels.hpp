@@ -20,6 +20,7 @@ class Multigrid final : public MultigridKernels {
   // aggregation.cpp
   StrengthGraph find_strong(const DistributedCsr& a, int node_size, const double* inverse_diagonal,
                             double threshold) override;
+  Size count_isolated(const DistributedCsr& a, int node_size, const double* inverse_diagonal) override;
   OwnedCsr aggregate(const StrengthGraph& graph) override;
 
   // products.cpp

@@ -78,7 +78,8 @@ void Multigrid::invert_diagonal(const DistributedCsr& a, bool sums_rows, double 
         if (Kokkos::abs(diagonal) > negligible && Kokkos::isfinite(magnitude)) {
           inverse[row] = 1 / (sums_rows ? Kokkos::copysign(magnitude, diagonal) : diagonal);
         } else {
-          inverse[row] = magnitude <= 100 * Kokkos::sqrt(negligible) ? 0 : Kokkos::Experimental::infinity_v<double>;
+          const bool is_empty = magnitude <= 100 * Kokkos::sqrt(negligible);
+          inverse[row] = is_empty ? (negligible == 0 ? 1 : 0) : Kokkos::Experimental::infinity_v<double>;
         }
       });
 }

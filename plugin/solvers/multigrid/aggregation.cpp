@@ -18,6 +18,7 @@ double rows_of(const VectorSpace& space) { return space.communicator.sum_of(stat
 
 std::optional<Hierarchy> SmoothedAggregation::build(const VectorSpace& space, std::shared_ptr<SparseSource> a,
                                                     NearNullSpace near_null) {
+  has_new_aggregates_ = false;
   Hierarchy hierarchy;
   hierarchy.emplace_back(space, std::move(a));
   for (std::size_t depth = 0;; ++depth) {
@@ -30,9 +31,13 @@ std::optional<Hierarchy> SmoothedAggregation::build(const VectorSpace& space, st
     const bool is_last = rows <= options_.coarse_size || std::ssize(hierarchy) == options_.most_levels;
     const bool can_be_inverted =
         rows <= largest_direct_level && space.communicator.maximum_of(static_cast<double>(level.space.size)) == rows;
+    if (depth < coarsenings_.size() && has_outgrown(coarsenings_[depth], level, inverse_diagonal->data(), near_null)) {
+      coarsenings_.resize(depth);
+    }
     if (depth == coarsenings_.size()) {
       const bool ends = is_last && (can_be_inverted || std::ssize(hierarchy) == options_.most_levels);
       coarsenings_.push_back(ends ? Coarsening{} : aggregate(level, inverse_diagonal->data(), near_null));
+      has_new_aggregates_ = true;
     }
     Coarsening& coarsening = coarsenings_[depth];
     level.is_solved_directly = !coarsening.galerkin && can_be_inverted;
@@ -80,6 +85,18 @@ std::optional<Buffer<double>> SmoothedAggregation::invert_diagonal(Level& level,
   return inverse;
 }
 
+/// Whether nodes that were left to the smoother now need a coarse level, as when a time step has grown.
+bool SmoothedAggregation::has_outgrown(const Coarsening& coarsening, Level& level, const double* inverse_diagonal,
+                                       const NearNullSpace& near_null) {
+  const VectorSpace& space = level.space;
+  if (!space.communicator.any(coarsening.isolated > 0)) return false;
+  Size isolated = 0;
+  level.a->read([&](const DistributedCsr& csr, const DistributedPlan&) {
+    isolated = space.backend.multigrid->count_isolated(csr, near_null.node_size, inverse_diagonal);
+  });
+  return space.communicator.any(isolated < coarsening.isolated);
+}
+
 SmoothedAggregation::Coarsening SmoothedAggregation::aggregate(Level& level, const double* inverse_diagonal,
                                                                const NearNullSpace& near_null) const {
   const VectorSpace& space = level.space;
@@ -89,6 +106,9 @@ SmoothedAggregation::Coarsening SmoothedAggregation::aggregate(Level& level, con
     space.communicator.together([&] {
       StrengthGraph graph = kernels.find_strong(csr, near_null.node_size, inverse_diagonal, options_.threshold);
       const OwnedCsr aggregates = kernels.aggregate(graph);
+      if (aggregates.column_indices.size() < aggregates.rows) {
+        coarsening.isolated = kernels.count_isolated(csr, near_null.node_size, inverse_diagonal);
+      }
       coarsening.members = kernels.transpose_pattern(aggregates.pattern()).matrix;
       coarsening.tentative = kernels.expand(aggregates.pattern(), near_null.node_size, near_null.vectors);
       if (near_null.node_size == 1 && near_null.vectors == 1) coarsening.strong = std::move(graph.edges);
@@ -97,7 +117,8 @@ SmoothedAggregation::Coarsening SmoothedAggregation::aggregate(Level& level, con
   // A level that is spread over the ranks goes on even if it does not shrink, since that gathers it.
   const double coarse_rows = space.communicator.sum_of(coarsening.tentative.columns), rows = rows_of(space);
   const bool is_spread = space.communicator.maximum_of(static_cast<double>(space.size)) < rows;
-  if (coarse_rows == 0 || (coarse_rows > 0.9 * rows && !(is_spread && coarse_rows <= largest_direct_level))) return {};
+  if (coarse_rows == 0 || (coarse_rows > 0.9 * rows && !(is_spread && coarse_rows <= largest_direct_level)))
+    return {.isolated = coarsening.isolated};
   coarsening.galerkin = make_galerkin_();
   return coarsening;
 }

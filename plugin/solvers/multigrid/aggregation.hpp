@@ -40,16 +40,21 @@ class SmoothedAggregation {
   /// Nothing if a diagonal is singular or an entry is not finite. It overwrites what earlier hierarchies read.
   /// Collective.
   std::optional<Hierarchy> build(const VectorSpace& space, std::shared_ptr<SparseSource> a, NearNullSpace near_null);
+  /// Whether the last build made any.
+  bool has_new_aggregates() const { return has_new_aggregates_; }
 
  private:
   /// The way from one level to the next.
   struct Coarsening {
+    Size isolated = 0;  ///< nodes of this rank
     std::optional<OwnedCsr> strong;
     OwnedCsr members, tentative;
     std::unique_ptr<Galerkin> galerkin;  ///< null where aggregation gains too little to go on
   };
 
   std::optional<Buffer<double>> invert_diagonal(Level& level, bool is_finest, bool sums_rows) const;
+  static bool has_outgrown(const Coarsening& coarsening, Level& level, const double* inverse_diagonal,
+                           const NearNullSpace& near_null);
   Coarsening aggregate(Level& level, const double* inverse_diagonal, const NearNullSpace& near_null) const;
   void choose_smoother(Level& level, bool is_finest, double largest_eigenvalue) const;
   void choose_cycles(Hierarchy& hierarchy) const;
@@ -57,6 +62,7 @@ class SmoothedAggregation {
   AggregationOptions options_;
   std::function<std::unique_ptr<Galerkin>()> make_galerkin_;
   std::vector<Coarsening> coarsenings_;
+  bool has_new_aggregates_ = false;
 };
 
 }  // namespace mxp::multigrid

@@ -11,7 +11,7 @@ namespace mxp::multigrid {
 namespace {
 
 /// Beside a unit diagonal. The Galerkin products leave up to about 1e-12 of a null vector's pivot.
-constexpr double negligible_pivot = 1e-10;
+constexpr double negligible_coarse_pivot = 1e-10;
 
 template <class T>
 std::vector<T> download(Runtime& runtime, const T* from, Size size) {
@@ -32,9 +32,9 @@ Cycle::Cycle(Hierarchy& hierarchy, Format work, const std::vector<Format>& forma
                                     "cycle's vector");
       }
     });
-    stage.level.is_solved_directly
-        ? invert(stage)
-        : compress(stage, k + 1 < hierarchy.size() ? &hierarchy[k + 1] : nullptr, formats[k]);
+    if (stage.level.is_solved_directly) invert(stage, k == 0);
+    if (!stage.level.is_solved_directly)
+      compress(stage, k + 1 < hierarchy.size() ? &hierarchy[k + 1] : nullptr, formats[k]);
   }
   const Level& finest = hierarchy.front();
   largest_scale_ =
@@ -73,8 +73,8 @@ void Cycle::compress(Stage& stage, const Level* coarser, Format storage) {
   if (!goes_abroad) stage.inverse_row_scale = {}, stage.inverse_column_scale = {};
 }
 
-void Cycle::invert(Stage& stage) {
-  const Level& level = stage.level;
+void Cycle::invert(Stage& stage, bool is_finest) {
+  Level& level = stage.level;
   Runtime& runtime = level.space.backend.runtime;
   const auto order = static_cast<int>(level.space.size);
   std::vector<double> dense(order * order);
@@ -89,10 +89,16 @@ void Cycle::invert(Stage& stage) {
         dense[i * order + columns[k]] = left[i] * right[columns[k]] * values[k];
     }
   });
-  const PseudoInverse inverse = pseudo_inverse(std::move(dense), order, negligible_pivot);
+  const double negligible = is_finest ? 32 * order * unit_roundoff(Format::fp64) : negligible_coarse_pivot;
+  const PseudoInverse inverse = pseudo_inverse(std::move(dense), order, negligible);
   level.space.communicator.together(
       [&] { stage.inverse = Buffer<double>(runtime, inverse.entries, "coarse inverse"); });
   stage.nullity = static_cast<int>(level.space.communicator.sum_of(inverse.nullity));
+  if (level.down.foreign && stage.nullity > level.known_nullity) {
+    level.is_solved_directly = false;
+  } else {
+    level.down = {};
+  }
 }
 
 void Cycle::apply(Input r, double factor, Output z) {

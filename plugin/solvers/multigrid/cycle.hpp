@@ -37,7 +37,7 @@ class Cycle {
   };
 
   void compress(Stage& stage, const Level* coarser, Format storage);
-  void invert(Stage& stage);
+  void invert(Stage& stage, bool is_finest);
   Term descend(std::size_t depth, Term x);
   Term smooth(Stage& stage, const Smoother& smoother, Term x);
   Term smooth_abroad(Stage& stage, const Smoother& smoother, Term x);

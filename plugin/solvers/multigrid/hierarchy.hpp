@@ -42,6 +42,8 @@ struct Level {
   int coarse_cycles = 1;
   /// By a dense inverse, or a pseudo-inverse. All its rows are then on one rank.
   bool is_solved_directly = false;
+  /// If the level looks more singular than this, a foreign `down` solves it after all.
+  int known_nullity = 0;
 };
 
 /// The finest first.

@@ -10,6 +10,17 @@ namespace {
 /// Rounding a level adds rough noise to a smooth correction, whose energy is the roundoff squared times the level's
 /// gain. In FP16 that is a few percent at this gain.
 constexpr double most_gain_for_fp16 = 3e5;
+
+/// FP64 vectors may come from a method that tests the preconditioned norm and never climbs. For that, the noise itself,
+/// the roundoff times the gain, must stay under the right-hand side.
+Format format_for(double gain, Format vectors) {
+  if (vectors != Format::fp64) return gain <= most_gain_for_fp16 ? Format::fp16 : Format::fp32;
+  for (const Format format : {Format::fp16, Format::fp32}) {
+    if (gain * unit_roundoff(format) <= 1) return format;
+  }
+  return Format::fp64;
+}
+
 /// The steps of one leg, which gains a digit or more, beyond which 16-bit levels are suspected.
 constexpr int patience_with_fp16 = 25;
 
@@ -28,7 +39,7 @@ CyclePreconditioner::CyclePreconditioner(Hierarchy hierarchy, std::optional<Form
   const std::vector<double> gains = cycle(expected).measure_gains();
   const std::vector<Format> tried = formats_;
   for (std::size_t k = 0; k < gains.size(); ++k) {
-    if (!(gains[k] <= most_gain_for_fp16)) formats_[k] = Format::fp32;
+    if (const Format safe = format_for(gains[k], expected); safe != Format::fp16) formats_[k] = safe;
   }
   if (formats_ == tried) return;
   narrow_.reset();
@@ -43,8 +54,8 @@ bool CyclePreconditioner::apply_rounded(const float* r, double factor, float* z)
 }
 
 bool CyclePreconditioner::climb() {
-  if (is_forced_ || stores(Format::fp64)) return false;
-  const Format next = stores(Format::fp16) ? Format::fp32 : Format::fp64;
+  if (is_forced_ || (!stores(Format::fp16) && !stores(Format::fp32))) return false;
+  const Format next = stores(Format::fp16) && !stores(Format::fp64) ? Format::fp32 : Format::fp64;
   const Format work = narrow_ ? next : Format::fp64;
   std::fill(formats_.begin(), formats_.end(), next);
   narrow_.reset();

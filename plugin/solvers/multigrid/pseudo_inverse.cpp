@@ -22,9 +22,8 @@ void orthonormalize(std::vector<Vector>& basis) {
   }
 }
 
-/// Takes the basis from each line of the matrix: its rows if `along` is 1, and its columns if `across` is.
-void project_lines(Vector& matrix, int order, int along, int across, std::vector<Vector> basis) {
-  orthonormalize(basis);
+/// Takes an orthonormal basis from each line of the matrix: its rows if `along` is 1, and its columns if `across` is.
+void project_lines(Vector& matrix, int order, int along, int across, const std::vector<Vector>& basis) {
   for (const Vector& v : basis) {
     for (int line = 0; line < order; ++line) {
       double overlap = 0;
@@ -83,8 +82,13 @@ PseudoInverse pseudo_inverse(Vector a, int order, double negligible) {
       left[k - rank][rows[i]] = at(k, i);
     }
   }
-  project_lines(result.entries, order, order, 1, std::move(right));
-  project_lines(result.entries, order, 1, order, std::move(left));
+  orthonormalize(right);
+  orthonormalize(left);
+  project_lines(result.entries, order, order, 1, right);
+  project_lines(result.entries, order, 1, order, left);
+  for (int k = 0; k < result.nullity; ++k) {
+    for (int i = 0; i < order * order; ++i) result.entries[i] += right[k][i / order] * left[k][i % order];
+  }
   return result;
 }
 

@@ -10,7 +10,9 @@ struct PseudoInverse {
   int nullity = 0;
 };
 
-/// The Moore-Penrose inverse of a row-major matrix, whose rank is the number of pivots above `negligible`.
+/// The Moore-Penrose inverse of a row-major matrix, whose rank is the number of pivots above `negligible`. It is
+/// made regular by taking the left null space to the right one: a preconditioned norm is blind to what a singular
+/// preconditioner drops, and a matrix may be only nearly singular.
 PseudoInverse pseudo_inverse(std::vector<double> a, int order, double negligible);
 
 }  // namespace mxp::multigrid
