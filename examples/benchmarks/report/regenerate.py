@@ -36,7 +36,7 @@ def describe_machine(figure: Figure, build: Path) -> str:
 
 
 def execute(run: Run, build: Path, scratch: Path) -> tuple[str, str]:
-    """Returns what the run printed, and the JSON that petscmxp-solve wrote."""
+    """Shows and returns what the run prints, and the JSON that petscmxp-solve wrote."""
     program, *arguments = shlex.split(run.command)
     arguments = [os.path.expandvars(argument) for argument in arguments]
     results = scratch / "results.json"
@@ -47,11 +47,15 @@ def execute(run: Run, build: Path, scratch: Path) -> tuple[str, str]:
         arguments += ["-dll_append", str(build / "lib" / "libpetscmxp.so")]
     launcher = ["mpiexec", "--oversubscribe", "-n", str(run.ranks)] * (run.ranks > 1)
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": str(run.blas_threads)}
-    finished = subprocess.run([*launcher, build / "bin" / program, *arguments], env=environment, text=True,
-                              stdout=subprocess.PIPE, check=False)
-    if finished.returncode != 0 and not run.may_fail:
-        raise RuntimeError(f"{run.command} failed:\n{finished.stdout}")
-    return finished.stdout, results.read_text()
+    lines = []
+    with subprocess.Popen([*launcher, build / "bin" / program, *arguments], env=environment, text=True,
+                          stdout=subprocess.PIPE) as process:
+        for line in process.stdout or []:
+            print("   ", line, end="", flush=True)
+            lines.append(line)
+    if process.returncode != 0 and not run.may_fail:
+        raise RuntimeError(f"{run.command} failed")
+    return "".join(lines), results.read_text()
 
 
 def measure(figure: Figure, build: Path, folder: Path) -> None:
