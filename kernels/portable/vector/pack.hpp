@@ -5,34 +5,52 @@
 
 namespace mxp::portable {
 
+/// What one instruction works on. A CPU's is spelled out, since g++ vectorises loops over a pack only now and then.
+template <class T>
+struct Register {
+#ifdef KOKKOS_ENABLE_CUDA
+  using Type = T;
+#else
+  typedef T Type __attribute__((vector_size(16), may_alias));
+#endif
+};
+
 /// The entries that a thread takes at once: one 16-byte load on a GPU, and a cache line on a CPU.
 template <class T>
 struct alignas(16) Pack {
   static constexpr int lanes = (on_gpu ? 16 : 64) / sizeof(T);
-  T at[lanes];
+  static constexpr int registers = lanes * sizeof(T) / sizeof(typename Register<T>::Type);
+  typename Register<T>::Type at[registers];
+
+  KOKKOS_FORCEINLINE_FUNCTION T* entries() { return reinterpret_cast<T*>(at); }
+  KOKKOS_FORCEINLINE_FUNCTION const T* entries() const { return reinterpret_cast<const T*>(at); }
 };
 
 /// y + a x.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION Pack<T> plus(Pack<T> y, double a, const Pack<T>& x) {
-  for (int l = 0; l < Pack<T>::lanes; ++l) y.at[l] += static_cast<T>(a) * x.at[l];
+  for (int l = 0; l < Pack<T>::registers; ++l) y.at[l] += static_cast<T>(a) * x.at[l];
   return y;
 }
 
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION Pack<T> times(Pack<T> x, const Pack<T>& y) {
-  for (int l = 0; l < Pack<T>::lanes; ++l) x.at[l] *= y.at[l];
+  for (int l = 0; l < Pack<T>::registers; ++l) x.at[l] *= y.at[l];
   return x;
 }
 
-/// Sums in halves, which a compiler may vectorise.
-template <class T, int width = Pack<T>::lanes>
+/// Sums in halves.
+template <class T, int width = Pack<T>::registers>
 KOKKOS_FORCEINLINE_FUNCTION double sum_of(Pack<T> x) {
-  if constexpr (width == 1) {
-    return x.at[0];
-  } else {
+  if constexpr (width > 1) {
     for (int l = 0; l < width / 2; ++l) x.at[l] += x.at[l + width / 2];
     return sum_of<T, width / 2>(x);
+  } else if constexpr (on_gpu) {
+    return x.entries()[0];
+  } else if constexpr (sizeof(T) == 8) {
+    return x.at[0][0] + x.at[0][1];
+  } else {
+    return (x.at[0][0] + x.at[0][2]) + (x.at[0][1] + x.at[0][3]);
   }
 }
 
@@ -51,9 +69,11 @@ struct Window {
     const T* from = static_cast<const T*>(vector) + offset + first;
     Pack<T> pack;
     if constexpr (is_whole) {
+      // A pass over a basis has more streams than a CPU follows by itself.
+      KOKKOS_IF_ON_HOST((__builtin_prefetch(from + 8 * Pack<T>::lanes);))
       pack = *reinterpret_cast<const Pack<T>*>(from);
     } else {
-      for (int l = 0; l < Pack<T>::lanes; ++l) pack.at[l] = l < count ? from[l] : 0;
+      for (int l = 0; l < Pack<T>::lanes; ++l) pack.entries()[l] = l < count ? from[l] : 0;
     }
     return pack;
   }
@@ -63,7 +83,7 @@ struct Window {
       *reinterpret_cast<Pack<T>*>(to) = pack;
     } else {
       for (int l = 0; l < Pack<T>::lanes; ++l) {
-        if (l < count) to[l] = pack.at[l];
+        if (l < count) to[l] = pack.entries()[l];
       }
     }
   }
