@@ -22,7 +22,7 @@ endfunction()
 # Runs a test program's CPU and GPU cases as two CTest tests, so that a machine without a GPU shows the skip.
 function(mxp_register_suite name)
   mxp_register_test(${name} ${ARGN} --gtest_filter=-*cuda_* --gtest_brief=1)
-  mxp_register_test(${name}.gpu ${ARGN} --gtest_filter=*cuda_* --gtest_brief=1)
+  mxp_register_test(${name}.gpu ${ARGN} --gtest_filter=*cuda_* --gtest_brief=1 --gtest_color=no)
   set_tests_properties(${name}.gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.[\r\n]+\\[  SKIPPED")
 endfunction()
 
@@ -59,6 +59,8 @@ function(mxp_add_petsc_test name)
   foreach(ranks IN LISTS arg_RANKS)
     if(ranks GREATER 1 AND MPIEXEC_EXECUTABLE)
       mxp_register_suite(${name}.np${ranks} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:test_${name}>)
+      # Ranks that share their cores with other tests spend their time waiting for each other.
+      set_tests_properties(${name}.np${ranks} ${name}.np${ranks}.gpu PROPERTIES PROCESSORS ${ranks})
       mxp_depends_on_petsc(test_${name} ${name}.np${ranks})
     endif()
   endforeach()
