@@ -335,7 +335,7 @@ TEST_P(Multigrid, MxpgamgIsGamgsOperatorUnderTheUsersOptions) {
         {"-pc_mg_distinct_smoothup -mg_levels_up_ksp_max_it 1 -mg_levels_up_pc_type jacobi",
          ", then Chebyshev of degree 1"},
         {"-mg_levels_pc_type sor", "chebyshev with sor, run by PETSc"},
-        {"-mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12",
+        {"-mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12 -mg_coarse_ksp_norm_type natural",
          "cg with jacobi, run by PETSc"}}) {
     SCOPED_TRACE(options);
     const Entries native = solve(make_solver(matrix, "preonly", "gamg", options), b).x;
