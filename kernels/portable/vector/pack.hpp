@@ -1,6 +1,8 @@
 // The piece of a vector that one thread holds in registers.
 #pragma once
 
+#include <cstring>
+
 #include "portable/execution.hpp"
 
 namespace mxp::portable {
@@ -21,9 +23,6 @@ struct alignas(16) Pack {
   static constexpr int lanes = (on_gpu ? 16 : 64) / sizeof(T);
   static constexpr int registers = lanes * sizeof(T) / sizeof(typename Register<T>::Type);
   typename Register<T>::Type at[registers];
-
-  KOKKOS_FORCEINLINE_FUNCTION T* entries() { return reinterpret_cast<T*>(at); }
-  KOKKOS_FORCEINLINE_FUNCTION const T* entries() const { return reinterpret_cast<const T*>(at); }
 };
 
 /// y + a x.
@@ -46,7 +45,7 @@ KOKKOS_FORCEINLINE_FUNCTION double sum_of(Pack<T> x) {
     for (int l = 0; l < width / 2; ++l) x.at[l] += x.at[l + width / 2];
     return sum_of<T, width / 2>(x);
   } else if constexpr (on_gpu) {
-    return x.entries()[0];
+    return x.at[0];
   } else if constexpr (sizeof(T) == 8) {
     return x.at[0][0] + x.at[0][1];
   } else {
@@ -72,8 +71,11 @@ struct Window {
       // A pass over a basis has more streams than a CPU follows by itself.
       KOKKOS_IF_ON_HOST((__builtin_prefetch(from + 8 * Pack<T>::lanes);))
       pack = *reinterpret_cast<const Pack<T>*>(from);
+    } else if constexpr (on_gpu) {
+      for (int l = 0; l < Pack<T>::lanes; ++l) pack.at[l] = l < count ? from[l] : 0;
     } else {
-      for (int l = 0; l < Pack<T>::lanes; ++l) pack.entries()[l] = l < count ? from[l] : 0;
+      pack = {};
+      std::memcpy(pack.at, from, count * sizeof(T));
     }
     return pack;
   }
@@ -81,10 +83,12 @@ struct Window {
     T* to = static_cast<T*>(vector) + offset + first;
     if constexpr (is_whole) {
       *reinterpret_cast<Pack<T>*>(to) = pack;
-    } else {
+    } else if constexpr (on_gpu) {
       for (int l = 0; l < Pack<T>::lanes; ++l) {
-        if (l < count) to[l] = pack.entries()[l];
+        if (l < count) to[l] = pack.at[l];
       }
+    } else {
+      std::memcpy(to, pack.at, count * sizeof(T));
     }
   }
 };
