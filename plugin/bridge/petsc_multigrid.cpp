@@ -124,15 +124,12 @@ const char* PetscMultigrid::obstacle(PC pc) {
 }
 
 std::string PetscMultigrid::settings_of(PC pc) {
-  const auto type_of = [](auto handle) { return handle && object(handle)->type_name ? object(handle)->type_name : ""; };
   if (!data_of(pc).levels) return {};
   std::string settings = text(data_of(pc).am, ' ', data_of(pc).cyclesperpcapply);
   for (const PC_MG_Levels* level : levels_of(pc)) {
     settings += text(' ', level->cycles, level->residual == PCMGResidualDefault);
     for (KSP smoother : {level->smoothd, level->smoothu}) {
-      if (!smoother) continue;
-      settings += text(' ', type_of(smoother), ' ', type_of(smoother->pc), ' ', smoother->max_it, ' ',
-                       smoother->normtype, ' ', smoother->numbermonitors);
+      if (smoother) settings += shape_of(smoother);
     }
   }
   return settings;

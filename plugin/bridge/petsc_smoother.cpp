@@ -93,6 +93,11 @@ multigrid::Smoother as_foreign(KSP smoother, PC pc, const std::shared_ptr<VecRel
           .foreign = [solve, relay](const double* b, double* x) { relay->update(b, x, solve); }};
 }
 
+std::string shape_of(KSP smoother) {
+  return text(' ', type_of(smoother), ' ', type_of(pc_of(smoother)), ' ', smoother->max_it, ' ', smoother->normtype,
+              ' ', smoother->numbermonitors);
+}
+
 bool is_direct_solver(KSP coarse) {
   if (type_of(coarse) != KSPPREONLY) return false;
   PC pc = pc_of(coarse);
