@@ -6,7 +6,7 @@ add_library(mxp_test_support STATIC support/backends.cpp)
 target_include_directories(mxp_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(mxp_test_support PUBLIC mxp_loader GTest::gtest GTest::gmock mxp_warnings)
 
-add_library(mxp_petsc_test_support STATIC support/petsc.cpp support/petsc_main.cpp)
+add_library(mxp_petsc_test_support STATIC support/petsc.cpp support/petsc_main.cpp support/ranks.cpp)
 target_link_libraries(mxp_petsc_test_support PUBLIC mxp_test_support petscmxp)
 
 # Lets Open MPI run as root and on more ranks than cores, and start without probing networks; other MPIs ignore these.

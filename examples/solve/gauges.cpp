@@ -4,6 +4,7 @@
 #include <link.h>
 #include <malloc.h>
 
+#include <array>
 #include <cstdint>
 
 #include "loader/loader.hpp"
@@ -56,12 +57,31 @@ double device_bytes() {
   return static_cast<double>(total - free) - idle_in_default_pool();
 }
 
-}  // namespace
-
 double synchronized_time() {
   wait_for_gpu();
   call_mpi(MPI_Barrier(PETSC_COMM_WORLD));
   return MPI_Wtime();
+}
+
+std::array<double, 3> traffic_so_far() {
+#ifdef PETSC_USE_LOG
+  return {petsc_isend_ct + petsc_send_ct, petsc_isend_len + petsc_send_len, petsc_allreduce_ct + petsc_gather_ct};
+#else
+  return {};
+#endif
+}
+
+}  // namespace
+
+Cost cost_of(const std::function<void()>& work) {
+  const double start = synchronized_time();
+  const std::array before = traffic_so_far();
+  work();
+  std::array counts = traffic_so_far();
+  const double seconds = synchronized_time() - start;
+  for (std::size_t k = 0; k < counts.size(); ++k) counts[k] = (counts[k] - before[k]) / ranks();
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, counts.data(), 3, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
+  return {seconds, counts[0], counts[1], counts[2]};
 }
 
 Footprint footprint() {

@@ -1,10 +1,21 @@
-// The clock and the memory in use. Neither starts CUDA, and both see a GPU that PETSc or the plugin has started.
+// The clock, the messages and the memory in use. None starts CUDA, and all see a GPU that PETSc or the plugin has
+// started.
 #pragma once
+
+#include <functional>
 
 namespace mxp::tool {
 
-/// Seconds, once the GPU is idle and every rank has arrived.
-double synchronized_time();
+/// The counts are PETSc's, which miss what packages such as ScaLAPACK send, and are means over the ranks.
+struct Cost {
+  double seconds = 0;  ///< until the GPU is idle and every rank has arrived
+  double messages = 0;
+  double bytes = 0;
+  double collectives = 0;  ///< reductions and gathers
+};
+
+/// Collective.
+Cost cost_of(const std::function<void()>& work);
 
 /// Bytes, summed over the ranks on the host, and the most that one of them sees on its GPU.
 struct Footprint {

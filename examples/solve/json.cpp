@@ -27,14 +27,15 @@ std::string json_of(const Contest& contest, const Trial& trial) {
                              ", \"reason\": ", json_string(trial.reason));
   if (trial.outcome == Outcome::failed) return '{' + members + '}';
   members += text(", \"gpu\": ", json_bool(trial.ran_on_gpu));
-  const std::pair<const char*, std::optional<double>> numbers[] = {{"set_up_seconds", trial.set_up_seconds},
-                                                                   {"solve_seconds", trial.solve_seconds},
-                                                                   {"iterations", trial.iterations},
-                                                                   {"tolerance", trial.tolerance},
-                                                                   {"residual", trial.residual},
-                                                                   {"host_bytes", trial.memory.host},
-                                                                   {"gpu_bytes", trial.memory.device},
-                                                                   {"ratio", contest.ratio_of(trial)}};
+  for (const auto& [phase, cost] : {std::pair{"set_up", trial.set_up}, {"solve", trial.solve}}) {
+    members += text(", \"", phase, "_seconds\": ", json_number(cost.seconds),    //
+                    ", \"", phase, "_messages\": ", json_number(cost.messages),  //
+                    ", \"", phase, "_bytes\": ", json_number(cost.bytes),        //
+                    ", \"", phase, "_collectives\": ", json_number(cost.collectives));
+  }
+  const std::pair<const char*, std::optional<double>> numbers[] = {
+      {"iterations", trial.iterations},  {"tolerance", trial.tolerance},     {"residual", trial.residual},
+      {"host_bytes", trial.memory.host}, {"gpu_bytes", trial.memory.device}, {"ratio", contest.ratio_of(trial)}};
   for (const auto& [name, value] : numbers) members += text(", \"", name, "\": ", json_number(value));
   return '{' + members + '}';
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "bridge/handle.hpp"
+#include "bridge/mpi_communicator.hpp"
 
 namespace mxp::tool {
 

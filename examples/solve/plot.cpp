@@ -18,10 +18,10 @@ double decades_of(double residual) { return std::clamp(std::log10(residual), -20
 /// A clock read at each iteration would slow the solvers, so the iterations are spread evenly over the solve. The last
 /// point is the true residual.
 std::vector<Point> curve_of(const Trial& trial) {
-  std::vector<Point> points{{0, 0}, {trial.set_up_seconds, 0}};
+  std::vector<Point> points{{0, 0}, {trial.set_up.seconds, 0}};
   const std::size_t count = trial.history.size(), step = 1 + count / 1000;
   for (std::size_t i = step; i + 1 < count; i += step) {
-    const double seconds = trial.set_up_seconds + trial.solve_seconds * i / (count - 1);
+    const double seconds = trial.set_up.seconds + trial.solve.seconds * i / (count - 1);
     points.push_back({seconds, decades_of(trial.history[i] / trial.history[0])});
   }
   points.push_back({trial.seconds(), decades_of(trial.residual)});

@@ -103,7 +103,7 @@ std::string table_row(const Contest& contest, const Trial& trial, int width) {
   if (trial.outcome == Outcome::failed)
     return name + "error: " + trial.reason.substr(0, trial.reason.find('\n')) + '\n';
   return name + formatted("%s %9.4f %9.4f %6lld %9.2e %8.0f %7.0f %8s  %s\n", trial.ran_on_gpu ? "GPU" : "CPU",
-                          trial.set_up_seconds, trial.solve_seconds, static_cast<long long>(trial.iterations),
+                          trial.set_up.seconds, trial.solve.seconds, static_cast<long long>(trial.iterations),
                           trial.residual, trial.memory.host / 1e6, trial.memory.device / 1e6,
                           ratio_cell(contest, trial).c_str(), outcome_of(trial).c_str());
 }

@@ -87,9 +87,16 @@ Options Solver::options(const System& system) const {
   all["-pc_type"] = pc;
   const bool has_choice = ksp != "preonly" && ksp != "minres" && ksp != "symmlq";
   if (has_choice && !find_option("-ksp_norm_type")) all.emplace("-ksp_norm_type", "unpreconditioned");
-  // Otherwise PETSc copies the matrix through the host, which takes far longer than cuSOLVER does.
-  if ((pc == "lu" || pc == "cholesky") && system.traits().is_dense && system.is_on_device()) {
-    if (!uses_plugin()) all.emplace("-pc_factor_in_place", "");
+  if ((pc != "lu" && pc != "cholesky") || !system.traits().is_dense || uses_plugin()) return all;
+
+  if (ranks() == 1) {
+    // Otherwise PETSc copies the matrix through the host, which takes far longer than cuSOLVER does.
+    if (system.is_on_device()) all.emplace("-pc_factor_in_place", "");
+  } else if (PetscDefined(HAVE_SCALAPACK) && !system.is_on_device()) {
+    all.emplace("-pc_factor_mat_solver_type", "scalapack");
+  } else if (!all.contains("-pc_factor_mat_solver_type")) {  // PETSc's default would be the plugin
+    all["-pc_type"] = "redundant";
+    all["-redundant_pc_type"] = pc;
   }
   return all;
 }

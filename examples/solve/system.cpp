@@ -89,7 +89,7 @@ System::System(const Source& source) {
 void System::load_file(const Source& source) {
   files::Matrix file;
   bridge::collectively(PETSC_COMM_WORLD, [&] { file = files::read_matrix(source.file); });
-  share_rows(file.size);
+  share_rows(file.size, file.is_dense());
   traits_.may_be_definite = is_symmetric_with_positive_diagonal(file);
   solution_ = problems::sparse_solution(file.size, first_row_, last_row_, source.seed);
   given_b_ = std::move(file.right_hand_side);
@@ -113,7 +113,7 @@ void System::load_sparse_problem(const Source& source) {
   const problems::SparseProblem problem(source.problem, size_of(source), source.seed);
   const double row_bytes = problem.longest_row() * (sizeof(double) + sizeof(PetscInt)) + 8 * sizeof(double);
   require_memory(source, problem.size() * row_bytes / ranks());
-  share_rows(problem.size());
+  share_rows(problem.size(), false);
   traits_.may_be_definite = problem.is_symmetric();
   traits_.is_singular = problem.has_constant_null_space();
   bridge::collectively(PETSC_COMM_WORLD, [&] { rows_ = problem.rows<PetscInt>(first_row_, last_row_); });
@@ -125,7 +125,7 @@ void System::load_dense_problem(const Source& source) {
   const std::int64_t n = size_of(source);
   require_memory(source, static_cast<double>(n) * n * sizeof(double) / ranks());
   const problems::DenseProblem problem(source.problem, n, source.condition, source.seed);
-  share_rows(n);
+  share_rows(n, true);
   traits_.may_be_definite = problem.is_positive_definite();
   solution_ = problem.solution(first_row_, last_row_);
   std::function<void(double*, PetscInt)> fill_on_device;
@@ -137,12 +137,16 @@ void System::load_dense_problem(const Source& source) {
       fill_on_device);
 }
 
-void System::share_rows(std::int64_t size) {
+/// A dense matrix gets the one layout that PETSc's ScaLAPACK takes.
+void System::share_rows(std::int64_t size, bool is_dense) {
   if (size > std::numeric_limits<PetscInt>::max()) {
     throw Error(Error::Kind::unsupported, size, " rows need a PETSc with 64-bit indices");
   }
   traits_.size = size;
-  const auto start = [&](int of) { return size / ranks() * of + std::min<std::int64_t>(of, size % ranks()); };
+  const auto start = [&](int of) {
+    return is_dense ? std::min(size, (size + ranks() - 1) / ranks() * of)
+                    : size / ranks() * of + std::min<std::int64_t>(of, size % ranks());
+  };
   first_row_ = static_cast<PetscInt>(start(rank()));
   last_row_ = static_cast<PetscInt>(start(rank() + 1));
 }

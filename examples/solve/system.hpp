@@ -54,7 +54,7 @@ class System {
   void load_file(const Source& source);
   void load_sparse_problem(const Source& source);
   void load_dense_problem(const Source& source);
-  void share_rows(std::int64_t size);
+  void share_rows(std::int64_t size, bool is_dense);
   void create_sparse_matrix();
   void create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,
                            const std::function<void(double*, PetscInt)>& fill_on_device);

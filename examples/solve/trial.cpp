@@ -10,11 +10,27 @@ constexpr double default_tolerance = 1e-10;
 /// Enough to reach a restart of GMRES, and so to load all of its kernels.
 constexpr PetscInt warm_up_iterations = 32;
 
+/// In the layout that the options ask for, as a program that is written for ScaLAPACK would have assembled it.
+Owned<Mat> for_scalapack(Mat dense) {
+  Owned<Mat> dealt;
+  PetscInt n = 0;
+  call(MatGetSize(dense, &n, nullptr));
+  call(MatCreate(PETSC_COMM_WORLD, dealt.out()));
+  call(MatSetSizes(dealt, PETSC_DECIDE, PETSC_DECIDE, n, n));
+  const OptionOverlay type(Options{{"-mat_type", "scalapack"}});
+  call(MatSetFromOptions(dealt));
+  call(MatSetUp(dealt));
+  Mat filled = dealt;
+  call(MatConvert(dense, "scalapack", MAT_REUSE_MATRIX, &filled));
+  return dealt;
+}
+
 Owned<KSP> create_ksp(const System& system) {
   Owned<KSP> ksp;
   call(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
   auto factored = Owned<Mat>::share(system.matrix());
   if (find_option("-pc_factor_in_place")) call(MatDuplicate(system.matrix(), MAT_COPY_VALUES, factored.out()));
+  if (find_option("-pc_factor_mat_solver_type") == "scalapack") factored = for_scalapack(system.matrix());
   call(KSPSetOperators(ksp, system.matrix(), factored));
   call(KSPSetTolerances(ksp, default_tolerance, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
   call(KSPSetFromOptions(ksp));
@@ -105,13 +121,11 @@ Trial timed_solve(const Solver& solver, const System& system, Vec x, const Reque
   if (!request.plot_file.empty()) call(KSPSetResidualHistory(ksp, nullptr, 100000, PETSC_TRUE));
   {
     const Stage stage(solver.name());
-    const double start = synchronized_time();
-    call(KSPSetUp(ksp));
-    call(KSPSetUpOnBlocks(ksp));
-    const double ready = synchronized_time();
-    call(KSPSolve(ksp, system.right_hand_side(), x));
-    trial.solve_seconds = synchronized_time() - ready;
-    trial.set_up_seconds = ready - start;
+    trial.set_up = cost_of([&] {
+      call(KSPSetUp(ksp));
+      call(KSPSetUpOnBlocks(ksp));
+    });
+    trial.solve = cost_of([&] { call(KSPSolve(ksp, system.right_hand_side(), x)); });
   }
   const Footprint after = footprint();
   trial.memory = {std::max(0.0, after.host - before.host), std::max(0.0, after.device - before.device)};

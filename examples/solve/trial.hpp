@@ -22,8 +22,7 @@ struct Trial {
   Outcome outcome = Outcome::failed;
   std::string reason;  ///< PETSc's, or the error's message
   bool ran_on_gpu = false;
-  double set_up_seconds = 0;
-  double solve_seconds = 0;
+  Cost set_up, solve;
   std::int64_t iterations = 0;
   double tolerance = 0;  ///< relative to |b|
   double residual = 0;
@@ -31,7 +30,7 @@ struct Trial {
   std::vector<double> history;   ///< the norms that it reported; only for a plot
   std::vector<double> solution;  ///< only if it is to be written
 
-  double seconds() const { return set_up_seconds + solve_seconds; }
+  double seconds() const { return set_up.seconds + solve.seconds; }
   bool claims_convergence() const { return outcome <= Outcome::inaccurate; }
   bool is_accurate() const { return outcome <= Outcome::near; }
 };

@@ -12,6 +12,7 @@ class BlockDiagonalKernels;
 class DenseKernels;
 class KrylovKernels;
 class MultigridKernels;
+class PieceKernels;
 class SparseKernels;
 class TileProducts;
 class VectorKernels;
@@ -34,8 +35,8 @@ struct Backend {
   std::shared_ptr<MultigridKernels> multigrid;
 
   std::shared_ptr<TileProducts> products;
-
   std::shared_ptr<DenseKernels> dense;
+  std::shared_ptr<PieceKernels> pieces;
 
   const char* name() const { return device.is_gpu ? "cuda" : "host"; }
 };
@@ -43,6 +44,7 @@ struct Backend {
 /// What a module learns about the process. Only the first call's values count.
 struct Process {
   int threads = 1;
+  int cores = 1 << 16;  ///< its share of the node's, which bounds the threads that stage an upload
   int device_hint = 0;  ///< taken modulo the number of devices, unless the thread already has a device
   BlasLookup find_blas = nullptr;
 };

@@ -17,7 +17,9 @@ class Buffer {
   Buffer() = default;
   Buffer(Runtime& runtime, Size size, const char* label, Memory memory = Memory::backend)
       : runtime_(&runtime), size_(size), memory_(memory) {
-    if (size > 0) data_ = static_cast<T*>(runtime.allocate(bytes(), memory, label));
+    if (size == 0) return;
+    if (runtime.auditor) runtime.auditor(size * Size{sizeof(T)}, label);
+    data_ = static_cast<T*>(runtime.allocate(bytes(), memory, label));
   }
   /// A copy of host data.
   Buffer(Runtime& runtime, std::span<const T> host, const char* label) : Buffer(runtime, std::ssize(host), label) {
@@ -29,7 +31,9 @@ class Buffer {
     return *this;
   }
   ~Buffer() {
-    if (data_) runtime_->release(data_, bytes(), memory_);
+    if (!data_) return;
+    runtime_->release(data_, bytes(), memory_);
+    if (runtime_->auditor) runtime_->auditor(-size_ * Size{sizeof(T)}, nullptr);
   }
 
   T* data() const { return data_; }

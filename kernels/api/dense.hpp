@@ -132,10 +132,10 @@ class DenseKernels {
  public:
   virtual ~DenseKernels() = default;
 
-  /// Fills three arrays of n entries, one after the other, for a column-major A: a_ii, then the largest |a_ij| and
-  /// the sum of the |a_ij| over j != i. A NaN shows in the first or the last. Reads A once.
-  virtual void survey_rows(MatrixView<const double> a, double* survey) = 0;
-  /// For a column-major A or its transposed view. Reads A once.
+  /// For some rows of a column-major A, from `first_row` on, fills three arrays one after the other: a_ii, then the
+  /// largest |a_ij| and the sum of the |a_ij| over j != i. A NaN shows in the first or the last. Reads the rows once.
+  virtual void survey_rows(MatrixView<const double> a, Size first_row, double* survey) = 0;
+  /// For a column-major A or its transposed view, which is not empty. Reads A once.
   virtual void multiply(MatrixView<const double> a, const DenseProduct& product) = 0;
   /// The largest magnitude in each column of diag(scale) block, for a column-major block and a scale that may be null.
   /// Infinity where there is a NaN.

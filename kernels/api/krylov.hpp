@@ -122,6 +122,13 @@ class KrylovKernels {
   virtual void cg_descend(const Extent& extent, const CgData& data) = 0;
   /// rho = r . z; beta = -(z . q) / curvature, for a z or an r that cg_descend() has not seen. Moves 4 or 5.
   virtual void cg_weigh(const Extent& extent, const CgData& data, bool ends_step) = 0;
+  /// cg_descend() for several ranks, where one reduction carries the ranks' parts of the curvature and the sums that
+  /// tell what r - alpha q will be. It leaves r alone. Moves 2 or 3.
+  virtual void cg_foresee(const Extent& extent, const CgData& data) = 0;
+  /// r -= alpha q, after cg_foresee(). Moves 3.
+  virtual void cg_catch_up(const Extent& extent, const CgData& data) = 0;
+  /// cg_catch_up() and cg_turn() in one pass, for a z that is r. Moves 7.
+  virtual void cg_catch_up_and_turn(const Extent& extent, const CgData& data) = 0;
   /// sum = y + alpha p, also after a halt.
   virtual void cg_complete(const Extent& extent, const CgData& data, void* sum) = 0;
 

@@ -84,6 +84,12 @@ class Multiplier {
                           Buffer<std::byte>& storage) = 0;
   virtual PackedView pack(const ProductRequest& request, Side side, MatrixView<const double> matrix,
                           Buffer<std::byte>& storage) = 0;
+  /// The same in three steps, for an FP32 operand that travels: its size, its layout in memory of the caller's, which
+  /// is aligned to 256 bytes, and its conversion. A copy of those bytes, laid out alike, is the same operand.
+  virtual Size packed_size(const ProductRequest& request, Size lines, Size depth) const = 0;
+  virtual PackedView lay_out(const ProductRequest& request, Side side, Size lines, Size depth,
+                             std::byte* storage) const = 0;
+  virtual void pack(const ProductRequest& request, MatrixView<const float> lines, const PackedView& to) = 0;
   /// The numbers that a packed operand stands for, in the shape that was packed.
   virtual void unpack(const PackedView& packed, MatrixView<double> matrix) = 0;
 

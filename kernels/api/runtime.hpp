@@ -13,8 +13,9 @@ struct Stream {
 };
 
 enum class Memory {
-  backend,  ///< where the kernels run
-  pinned,   ///< host memory that the kernels can read and write too
+  backend,   ///< where the kernels run
+  exported,  ///< the same, and a GPU-aware MPI can map it into other processes
+  pinned,    ///< host memory that the kernels can read and write too
 };
 
 /// Work that was captured once and can be queued many times.
@@ -51,6 +52,10 @@ class Runtime {
   /// Captures what `work` queues, without running it: one CUDA graph on a GPU. `work` must not allocate or wait, must
   /// outlive the recording with all that it refers to, and must have run once, so that its scratch memory exists.
   virtual std::unique_ptr<Recording> record(std::function<void()> work) = 0;
+
+  /// If set, it hears of each Buffer before it is allocated and, with negative bytes, after it is released. Tests count
+  /// memory with it, and refuse memory by throwing.
+  std::function<void(std::ptrdiff_t bytes, const char* label)> auditor;
 };
 
 }  // namespace mxp

@@ -50,7 +50,7 @@ class Graph final : public Recording {
 /// Lives until the process ends, when the driver takes back its stream, event and pool.
 class CudaRuntime final : public Runtime {
  public:
-  explicit CudaRuntime(int ordinal) {
+  CudaRuntime(int ordinal, int cores) : staging_(cores) {
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "creating an event");
     int has_pools = 0;
@@ -68,7 +68,8 @@ class CudaRuntime final : public Runtime {
     if (memory == Memory::pinned) return allocate_pinned(bytes, label);
     void* data = nullptr;
     const auto attempt = [&] {
-      return is_pooled(bytes) ? cudaMallocFromPoolAsync(&data, bytes, pool_, stream_) : cudaMalloc(&data, bytes);
+      return is_pooled(bytes, memory) ? cudaMallocFromPoolAsync(&data, bytes, pool_, stream_)
+                                      : cudaMalloc(&data, bytes);
     };
     cudaError_t status = attempt();
     if (status == cudaErrorMemoryAllocation) {
@@ -87,8 +88,8 @@ class CudaRuntime final : public Runtime {
   }
 
   void release(void* data, std::size_t bytes, Memory memory) noexcept override {
-    if (memory == Memory::backend) {
-      is_pooled(bytes) ? cudaFreeAsync(data, stream_) : cudaFree(data);
+    if (memory != Memory::pinned) {
+      is_pooled(bytes, memory) ? cudaFreeAsync(data, stream_) : cudaFree(data);
     } else if (bytes > largest_kept_pinned || kept_pinned_.size() >= 64) {
       cudaFreeHost(data);
     } else {
@@ -134,12 +135,21 @@ class CudaRuntime final : public Runtime {
   }
 
  private:
-  bool is_pooled(std::size_t bytes) const { return pool_ && bytes <= largest_pooled; }
+  /// Other processes cannot map the pool.
+  bool is_pooled(std::size_t bytes, Memory memory) const {
+    return pool_ && memory == Memory::backend && bytes <= largest_pooled;
+  }
 
   void* allocate_pinned(std::size_t bytes, const char* label) {
     if (const auto kept = kept_pinned_.extract(bytes)) return kept.mapped();
     void* data = nullptr;
-    check(cudaMallocHost(&data, bytes), label);
+    const cudaError_t status = cudaMallocHost(&data, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      throw Error(Error::Kind::out_of_memory, "The host cannot pin the ", bytes / mebibyte + 1, " MiB needed for the ",
+                  label);
+    }
+    check(status, label);
     return data;
   }
 
@@ -197,6 +207,6 @@ Device describe_device(int ordinal) {
           .texture_alignment = static_cast<Size>(properties.textureAlignment)};
 }
 
-std::unique_ptr<Runtime> make_runtime(int ordinal) { return std::make_unique<CudaRuntime>(ordinal); }
+std::unique_ptr<Runtime> make_runtime(int ordinal, int cores) { return std::make_unique<CudaRuntime>(ordinal, cores); }
 
 }  // namespace mxp::cuda

@@ -16,6 +16,7 @@ int select_device(int hint);
 
 Device describe_device(int ordinal);
 
-std::unique_ptr<Runtime> make_runtime(int ordinal);
+/// Its uploads use at most so many host cores.
+std::unique_ptr<Runtime> make_runtime(int ordinal, int cores);
 
 }  // namespace mxp::cuda

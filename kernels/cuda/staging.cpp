@@ -25,7 +25,7 @@ int usable_cores() {
 }  // namespace
 
 void Staging::open_lanes() {
-  std::vector<Lane> lanes(std::min(usable_cores(), most_lanes));
+  std::vector<Lane> lanes(std::min({usable_cores(), cores_, most_lanes}));
   void* pinned = nullptr;
   check(cudaMallocHost(&pinned, 2 * lanes.size() * chunk_bytes), "pinning the upload buffers");
   auto* next = static_cast<std::byte*>(pinned);

@@ -13,6 +13,8 @@ namespace mxp::cuda {
 /// with several: each fills one pinned chunk while its other chunk is in flight.
 class Staging {
  public:
+  explicit Staging(int cores) : cores_(cores) {}
+
   /// The host memory is free again on return.
   void upload(void* to, const void* host, std::size_t bytes, cudaStream_t stream);
 
@@ -25,6 +27,7 @@ class Staging {
 
   void open_lanes();
 
+  int cores_;
   std::vector<Lane> lanes_;  ///< made at the first large upload, and kept
 };
 

@@ -34,7 +34,7 @@ ProductPlan portable(const ProductProblem& problem, const char* reason) {
 ProductPlan choose_on_host(const Device& device, const Settings& settings, const ProductProblem& problem) {
   const char* obstacle = nullptr;
   if (problem.packing.from_fp64 && !is_plain(problem)) obstacle = "BLAS cannot carry the scales of FP64 operands";
-  if (problem.is_packed) obstacle = "BLAS does not read packed operands";
+  if (problem.is_packed && problem.writes_fp64) obstacle = "BLAS cannot add FP32 products to an FP64 matrix";
   if (!device.has_blas) obstacle = "no BLAS is loaded";
   const KernelChoice choice = choose_kernels(settings, "a dense product", obstacle);
   if (!choice.specialized) return portable(problem, choice.reason);

@@ -18,12 +18,12 @@ class BoundDense final : public DenseKernels {
  public:
   explicit BoundDense(const Backend& backend) : backend_(backend) {}
 
-  void survey_rows(MatrixView<const double> a, double* survey) override {
+  void survey_rows(MatrixView<const double> a, Size first_row, double* survey) override {
 #ifndef MXP_WITH_CUDA
     if (backend_.device.threads == 1 && choose(a.rows).specialized)
-      return x86::survey_rows(backend_.device.vector_unit, a, survey);
+      return x86::survey_rows(backend_.device.vector_unit, a, first_row, survey);
 #endif
-    portable::survey_rows(backend_.runtime, a, survey);
+    portable::survey_rows(backend_.runtime, a, first_row, survey);
   }
   void multiply(MatrixView<const double> a, const DenseProduct& product) override {
 #ifdef MXP_WITH_CUDA

@@ -7,6 +7,7 @@
 #include "module/platform.hpp"
 #include "module/products/multiplier.hpp"
 #include "module/sparse.hpp"
+#include "portable/dense/dense.hpp"
 #include "portable/multigrid/kernels.hpp"
 #include "portable/vector/kernels.hpp"
 
@@ -21,11 +22,9 @@ void bind_kernels(Backend& backend) {
   backend.sparse = make_sparse_kernels(backend);
   backend.multigrid = std::make_shared<portable::Multigrid>(backend.runtime);
 
-  // products
   backend.products = make_products(backend);
-
-  // dense
   backend.dense = bind_dense(backend);
+  backend.pieces = portable::make_piece_kernels(backend.runtime.stream());
 }
 
 struct State {

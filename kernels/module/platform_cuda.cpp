@@ -14,7 +14,7 @@ Platform start_platform(const Process& process) {
                 " and the ", device.name, " has ", device.capability,
                 "; rebuild with -DPETSCMXP_KOKKOS_CAPABILITY=", device.capability);
   }
-  auto runtime = cuda::make_runtime(ordinal);
+  auto runtime = cuda::make_runtime(ordinal, process.cores);
   portable::start_kokkos(1, ordinal);
   return {device, std::move(runtime)};
 }

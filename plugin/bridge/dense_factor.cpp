@@ -7,9 +7,12 @@
 #include <string_view>
 
 #include "bridge/logging.hpp"
+#include "bridge/mpi_communicator.hpp"
+#include "bridge/mpi_network.hpp"
 #include "bridge/options.hpp"
 #include "bridge/setters.hpp"
 #include "bridge/vector_access.hpp"
+#include "loader/node.hpp"
 
 namespace mxp::bridge {
 namespace {
@@ -26,6 +29,35 @@ Size order_of(Mat matrix) {
   call(MatGetSize(matrix, &rows, &columns));
   if (rows != columns)
     throw Error(Error::Kind::invalid, "A factorization needs a square matrix, not ", rows, " x ", columns);
+  return rows;
+}
+
+/// Each rank's first row, and then the order.
+std::vector<Size> row_starts_of(Mat matrix) {
+  const PetscInt* starts = nullptr;
+  call(MatGetOwnershipRanges(matrix, &starts));
+  return {starts, starts + MpiCommunicator(comm_of(matrix)).size() + 1};
+}
+
+void require_layout_of(Mat matrix, PetscInt local_rows) {
+  PetscInt rows = 0;
+  call(MatGetLocalSize(matrix, &rows, nullptr));
+  if (rows == local_rows) return;
+  throw Error(Error::Kind::invalid,
+              "A dense solve needs one layout for the matrix's rows and columns, the right-hand side and the solution; "
+              "this rank has ",
+              rows, " rows of the matrix and ", local_rows, " of another");
+}
+
+PetscInt local_rows_of(Vec vector) {
+  PetscInt rows = 0;
+  call(VecGetLocalSize(vector, &rows));
+  return rows;
+}
+
+PetscInt local_rows_of(Mat block) {
+  PetscInt rows = 0;
+  call(MatGetLocalSize(block, &rows, nullptr));
   return rows;
 }
 
@@ -54,7 +86,8 @@ Buffer<double> copy_entries(Backend& backend, Mat matrix) {
 void flag_failure(Mat block) {
   PetscInt rows = 0, columns = 0, stride = 0;
   double* entries = nullptr;
-  call(MatGetSize(block, &rows, &columns));
+  call(MatGetLocalSize(block, &rows, nullptr));
+  call(MatGetSize(block, nullptr, &columns));
   call(MatDenseGetLDA(block, &stride));
   call(MatDenseGetArrayWrite(block, &entries));
   for (Size j = 0; j < columns; ++j) std::fill_n(entries + j * stride, rows, std::numeric_limits<double>::infinity());
@@ -66,7 +99,7 @@ void flag_failure(Mat block) {
 /// Has the matrix's entries at hand for its scope, unless a KSP has already seen to that.
 class DenseFactor::Solving {
  public:
-  explicit Solving(DenseFactor& factor) : owner_(factor.access_ ? nullptr : &factor) {
+  explicit Solving(DenseFactor& factor) : owner_(factor.is_solving_ ? nullptr : &factor) {
     if (owner_) owner_->begin_solve();
   }
   Solving(const Solving&) = delete;
@@ -83,6 +116,10 @@ void DenseFactor::read_options(OptionItems items) {
   section.read("-pc_mxp_format", "The number format of the updates; a forced one never climbs", options_.factor.format);
   section.read("-pc_mxp_scaling", "What shares a scale in the updates", options_.factor.scaling,
                {{"auto", Scaling::automatic}, {"tile", Scaling::tile}, {"vector", Scaling::vector}});
+  section.read("-pc_mxp_grid_rows", "On several ranks, how many share a panel; 0 for auto",
+               options_.factor.grid.panel_ranks, 0, 1 << 20);
+  section.read("-pc_mxp_grid_block", "On several ranks, the order of the blocks that are dealt; 0 for auto",
+               options_.factor.grid.block, 0, 8192);
   options_.backend.read(items);
 }
 
@@ -91,12 +128,6 @@ void DenseFactor::offer_options_to_setters(PetscObject owner) {
 }
 
 void DenseFactor::require_supported(Mat matrix) {
-  int ranks = 1;
-  call_mpi(MPI_Comm_size(comm_of(matrix), &ranks));
-  if (ranks > 1) {
-    throw Error(Error::Kind::unsupported, "The dense factorizations run on one rank, and this matrix is on ", ranks,
-                "; use -pc_type redundant -redundant_pc_type mxplu, or mxpcholesky");
-  }
   const Size order = order_of(matrix);
   if (is_dense(matrix)) return;
   MatType type = nullptr;
@@ -113,23 +144,30 @@ void DenseFactor::require_supported(Mat matrix) {
 
 Failure DenseFactor::set_up(Mat matrix) {
   require_supported(matrix);
-  if (order_of(matrix) != order_ || options_ != options_in_force_) reset();
+  if (options_ != options_in_force_ || (solver_ && row_starts_of(matrix) != solver_->layout().starts())) reset();
   options_in_force_ = options_;
   matrix_ = Owned<Mat>::share(matrix);
   order_ = order_of(matrix);
   failure_ = Failure::none;
   if (order_ == 0) return failure_;
 
+  MpiCommunicator ranks(comm_of(matrix));
+  const auto attempt = [&](const char* against_gpu) {
+    ranks.throughout([&] { failure_ = factor_on(place(comm_of(matrix), options_.backend, against_gpu)); });
+    return failure_;
+  };
   const bool is_on_host = !lives_on_device(matrix);
-  const char* against_gpu = is_on_host && order_ < smallest_uploaded_order ? "a small matrix in host memory" : nullptr;
   try {
+    PetscInt local_columns = 0;
+    call(MatGetLocalSize(matrix, nullptr, &local_columns));
+    ranks.together([&] { require_layout_of(matrix, local_columns); });
     try {
-      return failure_ = factor_on(place(comm_of(matrix), options_.backend, against_gpu));
+      return attempt(is_on_host && order_ < smallest_uploaded_order ? "a small matrix in host memory" : nullptr);
     } catch (const Error& error) {
       const bool may_move = is_on_host && options_.backend.choice == BackendChoice::automatic && placement_.backend &&
                             placement_.backend->device.is_gpu;
       if (error.kind() != Error::Kind::out_of_memory || !may_move) throw;
-      return failure_ = factor_on(place(comm_of(matrix), options_.backend, error.what()));
+      return attempt(error.what());
     }
   } catch (...) {
     reset();
@@ -145,35 +183,50 @@ Failure DenseFactor::factor_on(Placement placement) {
   copy_ = {};
   const bool must_outlast_matrix =
       role_ == Role::factor_matrix && (!backend.device.is_gpu || order_ <= largest_copied_order);
-  if (must_outlast_matrix || !is_dense(matrix_) || !DenseAccess::is_in_place(backend, matrix_)) {
+  is_copied_ = must_outlast_matrix || !is_dense(matrix_) || !DenseAccess::is_in_place(backend, matrix_);
+  if (is_copied_) {
     const LoggedEvent event(Event::convert);
     copy_ = copy_entries(backend, matrix_);
   }
 
   const LoggedEvent event(Event::factor);
-  if (!solver_) solver_ = std::make_unique<dense::DirectSolver>(backend, order_, method_, options_.factor);
+  const loader::BlasThreadLimit blas_threads;
+  if (!solver_) {
+    RowLayout layout(backend, make_network(comm_of<Mat>(matrix_)), row_starts_of(matrix_));
+    solver_ = std::make_unique<dense::DirectSolver>(std::move(layout), method_, options_.factor);
+  }
   Failure failure = solver_->factorization().factor(open_matrix(), is_declared_definite(matrix_));
   if (failure == Failure::none && role_ == Role::factor_matrix) failure = solver_->probe();
   access_.reset();
   state_ = state_of(matrix_);
   const auto n = static_cast<double>(order_);
-  log_flops(backend, n * n * n * (method_ == dense::Method::lu ? 2 : 1) / 3);
+  log_flops(backend, n * n * n * (method_ == dense::Method::lu ? 2 : 1) / 3 / solver_->layout().communicator().size());
   return failure;
 }
 
 MatrixView<const double> DenseFactor::open_matrix() {
-  if (!copy_.empty()) return {copy_.data(), order_, order_, 1, order_};
+  if (is_copied_) return {copy_.data(), solver_->layout().size(), order_, 1, solver_->layout().size()};
   return access_.emplace(*placement_.backend, matrix_, DenseAccess::Mode::read).entries();
 }
 
 void DenseFactor::begin_solve() {
-  if (!solver_ || !copy_.empty()) return;
-  const PetscObjectState state = state_of(matrix_);
-  solver_->factorization().follow(open_matrix(), state != state_);
-  state_ = state;
+  if (solver_ && !is_copied_) {
+    const bool has_changed = solver_->layout().communicator().any(state_of(matrix_) != state_);
+    try {
+      solver_->factorization().follow(open_matrix(), has_changed);
+    } catch (...) {
+      access_.reset();
+      throw;
+    }
+    state_ = state_of(matrix_);
+  }
+  blas_threads_.emplace();
+  is_solving_ = true;
 }
 
 void DenseFactor::end_solve() noexcept {
+  is_solving_ = false;
+  blas_threads_.reset();
   access_.reset();
   if (!is_ready() || solver_->factorization().factors()) return;
   failure_ = solver_->factorization().failure();
@@ -181,21 +234,38 @@ void DenseFactor::end_solve() noexcept {
 }
 
 Operator* DenseFactor::factored_operator(Mat matrix, bool transposed) {
-  const bool is_current = matrix == matrix_ && (copy_.empty() || state_of(matrix) == state_);
-  return solver_ && is_current ? &solver_->matrix(transposed) : nullptr;
+  if (!solver_ || matrix != matrix_) return nullptr;
+  const bool is_stale = is_copied_ && solver_->layout().communicator().any(state_of(matrix) != state_);
+  return is_stale ? nullptr : &solver_->matrix(transposed);
 }
 
-Failure DenseFactor::solve(Vec b, Vec x, bool transposed) {
+template <class Vectors>
+Failure DenseFactor::solve_any(Vectors b, Vectors x, const std::function<Failure()>& refine) {
   Failure failure = failure_;
   if (is_ready()) {
     const LoggedEvent event(Event::iterate);
-    const Solving solving(*this);
+    Communicator& ranks = solver_->layout().communicator();
+    ranks.together([&] {
+      for (Vectors vectors : {b, x}) require_layout_of(matrix_, local_rows_of(vectors));
+    });
+    std::optional<Solving> solving;
+    ranks.throughout([&] {
+      solving.emplace(*this);
+      failure = refine();
+    });
+  }
+  return failure;
+}
+
+Failure DenseFactor::solve(Vec b, Vec x, bool transposed) {
+  const Failure failure = solve_any(b, x, [&] {
     VectorAccess rhs(*placement_.backend, b, VectorAccess::Mode::read);
     VectorAccess solution(*placement_.backend, x, VectorAccess::Mode::write);
-    failure = solver_->solve(rhs.data(), solution.data(), transposed);
+    const Failure outcome = solver_->solve(rhs.data(), solution.data(), transposed);
     solution.close();
     rhs.close();
-  }
+    return outcome;
+  });
   if (failure != Failure::none) call(bridge::flag_failure(x));
   return failure;
 }
@@ -203,19 +273,17 @@ Failure DenseFactor::solve(Vec b, Vec x, bool transposed) {
 Failure DenseFactor::solve(Mat b, Mat x, bool transposed) {
   if (!is_dense(b) || !is_dense(x))
     throw Error(Error::Kind::invalid, "Right-hand sides and solutions must be dense matrices");
-  Failure failure = failure_;
-  if (is_ready()) {
-    const LoggedEvent event(Event::iterate);
-    const Solving solving(*this);
+  const Failure failure = solve_any(b, x, [&] {
     // Refinement needs the right-hand sides to the end, and PETSc lets the solutions take their place.
     const Buffer<double> kept = b == x ? copy_entries(*placement_.backend, b) : Buffer<double>();
     std::optional<DenseAccess> rhs;
     if (b != x) rhs.emplace(*placement_.backend, b, DenseAccess::Mode::read);
     DenseAccess solution(*placement_.backend, x, DenseAccess::Mode::write);
-    const MatrixView<double> packed{kept.data(), order_, solution.entries().columns, 1, order_};
-    failure = solver_->solve(rhs ? rhs->entries() : packed, solution.entries(), transposed);
+    const MatrixView<double> to = solution.entries(), packed{kept.data(), to.rows, to.columns, 1, to.rows};
+    const Failure outcome = solver_->solve(rhs ? rhs->entries() : packed, to, transposed);
     solution.close();
-  }
+    return outcome;
+  });
   if (failure != Failure::none) flag_failure(x);
   return failure;
 }
@@ -242,7 +310,7 @@ void DenseFactor::reset() {
 std::vector<std::string> DenseFactor::describe() const {
   std::vector<std::string> lines{placement_.describe()};
   if (!solver_) return lines;
-  lines.push_back(text("FP64 matrix: ", copy_.empty() ? "used in place" : "copied"));
+  lines.push_back(text("FP64 matrix: ", is_copied_ ? "copied" : "used in place"));
   const std::vector<std::string> more = solver_->describe();
   lines.insert(lines.end(), more.begin(), more.end());
   return lines;

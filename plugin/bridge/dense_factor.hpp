@@ -8,6 +8,7 @@
 #include "bridge/dense_access.hpp"
 #include "bridge/handle.hpp"
 #include "bridge/native_pc.hpp"
+#include "loader/node.hpp"
 #include "solvers/dense/direct_solver.hpp"
 
 namespace mxp::bridge {
@@ -65,6 +66,8 @@ class DenseFactor final : public NativePc {
 
   dense::Failure factor_on(Placement placement);
   MatrixView<const double> open_matrix();
+  template <class Vectors>
+  dense::Failure solve_any(Vectors b, Vectors x, const std::function<dense::Failure()>& refine);
 
   dense::Method method_;
   Role role_;
@@ -76,7 +79,10 @@ class DenseFactor final : public NativePc {
   PetscObjectState state_ = 0;  ///< of the matrix, when its entries were last read
   Size order_ = 0;
   Placement placement_;
-  Buffer<double> copy_;  ///< empty if the matrix is used in place
+  bool is_copied_ = false;  ///< or else the matrix is used in place
+  Buffer<double> copy_;
+  bool is_solving_ = false;
+  std::optional<loader::BlasThreadLimit> blas_threads_;
   std::optional<DenseAccess> access_;
   std::unique_ptr<dense::DirectSolver> solver_;
   dense::Failure failure_ = dense::Failure::none;

@@ -30,7 +30,8 @@ PetscErrorCode raise(PetscErrorCode code, const char* message, const CallSite& s
                     message);
 }
 
-/// The exception in flight, in a form that can be sent to other ranks.
+}  // namespace
+
 Error current_error() {
   try {
     throw;
@@ -44,8 +45,6 @@ Error current_error() {
     return Error(Error::Kind::library, "a PETSc call failed");
   }
 }
-
-}  // namespace
 
 void rethrow_from_petsc(PetscErrorCode code, const CallSite& site) { throw PetscFailure{trace(code, site)}; }
 
@@ -62,31 +61,6 @@ PetscErrorCode report_current_exception(const CallSite& site) noexcept {
 
 void call_mpi(int status) {
   if (status != MPI_SUCCESS) throw Error(Error::Kind::library, "an MPI call failed with code ", status);
-}
-
-void collectively(MPI_Comm comm, const std::function<void()>& work) {
-  int rank = 0, ranks = 1;
-  call_mpi(MPI_Comm_rank(comm, &rank));
-  call_mpi(MPI_Comm_size(comm, &ranks));
-  if (ranks == 1) return work();
-
-  struct {
-    Error::Kind kind;
-    char message[508];
-  } failure{};
-  int first_failed = ranks;
-  try {
-    work();
-  } catch (...) {
-    const Error error = current_error();
-    failure.kind = error.kind();
-    std::snprintf(failure.message, sizeof failure.message, "%s", error.what());
-    first_failed = rank;
-  }
-  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, comm));
-  if (first_failed == ranks) return;
-  call_mpi(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first_failed, comm));
-  throw Error(failure.kind, failure.message, " (on rank ", first_failed, ")");
 }
 
 TrapsSuspended::TrapsSuspended() : traps_(fegetexcept()) {

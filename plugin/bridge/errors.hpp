@@ -1,8 +1,6 @@
 // Inside the plugin, failures are exceptions. These functions convert them from and to PETSc's error codes.
 #pragma once
 
-#include <functional>
-
 #include "api/error.hpp"
 #include "bridge/versions.hpp"
 
@@ -20,6 +18,8 @@ struct CallSite {
 
 [[noreturn]] void rethrow_from_petsc(PetscErrorCode code, const CallSite& site);
 PetscErrorCode report_current_exception(const CallSite& site) noexcept;
+/// The exception in flight, in a form that can be sent to other ranks.
+Error current_error();
 
 /// Throws if a PETSc call failed, adding a line to PETSc's traceback.
 inline void call(PetscErrorCode code, const CallSite& site = CallSite()) {
@@ -33,9 +33,6 @@ void call_mpi(int status);
 /// low precision overflows by design and the solvers look for that themselves.
 template <class Body>
 PetscErrorCode guarded(Body&& body, const CallSite& site = CallSite()) noexcept;
-
-/// Runs rank-local work that may throw. If it throws on any rank, all ranks throw that error, so none is left waiting.
-void collectively(MPI_Comm comm, const std::function<void()>& work);
 
 class TrapsSuspended {
  public:

@@ -4,15 +4,19 @@
 
 #include "api/buffer.hpp"
 #include "bridge/handle.hpp"
+#include "bridge/mpi_communicator.hpp"
+#include "bridge/mpi_network.hpp"
+#include "bridge/streams.hpp"
 
 namespace mxp::bridge {
 namespace {
 
-/// A kernel packs the wanted entries into pinned memory, and the star forest runs between pinned buffers. That needs
-/// neither a device-enabled PETSc nor a GPU-aware MPI.
-class StagedHalo final : public Halo {
+/// A kernel packs the wanted entries, and a star forest runs between the packed buffers. On a GPU they are in its own
+/// memory if MPI can read that, and otherwise in pinned host memory, which needs no CUDA in PETSc.
+class PackedHalo final : public Halo {
  public:
-  StagedHalo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns) : backend_(backend) {
+  PackedHalo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns)
+      : backend_(backend), is_on_device_(backend.device.is_gpu && mpi_is_gpu_aware()) {
     const auto ghosts = static_cast<PetscInt>(ghost_columns.size());
     PetscLayout columns = nullptr;
     PetscInt owned = 0;
@@ -41,9 +45,10 @@ class StagedHalo final : public Halo {
     call(PetscSFSetGraph(forest_, static_cast<PetscInt>(packed.size()), ghosts, nullptr, PETSC_COPY_VALUES,
                          sources.data(), PETSC_COPY_VALUES));
     collectively(comm_of(matrix), [&] {
+      const Memory memory = is_on_device_ ? Memory::exported : Memory::pinned;
       packed_columns_ = Buffer<std::int32_t>(backend.runtime, packed, "halo's columns");
-      outgoing_ = Buffer<double>(backend.runtime, std::ssize(packed), "outgoing halo", Memory::pinned);
-      incoming_ = Buffer<double>(backend.runtime, ghosts, "incoming halo", Memory::pinned);
+      outgoing_ = Buffer<double>(backend.runtime, std::ssize(packed), "outgoing halo", memory);
+      incoming_ = Buffer<double>(backend.runtime, ghosts, "incoming halo", memory);
     });
   }
 
@@ -51,19 +56,26 @@ class StagedHalo final : public Halo {
     format_ = owned.format;
     backend_.vectors->gather(packed_columns_.size(), packed_columns_.data(), owned, outgoing_.data());
     backend_.runtime.synchronize();  // which also frees incoming_ from the last exchange's copy
-    call(PetscSFBcastWithMemTypeBegin(forest_, unit(), PETSC_MEMTYPE_HOST, outgoing_.data(), PETSC_MEMTYPE_HOST,
-                                      incoming_.data(), MPI_REPLACE));
+    const PetscMemType memory = is_on_device_ ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
+    call(
+        PetscSFBcastWithMemTypeBegin(forest_, unit(), memory, outgoing_.data(), memory, incoming_.data(), MPI_REPLACE));
   }
 
   void end(void* ghosts) override {
     call(PetscSFBcastEnd(forest_, unit(), outgoing_.data(), incoming_.data(), MPI_REPLACE));
+    if (is_on_device_) wait_for_petsc(backend_.runtime);
     backend_.runtime.copy(ghosts, incoming_.data(), incoming_.size() * entry_bytes(format_));
+  }
+
+  const char* describe() const override {
+    return is_on_device_ ? "GPU-aware MPI" : backend_.device.is_gpu ? "pinned host memory" : "host memory";
   }
 
  private:
   MPI_Datatype unit() const { return format_ == Format::fp32 ? MPI_FLOAT : MPI_DOUBLE; }
 
   Backend& backend_;
+  bool is_on_device_;
   Buffer<std::int32_t> packed_columns_;
   Buffer<double> outgoing_, incoming_;
   Owned<PetscSF> forest_;  ///< destroyed first, since its persistent requests point into the buffers
@@ -75,7 +87,7 @@ class StagedHalo final : public Halo {
 std::shared_ptr<Halo> make_halo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns) {
   int ranks = 1;
   call_mpi(MPI_Comm_size(comm_of(matrix), &ranks));
-  return ranks == 1 ? nullptr : std::make_shared<StagedHalo>(backend, matrix, ghost_columns);
+  return ranks == 1 ? nullptr : std::make_shared<PackedHalo>(backend, matrix, ghost_columns);
 }
 
 }  // namespace mxp::bridge

@@ -1,8 +1,8 @@
 #include "bridge/native_pc.hpp"
 
-#include "bridge/errors.hpp"
 #include "bridge/logging.hpp"
 #include "bridge/marks.hpp"
+#include "bridge/mpi_communicator.hpp"
 #include "bridge/vector_access.hpp"
 
 namespace mxp::bridge {
@@ -18,11 +18,17 @@ void set_native_pc(PetscObject owner, NativePc* native) { set_mark(owner, native
 void apply_natively(NativePc& native, Vec r, Vec z, bool transposed) {
   Backend& backend = *native.placement().backend;
   Preconditioner& m = native.preconditioner(transposed);
-  VectorAccess from(backend, r, VectorAccess::Mode::read), to(backend, z, VectorAccess::Mode::write);
-  m.apply(from.data(), to.data());
+  std::optional<VectorAccess> from, to;
+  const auto open = [&] {
+    from.emplace(backend, r, VectorAccess::Mode::read);
+    to.emplace(backend, z, VectorAccess::Mode::write);
+  };
+  const bool needs_copies = backend.device.is_gpu && !(is_cuda_vector(r) && is_cuda_vector(z));
+  needs_copies ? collectively(comm_of(r), open) : open();
+  m.apply(from->data(), to->data());
   log_flops(backend, native.flops());
-  to.close();
-  from.close();
+  to->close();
+  from->close();
 }
 
 void set_vectors_of_plugin_ksp(PC pc, std::optional<Format> format) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "bridge/mat_source.hpp"
+#include "bridge/mpi_communicator.hpp"
 #include "bridge/placement.hpp"
 #include "bridge/vector_access.hpp"
 
@@ -17,11 +18,13 @@ class ParallelGalerkin final : public multigrid::Galerkin {
  public:
   ParallelGalerkin(Backend& backend, Communicator& communicator)
       : backend_(backend),
+        communicator_(communicator),
         p_(std::make_shared<MatSource>(backend, communicator)),
         r_(std::make_shared<MatSource>(backend, communicator)),
         coarse_(std::make_shared<MatSource>(backend, communicator)) {}
 
   multigrid::Coarsened coarsen(const multigrid::Tentative& tentative, Buffer<double>& near_null_space) override {
+    communicator_.agree();
     Owned<Mat> a = Owned<Mat>::share(static_cast<MatSource&>(tentative.a).matrix());
     if (lives_on_device(a)) {
       Owned<Mat> on_host;
@@ -120,6 +123,7 @@ class ParallelGalerkin final : public multigrid::Galerkin {
   }
 
   Backend& backend_;
+  Communicator& communicator_;
   Owned<Mat> a_, t_;
   std::shared_ptr<MatSource> p_, r_, coarse_;
 };

@@ -4,15 +4,16 @@
 
 #include <limits>
 
-#include "bridge/errors.hpp"
+#include "bridge/mpi_communicator.hpp"
 
 namespace mxp::bridge {
 
 bool share_failure(PC pc) {
-  int reason = pc->failedreason == PC_SETUP_ERROR ? std::numeric_limits<int>::max() : pc->failedreason;
-  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, comm_of(pc)));
-  pc->failedreason = reason == std::numeric_limits<int>::max() ? PC_SETUP_ERROR : static_cast<PCFailedReason>(reason);
-  return reason != PC_NOERROR;
+  constexpr double worst = std::numeric_limits<int>::max();
+  const double own = pc->failedreason == PC_SETUP_ERROR ? worst : static_cast<int>(pc->failedreason);
+  const double reason = MpiCommunicator(comm_of(pc)).maximum_of(own);
+  pc->failedreason = reason == worst ? PC_SETUP_ERROR : static_cast<PCFailedReason>(reason);
+  return pc->failedreason != PC_NOERROR;
 }
 
 void refuse_diagonal_scaling([[maybe_unused]] PC pc) {

@@ -1,22 +1,22 @@
 #include "bridge/placement.hpp"
 
-#include <algorithm>
-#include <cstdlib>
+#include <array>
 #include <string_view>
 
-#include "bridge/errors.hpp"
+#include "bridge/mpi_communicator.hpp"
 #include "loader/loader.hpp"
+#include "loader/node.hpp"
 
 namespace mxp::bridge {
 namespace {
 
 Process describe_process() {
-  Process process;
-  // One thread a rank, as PETSc has, unless the user says otherwise.
-  if (const char* threads = std::getenv("OMP_NUM_THREADS")) process.threads = std::max(1, std::atoi(threads));
+  const loader::Node node = loader::Node::of_this_process();
+  Process process{.threads = node.threads(), .cores = node.cores_a_rank()};
 
-  // PETSc's own rule, so that it picks the same device if it starts CUDA later.
+  // A PETSc with CUDA goes by the rank in the world. The plugin must pick the same device, even if it starts first.
   call_mpi(MPI_Comm_rank(PETSC_COMM_WORLD, &process.device_hint));
+  if (node.rank && !PetscDefined(HAVE_CUDA)) process.device_hint = *node.rank;
   PetscInt selected = -1;
   call(PetscOptionsGetInt(nullptr, nullptr, "-device_select", &selected, nullptr));
   call(PetscOptionsGetInt(nullptr, nullptr, "-device_select_cuda", &selected, nullptr));
@@ -68,14 +68,23 @@ std::string Placement::describe() const {
 }
 
 Placement place(MPI_Comm comm, const BackendOptions& options, const char* objection) {
+  MpiCommunicator ranks(comm);
   Placement placement;
-  collectively(comm, [&] { placement = place_locally(options, objection); });
+  std::array<double, 2> capabilities{};  // the greatest, and minus the least; a CPU has 0
+  ranks.together([&] {
+    placement = place_locally(options, objection);
+    capabilities.fill(placement.backend->device.capability);
+    capabilities[1] = -capabilities[1];
+  });
+  ranks.maximum(capabilities);
+  if (capabilities[0] == -capabilities[1]) return placement;
 
-  // Back ends round differently, and ranks must take the same decisions from the same sums.
-  int all_have_gpus = placement.backend->device.is_gpu;
-  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &all_have_gpus, 1, MPI_INT, MPI_MIN, comm));
-  collectively(comm, [&] {
-    if (placement.backend->device.is_gpu && !all_have_gpus) placement = place_locally(options, "a rank has no GPU");
+  // Ranks must choose the same formats, and take the same decisions from the same sums.
+  BackendOptions common = options;
+  common.settings.max_capability = static_cast<int>(-capabilities[1]);
+  ranks.together([&] {
+    if (!placement.backend->device.is_gpu) return;
+    placement = place_locally(common, common.settings.max_capability == 0 ? "a rank has no GPU" : nullptr);
   });
   return placement;
 }

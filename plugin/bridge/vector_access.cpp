@@ -14,7 +14,8 @@ bool is_cuda_vector(Vec vector) {
   return MXP_PETSC_SHARES_DEVICE_DATA && type && std::string_view(type).ends_with("cuda");
 }
 
-VectorAccess::VectorAccess(Backend& backend, Vec vector, Mode mode) : backend_(backend), vector_(vector), mode_(mode) {
+VectorAccess::VectorAccess(Backend& backend, Vec vector, Mode mode, double* room)
+    : backend_(backend), vector_(vector), mode_(mode) {
   PetscInt size = 0;
   call(VecGetLocalSize(vector, &size));
   size_ = size;
@@ -24,10 +25,11 @@ VectorAccess::VectorAccess(Backend& backend, Vec vector, Mode mode) : backend_(b
     if (is_on_device_) {
       wait_for_petsc(backend.runtime);
     } else if (backend.device.is_gpu) {
-      copy_ = Buffer<double>(backend.runtime, size_, "copy of a host vector");
+      if (!room) own_room_ = Buffer<double>(backend.runtime, size_, "copy of a host vector");
+      copy_ = room ? room : own_room_.data();
       if (mode == Mode::write) return;
-      backend.runtime.upload(copy_.data(), borrowed_, copy_.bytes());
-      log_upload(copy_.bytes());
+      backend.runtime.upload(copy_, borrowed_, size_ * sizeof(double));
+      log_upload(size_ * sizeof(double));
     }
   } catch (...) {
     (void)give_back();
@@ -43,9 +45,9 @@ VectorAccess::~VectorAccess() {
 
 void VectorAccess::close() {
   if (is_on_device_) make_petsc_wait(backend_.runtime);
-  if (!copy_.empty() && mode_ != Mode::read) {
-    backend_.runtime.download(borrowed_, copy_.data(), copy_.bytes());
-    log_download(copy_.bytes());
+  if (copy_ && mode_ != Mode::read) {
+    backend_.runtime.download(borrowed_, copy_, size_ * sizeof(double));
+    log_download(size_ * sizeof(double));
   }
   call(give_back());
 }
@@ -82,14 +84,14 @@ PetscErrorCode VectorAccess::give_back() {
 }
 
 void copy_from(Backend& backend, Vec from, double* to) {
-  VectorAccess source(backend, from, VectorAccess::Mode::read);
-  backend.runtime.copy(to, source.data(), source.size() * sizeof(double));
+  VectorAccess source(backend, from, VectorAccess::Mode::read, to);
+  if (source.data() != to) backend.runtime.copy(to, source.data(), source.size() * sizeof(double));
   source.close();
 }
 
 void copy_to(Backend& backend, const double* from, Vec to) {
-  VectorAccess target(backend, to, VectorAccess::Mode::write);
-  backend.runtime.copy(target.data(), from, target.size() * sizeof(double));
+  VectorAccess target(backend, to, VectorAccess::Mode::write, const_cast<double*>(from));  // which it only reads
+  if (target.data() != from) backend.runtime.copy(target.data(), from, target.size() * sizeof(double));
   target.close();
 }
 

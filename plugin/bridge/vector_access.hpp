@@ -11,13 +11,14 @@ class VectorAccess {
  public:
   enum class Mode { read, write, update };
 
-  VectorAccess(Backend& backend, Vec vector, Mode mode);
+  /// If a copy is needed it lies in `room`, or in memory of its own if that is null.
+  VectorAccess(Backend& backend, Vec vector, Mode mode, double* room = nullptr);
   VectorAccess(const VectorAccess&) = delete;
   /// Gives the array back. What was written is only sure to arrive through close().
   ~VectorAccess();
 
   /// Perhaps aligned to no more than 8 bytes.
-  double* data() const { return copy_.empty() ? borrowed_ : copy_.data(); }
+  double* data() const { return copy_ ? copy_ : borrowed_; }
   Size size() const { return size_; }
 
   /// Delivers what was written, and gives the array back.
@@ -35,7 +36,8 @@ class VectorAccess {
   bool is_on_device_ = false;
   bool is_open_ = false;
   double* borrowed_ = nullptr;
-  Buffer<double> copy_;
+  double* copy_ = nullptr;
+  Buffer<double> own_room_;
 };
 
 /// Whether the Vec has device memory that the plugin can use in place.

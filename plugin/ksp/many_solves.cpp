@@ -11,6 +11,9 @@ namespace {
 
 using bridge::call;
 
+/// Before 3.19 a blocked solve is never transposed, and the flag is that of the last KSPSolveTranspose().
+bool is_transposed(KSP ksp) { return PETSC_VERSION_GE(3, 19, 0) && ksp->transpose_solve; }
+
 /// The factorization's blocked refinement, if it solves the KSP's own system and nobody watches single columns. False
 /// if it does not apply, or cannot vouch for the tolerance.
 bool solve_together(KSP ksp, Mat b, Mat x) {
@@ -22,7 +25,7 @@ bool solve_together(KSP ksp, Mat b, Mat x) {
   call(PCSetUp(ksp->pc));
   auto* const factor = dynamic_cast<bridge::DenseFactor*>(bridge::native_pc_of(ksp->pc));
   const bridge::KspJudge judge(ksp);
-  const bool transposed = ksp->transpose_solve;
+  const bool transposed = is_transposed(ksp);
   if (!factor || !factor->factored_operator(amat, transposed) || null_space || left_null_space || !ksp->guess_zero ||
       !judge.has_default_test() || judge.watches()) {
     return false;
@@ -46,7 +49,7 @@ PetscErrorCode solve_block(KSP ksp, Mat b, Mat x) {
 
   PetscInt columns = 0;
   KSPConvergedReason failure = KSP_CONVERGED_ITERATING;
-  const auto solve = ksp->transpose_solve ? KSPSolveTranspose : KSPSolve;
+  const auto solve = is_transposed(ksp) ? KSPSolveTranspose : KSPSolve;
   PetscCall(MatGetSize(b, nullptr, &columns));
   for (PetscInt k = 0; k < columns; ++k) {
     Vec rhs = nullptr, solution = nullptr;

@@ -28,7 +28,7 @@ PetscErrorCode set_up(KSP ksp) {
 }
 
 PetscErrorCode solve(KSP ksp) {
-  return guarded([&] { solver_of(ksp).solve(); });
+  return bridge::guarded_on_all(ksp, [&] { solver_of(ksp).solve(); });
 }
 
 PetscErrorCode build_solution(KSP ksp, Vec given, Vec* built) {

@@ -73,11 +73,12 @@ PetscErrorCode multiply_add(Mat matrix, Vec x, Vec addend, Vec y) {
       self.placement = place(PETSC_COMM_SELF, self.options, against_gpu);
     }
     const auto [local, remote] = blocks_of(matrix);
-    copy_of(local).follow(*self.placement.backend, local, matrix);
-    if (!remote) return copy_of(local).multiply(x, addend, y);
+    Backend& backend = *self.placement.backend;
+    if (!remote && copy_of(local).follow(backend, local, matrix)) return copy_of(local).multiply(x, addend, y);
 
-    copy_of(remote).follow(*self.placement.backend, remote, matrix);
-    const Redirection of_local(local), of_remote(remote);
+    std::optional<Redirection> of_local, of_remote;
+    if (remote && copy_of(local).follow(backend, local, matrix)) of_local.emplace(local);
+    if (remote && copy_of(remote).follow(backend, remote, matrix)) of_remote.emplace(remote);
     call(addend ? self.parent.multadd(matrix, x, addend, y) : self.parent.mult(matrix, x, y));
   });
 }
@@ -198,8 +199,7 @@ Subtype& subtype_of(Mat matrix) {
 /// Collective. A forced back end that cannot run fails here.
 bool builds_on_cusparse(Mat matrix, const BackendOptions& options) {
   const char* against_gpu = MXP_PETSC_SHARES_DEVICE_DATA ? nullptr : "PETSc has no CUDA vectors";
-  int is_gpu = place(comm_of(matrix), options, against_gpu).backend->device.is_gpu;
-  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &is_gpu, 1, MPI_INT, MPI_MIN, comm_of(matrix)));
+  const bool is_gpu = place(comm_of(matrix), options, against_gpu).backend->device.is_gpu;
   return MXP_PETSC_SHARES_DEVICE_DATA && is_gpu;
 }
 

@@ -31,28 +31,38 @@ CompressedBlock::Shape CompressedBlock::shape_of(const CsrPattern& pattern) cons
   return shape;
 }
 
-void CompressedBlock::follow(Backend& backend, Mat block, Mat whole) {
-  if (backend_ != &backend) matrix_.reset();
-  backend_ = &backend;
+bool CompressedBlock::follow(Backend& backend, Mat block, Mat whole) {
   const Stamp stamp = stamp_of(block, whole);
-  if (matrix_ && stamp == stamp_) return;
+  if (backend_ == &backend && stamp == stamp_) return matrix_ != nullptr;
+  if (std::exchange(backend_, &backend) != &backend) matrix_.reset();
+  stamp_ = {};
+  shortage_.clear();
+  try {
+    convert(block);
+  } catch (const Error& error) {
+    matrix_.reset();
+    if (error.kind() != Error::Kind::out_of_memory) throw;
+    shortage_ = error.what();
+  }
+  stamp_ = stamp;
+  return matrix_ != nullptr;
+}
 
+void CompressedBlock::convert(Mat block) {
   const LoggedEvent event(Event::convert);
-  const CsrAccess access(backend, block);
+  const CsrAccess access(*backend_, block);
   const auto [pattern, values] = access.csr().local;
   const Shape shape = shape_of(pattern);
-  stamp_ = {};
   if (matrix_ && shape == shape_) {
     ++refreshes_;
   } else {
     matrix_.reset();
-    matrix_ = backend.sparse->plan(pattern)->make_matrix(Format::fp64, Format::fp64);
+    matrix_ = backend_->sparse->plan(pattern)->make_matrix(Format::fp64, Format::fp64);
     shape_ = shape;
     entries_ = pattern.entries;
     ++conversions_;
   }
   matrix_->refresh(pattern, {values});
-  stamp_ = stamp;
 }
 
 void CompressedBlock::multiply(Vec x, Vec addend, Vec y) {
@@ -66,6 +76,7 @@ void CompressedBlock::multiply(Vec x, Vec addend, Vec y) {
 }
 
 std::string CompressedBlock::describe() const {
+  if (!shortage_.empty()) return "multiplied by PETSc. " + shortage_;
   if (!matrix_) return "compressed at the first product";
   return text(matrix_->describe(), "; conversions: ", conversions_, ", refreshes: ", refreshes_);
 }

@@ -1,4 +1,8 @@
-// The reductions that solvers need, without MPI's headers.
+// The reductions that solvers need, without MPI's headers, and how ranks learn of each other's failures.
+//
+// Every reduction also asks whether a rank has failed. A rank that throws inside together() or throughout() answers
+// the others' next reduction, and they throw its error too. So memory that is allocated ahead of a reduction needs no
+// care, and memory that is allocated ahead of any other collective step needs agree().
 #pragma once
 
 #include <functional>
@@ -12,13 +16,16 @@ class Communicator {
   virtual ~Communicator() = default;
 
   virtual int size() const { return 1; }
-  /// In place, on host memory.
-  virtual void sum(std::span<double>) {}
-  /// A NaN on any rank gives infinity on all.
-  virtual void maximum(std::span<double>) {}
-  /// Runs work that does not communicate and may throw. If it throws on any rank it does on all, and none waits.
+  /// In place, on host memory, and in one message if they are few. A NaN on any rank gives a maximum of infinity.
+  virtual void reduce(std::span<double> /*sums*/, std::span<double> /*maxima*/) {}
+  /// Runs work that passes no messages but reductions. If it throws on any rank it does on all, and none waits.
   virtual void together(const std::function<void()>& work) { work(); }
+  /// The same for any collective work, but only for a lack of memory. Other errors leave at once, as PETSc's do.
+  virtual void throughout(const std::function<void()>& work) { work(); }
 
+  void agree() { reduce({}, {}); }
+  void sum(std::span<double> values) { reduce(values, {}); }
+  void maximum(std::span<double> values) { reduce({}, values); }
   double sum_of(double value);
   double maximum_of(double value);
   bool any(bool condition) { return maximum_of(condition ? 1 : 0) > 0; }

@@ -14,6 +14,8 @@ class Halo {
   virtual void begin(Input owned) = 0;
   /// Receives the ghost entries, in the same format, into back-end memory.
   virtual void end(void* ghosts) = 0;
+  /// What it passes through.
+  virtual const char* describe() const = 0;
 };
 
 }  // namespace mxp

@@ -77,8 +77,8 @@ PetscErrorCode create(PC pc, PCType parent, PCType name) {
     bridge::offer_to_setters(object(pc), &subclass->backend, &subclass->format);
     bridge::set_mark(object(pc), mark, subclass.release());
 
-    pc->ops->setup = [](PC it) { return guarded([&] { set_up(it, true); }); };
-    pc->ops->presolve = [](PC it, KSP, Vec, Vec) { return guarded([&] { before_solve(it); }); };
+    pc->ops->setup = [](PC it) { return bridge::guarded_on_all(it, [&] { set_up(it, true); }); };
+    pc->ops->presolve = [](PC it, KSP, Vec, Vec) { return bridge::guarded_on_all(it, [&] { before_solve(it); }); };
     pc->ops->view = [](PC it, PetscViewer viewer) { return guarded([&] { view(it, viewer); }); };
     pc->ops->apply = [](PC it, Vec r, Vec z) {
       return guarded([&] {

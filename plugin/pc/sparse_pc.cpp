@@ -24,7 +24,7 @@ SparsePc& self(PC pc) { return *static_cast<SparsePc*>(pc->data); }
 void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
   bridge::offer_to_setters(object(pc), &type->backend_options_, &type->format);
   pc->data = type.release();
-  pc->ops->setup = [](PC it) { return guarded([&] { self(it).set_up(); }); };
+  pc->ops->setup = [](PC it) { return bridge::guarded_on_all(it, [&] { self(it).set_up(); }); };
   pc->ops->apply = [](PC it, Vec r, Vec z) { return guarded([&] { self(it).apply(r, z, false); }); };
   pc->ops->applytranspose = [](PC it, Vec r, Vec z) { return guarded([&] { self(it).apply(r, z, true); }); };
   pc->ops->setfromoptions = [](PC it, bridge::OptionItems items) {

@@ -87,7 +87,7 @@ class Refinement final : public Ladder {
   Method& method() override {
     if (is_classical_) return classical_;
     if (!gmres_) {
-      gmres_ = make_gmres(system_, options_.restart);
+      system_.space().communicator.together([&] { gmres_ = make_gmres(system_, options_.restart); });
       if (options_.is_direct) gmres_ = std::make_unique<ImpatientGmres>(std::move(gmres_), m_);
     }
     return *gmres_;

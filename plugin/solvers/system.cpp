@@ -15,12 +15,22 @@ Extent VectorSpace::extent(Format work) const {
           }};
 }
 
+double* VectorSpace::provide(Buffer<double>& vector, const char* label) const {
+  if (vector.empty()) {
+    Buffer<double> fresh;
+    communicator.together([&] { fresh = Buffer<double>(backend.runtime, std::max<Size>(size, 1), label); });
+    vector = std::move(fresh);
+  }
+  return vector.data();
+}
+
 Norms VectorSpace::norms(const double* x, const double* scale) const {
   const Survey local = kernels().survey(size, 1, scale, x);
-  const double largest = communicator.maximum_of(
-      std::isnan(local.squares) ? local.squares : std::max({-local.least, local.greatest, 0.0}));
+  double squares = local.squares;
+  double largest = std::isnan(squares) ? squares : std::max({-local.least, local.greatest, 0.0});
+  communicator.reduce({&squares, 1}, {&largest, 1});
   if (largest == 0 || !std::isfinite(largest)) return {largest, largest};
-  if (largest > 1e-140 && largest < 1e140) return {std::sqrt(communicator.sum_of(local.squares)), largest};
+  if (largest > 1e-140 && largest < 1e140) return {std::sqrt(squares), largest};
 
   const double factor = std::ldexp(1.0, -std::clamp(std::ilogb(largest), -1000, 1000));
   return {std::sqrt(communicator.sum_of(kernels().survey(size, factor, scale, x).squares)) / factor, largest};

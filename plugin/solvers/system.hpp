@@ -23,6 +23,8 @@ struct VectorSpace {
 
   VectorKernels& kernels() const { return *backend.vectors; }
   Buffer<double> make_vector(const char* label) const { return {backend.runtime, size, label}; }
+  /// Makes the vector at its first use, on all ranks or on none. Collective.
+  double* provide(Buffer<double>& vector, const char* label) const;
   void copy(const double* from, double* to) const { backend.runtime.copy(to, from, size * sizeof(double)); }
   Extent extent(Format work) const;
 

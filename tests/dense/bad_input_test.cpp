@@ -84,7 +84,7 @@ TEST_P(DenseInputTest, CholeskySolvesTheMatrixItIsGivenEvenIfThatIsNotQuiteSymme
   const Scoped<Mat> matrix = make_matrix(a);
   const Scoped<KSP> lagged = make_ksp(matrix, routes("cholesky")[0] + " -ksp_reuse_preconditioner");
   expect_solved(lagged, a);
-  EXPECT_EQ(view_of(lagged).find("exactly symmetric") != std::string::npos, GetParam().gpu);
+  EXPECT_EQ(view_of(lagged).find("exactly symmetric") != std::string::npos, GetParam().gpu && ranks_in() == 1);
   a(3, 290) += 1e-6;
   set_values(matrix, a.values);
   expect_solved(lagged, a);

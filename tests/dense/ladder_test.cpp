@@ -108,7 +108,7 @@ TEST_P(DenseLadderTest, LargeMatricesStartOnTheRungThatTheirDiagonalAllows) {
 }
 
 TEST_P(DenseLadderTest, LookAheadGivesFactorsAsGoodAsAny) {
-  if (!uses_tensor_cores()) return SUCCEED() << "only the CUDA kernels look ahead";
+  if (!uses_tensor_cores() || ranks_in() > 1) return SUCCEED() << "only the CUDA kernels of one rank use a side lane";
   const Entries a("gauss", 8200);
   const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[0]);
   EXPECT_LE(expect_solved(ksp, a).iterations, 8);

@@ -1,4 +1,5 @@
 // The passes over the FP64 matrix, and the conversions.
+#include "api/pieces.hpp"
 #include "arrays.hpp"
 #include "support/backends.hpp"
 
@@ -77,20 +78,24 @@ TEST_P(MatrixTest, SymmetricNarrowingCopiesOneTriangleAndNoticesAnyAsymmetry) {
 
 TEST_P(MatrixTest, TheSurveySetsTheDiagonalApartAndShowsANan) {
   constexpr Size n = 301;
-  Array<double> a(n, n, 5), survey(3, n, 6, n);
+  Array<double> a(n, n, 5);
   a(n - 1, 0) = NAN;
-  backend().dense->survey_rows(a.send(runtime()).transposed(), survey.send(runtime()).data);
-  const Array<double> found = survey.fetch();
-  EXPECT_TRUE(std::isnan(found(2, 0)));
-  for (Size i = 1; i < n; ++i) {
-    double largest = 0, sum = 0;
-    for (Size j = 0; j < n; ++j) {
-      largest = std::max(largest, j == i ? 0 : std::abs(a(j, i)));
-      sum += j == i ? 0 : std::abs(a(j, i));
+  for (const auto& [first, rows] : {std::pair<Size, Size>{0, n}, {0, 100}, {101, 3}, {150, n - 150}}) {
+    Array<double> survey(3, rows, 6, rows);
+    backend().dense->survey_rows(a.send(runtime()).transposed().block(first, 0, rows, n), first,
+                                 survey.send(runtime()).data);
+    const Array<double> found = survey.fetch();
+    EXPECT_EQ(std::isnan(found(2, 0)), first == 0);
+    for (Size i = std::max<Size>(first, 1); i < first + rows; ++i) {
+      double largest = 0, sum = 0;
+      for (Size j = 0; j < n; ++j) {
+        largest = std::max(largest, j == i ? 0 : std::abs(a(j, i)));
+        sum += j == i ? 0 : std::abs(a(j, i));
+      }
+      ASSERT_EQ(found(0, i - first), a(i, i));
+      ASSERT_EQ(found(1, i - first), largest);
+      ASSERT_NEAR(found(2, i - first), sum, 1e-11);
     }
-    ASSERT_EQ(found(0, i), a(i, i));
-    ASSERT_EQ(found(1, i), largest);
-    ASSERT_NEAR(found(2, i), sum, 1e-11);
   }
 }
 
@@ -116,6 +121,47 @@ TEST_P(MatrixTest, NarrowingRescuesAColumnFarBelowTheRangeAndPadsWithTheIdentity
       ASSERT_EQ(found(j, i), std::max(i, j) < n ? static_cast<float>(std::ldexp(a(j, i), chosen[j] - 702)) : i == j);
     }
   }
+}
+
+TEST_P(MatrixTest, PiecesAreScaledAsAWholeMatrixIs) {
+  constexpr Size rows = 37, columns = 5;
+  Array<double> a(columns, rows, 7);
+  const int shifts[columns] = {700, -700, 0, 690, 0};
+  for (Size j = 0; j < columns; ++j) {
+    for (Size i = 0; i < rows; ++i) a(j, i) = j == 4 ? 0 : std::ldexp(i == 8 * j ? -7.5 : std::sin(a(j, i)), shifts[j]);
+  }
+  const MatrixView<const double> piece = a.send(runtime()).transposed();
+  const Buffer<std::int32_t> of_rows(runtime(), std::vector<std::int32_t>(rows, -703), "exponents"),
+      found(runtime(), columns, "exponents");
+  backend().pieces->find_column_exponents(piece, of_rows.data(), found.data());
+  EXPECT_THAT(found.to_host(), testing::ElementsAre(0, -1400, -700, -10, PieceKernels::no_exponent));
+
+  const Buffer<std::int32_t> of_columns(runtime(), std::vector<std::int32_t>{0, 1400, 700, 10, 0}, "exponents");
+  Array<float> w(columns, rows, 8);
+  backend().pieces->narrow(piece, of_rows.data(), of_columns.data(), w.send(runtime()));
+  const Array<float> narrowed = w.fetch();
+  for (Size j = 0; j < columns; ++j) {
+    for (Size i = 0; i < rows; ++i) ASSERT_EQ(narrowed(j, i), static_cast<float>(std::ldexp(a(j, i), -3 - shifts[j])));
+  }
+}
+
+TEST_P(MatrixTest, PiecesAreCopiedInAnyOrderOfEntriesAndOfRows) {
+  Array<float> from(9, 300, 1), to(9, 300, 2);
+  const Buffer<std::int32_t> list(runtime(), std::vector<std::int32_t>{8, 0}, "rows");
+  const MatrixView<float> source = from.send(runtime()), target = to.send(runtime());
+  PieceKernels& pieces = *backend().pieces;
+  pieces.copy(source, target.block(1, 0, 2, 300), {.from_rows = list.data()});
+  pieces.copy(source.block(3, 0, 2, 300), target, {.to_rows = list.data()});
+  pieces.copy(source.block(5, 0, 2, 299).transposed(), target.block(5, 0, 2, 299).transposed(), {.adds = true});
+  pieces.copy(source.block(0, 0, 2, 2).transposed(), target.block(3, 0, 2, 2));
+  pieces.copy(source.block(0, 0, 0, 300), target.block(7, 0, 0, 300));
+  const Array<float> found = to.fetch();
+  for (Size j = 0; j < 300; ++j) {
+    for (const auto& [i, origin] : {std::pair{1, 8}, {2, 0}, {8, 3}, {0, 4}}) to(i, j) = from(origin, j);
+    for (const Size i : {5, 6}) to(i, j) += j < 299 ? from(i, j) : 0;
+    for (const Size i : {3, 4}) to(i, j) = j < 2 ? from(j, i - 3) : to(i, j);
+  }
+  EXPECT_TRUE(found == to);
 }
 
 MXP_ON_EVERY_TARGET(MatrixTest);

@@ -9,16 +9,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-class DenseSolveTest : public DenseTest {
- protected:
-  static void expect_block_solved(const Entries& a, const Vector& b, Mat x) {
-    const Vector solutions = values_of(x);
-    for (std::size_t first = 0; first < b.size(); first += a.n) {
-      const auto column = [&](const Vector& block) { return Vector(&block[first], &block[first] + a.n); };
-      ASSERT_LE(backward_excess(a, column(b), column(solutions)), 1) << "column " << first / a.n;
-    }
-  }
-};
+using DenseSolveTest = DenseTest;
 
 TEST_P(DenseSolveTest, EveryNamedProblemIsSolvedInLowPrecisionOnEveryRoute) {
   for (const char* name : {"gauss", "rowscaled", "dominant", "graded", "matern", "bie"}) {
@@ -44,7 +35,7 @@ TEST_P(DenseSolveTest, RandomSizesAndStridesAreSolvedAndTheMatrixIsLeftAlone) {
     const Entries a(is_definite ? "matern" : "gauss", n, 1, trial);
     const std::string route = routes(is_definite ? "cholesky" : "lu")[trial / 3 % 3];
     SCOPED_TRACE(route + ", n = " + std::to_string(n));
-    const Scoped<Mat> matrix = make_matrix(a, trial % 2 ? MATSEQDENSE : nullptr, spare_rows);
+    const Scoped<Mat> matrix = make_matrix(a, trial % 2 ? MATDENSE : nullptr, spare_rows);
     const Scoped<KSP> ksp = make_ksp(matrix, route);
     expect_solved(ksp, a);
     expect_solved(ksp, a, true);
@@ -64,10 +55,9 @@ TEST_P(DenseSolveTest, MxpirShowsTheIterationsAndDoesNotRepeatThemInside) {
 TEST_P(DenseSolveTest, PlainGmresAndBlockJacobiAreNotFooled) {
   const Entries a("bie", 150);
   for (const char* options :
-       {"-pc_type mxplu", "-pc_type bjacobi -pc_bjacobi_blocks 3 -sub_pc_type mxplu",
-        "-pc_type bjacobi -pc_bjacobi_blocks 2 -sub_pc_type lu -sub_pc_factor_mat_solver_type mxp"}) {
-    const Scoped<KSP> ksp =
-        make_ksp(make_matrix(a, MATSEQAIJ), std::string("-ksp_type gmres -ksp_rtol 1e-13 ") + options);
+       {"-pc_type mxplu", "-pc_type bjacobi -pc_bjacobi_local_blocks 3 -sub_pc_type mxplu",
+        "-pc_type bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type lu -sub_pc_factor_mat_solver_type mxp"}) {
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a, MATAIJ), std::string("-ksp_type gmres -ksp_rtol 1e-13 ") + options);
     const Vector exact = random_vector(a.n);
     const Solved solved = solve(ksp, a.times(exact));
     EXPECT_GT(solved.reason, 0);
@@ -77,16 +67,16 @@ TEST_P(DenseSolveTest, PlainGmresAndBlockJacobiAreNotFooled) {
 
 TEST_P(DenseSolveTest, AijAndMpidenseMatricesAreTaken) {
   const Entries a("gauss", 90);
-  for (const char* type : {MATSEQAIJ, MATMPIDENSE}) {
+  for (const char* type : {MATAIJ, MATMPIDENSE}) {
     for (const std::string& route : routes("lu")) expect_solved(make_ksp(make_matrix(a, type), route), a);
   }
 }
 
 TEST_P(DenseSolveTest, OtherSparseFormatsAreMadeDenseInFull) {
   const Entries a("matern", 70);
-  const Scoped<Mat> aij = make_matrix(a, MATSEQAIJ);
+  const Scoped<Mat> aij = make_matrix(a, MATAIJ);
   ok(MatSetOption(aij, MAT_SYMMETRIC, PETSC_TRUE));
-  for (const char* type : {MATSEQSBAIJ, MATSEQBAIJ, has_device_types() ? "seqaijcusparse" : MATSEQAIJPERM}) {
+  for (const char* type : {MATSBAIJ, MATBAIJ, has_device_types() ? "aijcusparse" : MATAIJPERM}) {
     Scoped<Mat> converted;
     ok(MatConvert(aij, type, MAT_INITIAL_MATRIX, converted.out()));
     expect_solved(make_ksp(converted, routes("cholesky")[1]), a);
@@ -99,7 +89,7 @@ TEST_P(DenseSolveTest, ManyRightHandSidesAreRefinedTogether) {
     const Entries a(is_definite ? "matern" : "rowscaled", columns > 100 ? 60 : 270);
     Vector b = random_vector(a.n * columns);
     std::fill_n(b.begin(), a.n, 0);
-    const Scoped<Mat> rhs = make_block(a.n, columns, b, nullptr, 3), x = make_block(a.n, columns, b, MATSEQDENSE, 1);
+    const Scoped<Mat> rhs = make_block(a.n, columns, b, nullptr, 3), x = make_block(a.n, columns, b, MATDENSE, 1);
     const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes(is_definite ? "cholesky" : "lu")[1]);
     PC pc = nullptr;
     ok(KSPGetPC(ksp, &pc));
@@ -115,6 +105,7 @@ TEST_P(DenseSolveTest, KspMatSolveIsBlockedOnEveryRoute) {
   for (const std::string& route : routes("lu")) {
     const Scoped<Mat> x = make_block(a.n, 5, Vector(b.size()));
     const Scoped<KSP> ksp = make_ksp(make_matrix(a), route);
+    expect_solved(ksp, a, true);  // which must leave no trace
     ok(KSPMatSolve(ksp, make_block(a.n, 5, b), x));
     expect_block_solved(a, b, x);
     EXPECT_THAT(view_of(ksp), HasSubstr("blocked steps on 5 right-hand sides")) << route;
@@ -137,7 +128,7 @@ TEST_P(DenseSolveTest, KspMatSolveUnderMxpirKeepsTheMeaningOfItsOptions) {
   EXPECT_EQ(reason_with("-pc_type mxplu -ksp_rtol 1e-20"), KSP_CONVERGED_HAPPY_BREAKDOWN);
   EXPECT_EQ(reason_with("-pc_type mxplu -ksp_max_it 1"), KSP_DIVERGED_ITS);
   EXPECT_GT(reason_with("-pc_type mxplu -ksp_initial_guess_nonzero"), 0);
-  EXPECT_GT(reason_with("-pc_type lu"), 0);
+  EXPECT_GT(reason_with(ranks_in() == 1 ? "-pc_type lu" : "-pc_type redundant"), 0);
 }
 
 TEST_P(DenseSolveTest, AFactorMatrixOutlastsChangesToItsSource) {
@@ -173,7 +164,7 @@ TEST_P(DenseSolveTest, NewEntriesAreFollowedWithAndWithoutReuse) {
 TEST_P(DenseSolveTest, TheDefaultSolversAreStillPetscs) {
   const Entries a("dominant", 20);
   for (const char* type : {MATSEQDENSE, MATSEQAIJ}) {
-    const Scoped<KSP> ksp = make_ksp(make_matrix(a, type), "-ksp_type preonly -pc_type lu");
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a, type, 0, {PETSC_COMM_SELF}), "-ksp_type preonly -pc_type lu");
     ok(KSPSetUp(ksp));
     EXPECT_THAT(view_of(ksp), Not(HasSubstr("mxp")));
   }

@@ -59,44 +59,59 @@ double forward_error(const Vector& x, const Vector& exact, const Vector& floor) 
   return error;
 }
 
-Scoped<Mat> DenseTest::make_matrix(const Entries& a, const char* type, int spare_rows) {
-  return make_block(a.n, a.n, a.values, type, spare_rows);
+Scoped<Mat> DenseTest::make_matrix(const Entries& a, const char* type, int spare_rows, Spread spread) {
+  return make_block(a.n, a.n, a.values, type, spare_rows, spread);
 }
 
-Scoped<Mat> DenseTest::make_block(int rows, int columns, const Vector& values, const char* type, int spare_rows) {
+Scoped<Mat> DenseTest::make_block(int rows, int columns, const Vector& values, const char* type, int spare_rows,
+                                  Spread spread) {
   Scoped<Mat> matrix;
-  ok(MatCreate(PETSC_COMM_SELF, matrix.out()));
-  ok(MatSetSizes(matrix, rows, columns, rows, columns));
-  ok(MatSetType(matrix, type ? type : has_device_types() ? "seqdensecuda" : MATSEQDENSE));
-  if (spare_rows > 0) ok(MatDenseSetLDA(matrix, rows + spare_rows));
+  PetscInt local_rows = spread.local_rows, all_rows = rows;
+  ok(PetscSplitOwnership(spread.comm, &local_rows, &all_rows));
+  ok(MatCreate(spread.comm, matrix.out()));
+  ok(MatSetSizes(matrix, local_rows, rows == columns ? local_rows : PETSC_DECIDE, rows, columns));
+  ok(MatSetType(matrix, type ? type : has_device_types() ? "densecuda" : MATDENSE));
+  if (spare_rows > 0) ok(MatDenseSetLDA(matrix, local_rows + spare_rows));
   ok(MatSeqAIJSetPreallocation(matrix, columns, nullptr));
+  ok(MatMPIAIJSetPreallocation(matrix, columns, nullptr, columns, nullptr));
   ok(MatSetUp(matrix));
   set_values(matrix, values);
   return matrix;
 }
 
 void DenseTest::set_values(Mat matrix, const Vector& values) {
-  PetscInt rows = 0, columns = 0;
+  PetscInt rows = 0, columns = 0, first = 0, last = 0;
   ok(MatGetSize(matrix, &rows, &columns));
-  std::vector<PetscInt> indices(rows);
-  std::iota(indices.begin(), indices.end(), 0);
+  ok(MatGetOwnershipRange(matrix, &first, &last));
+  std::vector<PetscInt> indices(last - first);
+  std::iota(indices.begin(), indices.end(), first);
   for (PetscInt j = 0; j < columns; ++j) {
-    ok(MatSetValues(matrix, rows, indices.data(), 1, &j, &values[static_cast<std::size_t>(rows) * j], INSERT_VALUES));
+    const double* column = values.data() + static_cast<std::size_t>(rows) * j;
+    ok(MatSetValues(matrix, last - first, indices.data(), 1, &j, column + first, INSERT_VALUES));
   }
   ok(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
   ok(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
 }
 
 Vector DenseTest::values_of(Mat matrix) {
-  PetscInt rows = 0, columns = 0, stride = 0;
+  PetscInt rows = 0, columns = 0, stride = 0, first = 0, last = 0;
   const double* entries = nullptr;
   ok(MatGetSize(matrix, &rows, &columns));
+  ok(MatGetOwnershipRange(matrix, &first, &last));
   ok(MatDenseGetLDA(matrix, &stride));
   ok(MatDenseGetArrayRead(matrix, &entries));
-  Vector values;
-  for (PetscInt j = 0; j < columns; ++j) values.insert(values.end(), entries + j * stride, entries + j * stride + rows);
+  Vector values(rows * columns);
+  for (PetscInt j = 0; j < columns; ++j)
+    std::copy_n(entries + j * stride, last - first, values.data() + j * rows + first);
   ok(MatDenseRestoreArrayRead(matrix, &entries));
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM,
+                PetscObjectComm(reinterpret_cast<PetscObject>(matrix)));
   return values;
+}
+
+Scoped<KSP> DenseTest::make_ksp(Mat matrix, const std::string& options) {
+  const bool is_square = ranks_in(PetscObjectComm(reinterpret_cast<PetscObject>(matrix))) == 4;
+  return PetscTest::make_ksp(matrix, (is_square ? "-pc_mxp_grid_rows 2 " : "") + options);
 }
 
 Solved DenseTest::solve(KSP ksp, const Vector& b, bool transposed) {
@@ -126,6 +141,14 @@ std::string DenseTest::expect_solved(const Entries& a, const std::string& option
   const Scoped<KSP> ksp = make_ksp(make_matrix(a), options);
   expect_solved(ksp, a);
   return view_of(ksp);
+}
+
+void DenseTest::expect_block_solved(const Entries& a, const Vector& b, Mat x) {
+  const Vector solutions = values_of(x);
+  for (std::size_t first = 0; first < b.size(); first += a.n) {
+    const auto column = [&](const Vector& block) { return Vector(&block[first], &block[first] + a.n); };
+    ASSERT_LE(backward_excess(a, column(b), column(solutions)), 1) << "column " << first / a.n;
+  }
 }
 
 std::vector<std::string> DenseTest::routes(const std::string& method) {

@@ -1,10 +1,10 @@
-// Dense systems for PETSc, and plain loops that judge their solutions.
+// Dense systems for PETSc, and plain loops that judge their solutions. Every rank holds all of a system.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "support/petsc.hpp"
+#include "support/ranks.hpp"
 
 namespace mxp::test {
 
@@ -36,20 +36,28 @@ struct Solved {
   Vector x;
 };
 
+struct Spread {
+  MPI_Comm comm = PETSC_COMM_WORLD;
+  PetscInt local_rows = PETSC_DECIDE;
+};
+
 class DenseTest : public PetscTest {
  protected:
   /// On the device if the target and PETSc allow, unless a type is given.
-  static Scoped<Mat> make_matrix(const Entries& a, const char* type = nullptr, int spare_rows = 0);
+  static Scoped<Mat> make_matrix(const Entries& a, const char* type = nullptr, int spare_rows = 0, Spread spread = {});
   static Scoped<Mat> make_block(int rows, int columns, const Vector& values, const char* type = nullptr,
-                                int spare_rows = 0);
+                                int spare_rows = 0, Spread spread = {});
   static void set_values(Mat matrix, const Vector& values);
   static Vector values_of(Mat matrix);
 
+  /// Four ranks form a square, unless the options say otherwise.
+  static Scoped<KSP> make_ksp(Mat matrix, const std::string& options);
   static Solved solve(KSP ksp, const Vector& b, bool transposed = false);
   /// Expects a positive reason and dsgesv's test, for a right-hand side made from a random solution.
   static Solved expect_solved(KSP ksp, const Entries& a, bool transposed = false);
   /// The same with a KSP of its own, whose view it returns.
   static std::string expect_solved(const Entries& a, const std::string& options);
+  static void expect_block_solved(const Entries& a, const Vector& b, Mat x);
 
   /// The three ways to the factorizations: "lu" or "cholesky" under mxpir, under preonly, and as a MatSolverType.
   static std::vector<std::string> routes(const std::string& method);

@@ -100,7 +100,7 @@ TEST_P(Multigrid, TheViewNamesEachLevelsFormatAndKernel) {
   EXPECT_THAT(view, HasSubstr("level 0: 1000 rows, 6400 entries; Chebyshev of degree 2; fp16 values, fp32 sums"));
   EXPECT_THAT(view, HasSubstr("dense inverse"));
   EXPECT_EQ(view.find("-mxp_kernels portable") != std::string::npos, GetParam().is_portable());
-  EXPECT_EQ(view.find("CUDA graph") != std::string::npos, GetParam().gpu && ranks() == 1);
+  EXPECT_EQ(view.find("CUDA graph") != std::string::npos, GetParam().gpu && ranks_in() == 1);
 }
 
 TEST_P(Multigrid, UnderAStockMethodTheCycleIsLinearAndSymmetric) {
@@ -320,8 +320,8 @@ TEST_P(Multigrid, AmgSolvesTransposesAndSurvivesBadInput) {
 
   int rank = 0;
   MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
-  expect_solved(a, b,
-                solve(make_solver(make_mat(a, nullptr, 1, rank == ranks() - 1 ? a.size() : 0), "mxpcg", "mxpamg"), b));
+  expect_solved(
+      a, b, solve(make_solver(make_mat(a, nullptr, 1, rank == ranks_in() - 1 ? a.size() : 0), "mxpcg", "mxpamg"), b));
   EXPECT_GT(solve(SparseRows{}, {}, "mxpcg", "mxpamg").reason, 0);
 }
 

@@ -141,7 +141,7 @@ TEST_P(Operators, NewValuesPatternsAndSizesAreFollowed) {
 }
 
 TEST_P(Operators, AChangeThatPetscNeverHearsOfIsFollowed) {
-  if (ranks() > 1) GTEST_SKIP();
+  if (ranks_in() > 1) GTEST_SKIP();
   const Scoped<Mat> matrix = make_mat(a, MATAIJ);
   PetscScalar* values = nullptr;
   ok(MatSeqAIJGetArray(matrix, &values));
@@ -156,9 +156,7 @@ TEST_P(Operators, AChangeThatPetscNeverHearsOfIsFollowed) {
 }
 
 TEST_P(Operators, RanksMayHaveNoRows) {
-  int rank = 0;
-  MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
-  const Scoped<Mat> matrix = make_mat(a, nullptr, 1, rank == ranks() - 1 ? a.size() : 0);
+  const Scoped<Mat> matrix = make_mat(a, nullptr, 1, rank_in() == ranks_in() - 1 ? a.size() : 0);
   const SparseRows one{{{{0, 3.0}}}};
   for (const std::string& method : symmetric_methods) {
     for (const char* pc : {"jacobi", "none", "mxpchebyshev", "mxpjacobi -pc_mxp_block_size 5"}) {

@@ -37,7 +37,7 @@ TEST_P(Promise, TheViewNamesThePathThatRan) {
   EXPECT_THAT(view, HasSubstr("rounded operator: fp32 values"));
   EXPECT_THAT(view, HasSubstr("folded into the rounded operator"));
   EXPECT_EQ(view.find("-mxp_kernels portable") != std::string::npos, GetParam().is_portable()) << view;
-  EXPECT_EQ(view.find("CUDA graph") != std::string::npos, GetParam().gpu && ranks() == 1) << view;
+  EXPECT_EQ(view.find("CUDA graph") != std::string::npos, GetParam().gpu && ranks_in() == 1) << view;
 }
 
 TEST_P(Promise, AutoClimbsWhereFp32CannotConvergeAndStaysThere) {
@@ -102,7 +102,7 @@ TEST_P(Promise, RandomSystemsNeverClaimWhatTheirResidualsDeny) {
   std::mt19937 random(8);
   const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
   const std::vector<std::string> pcs{"none", "jacobi", "bjacobi", "mxpjacobi", "mxpchebyshev"};
-  const int cases = ranks() == 1 ? 60 : 12;
+  const int cases = ranks_in() == 1 ? 60 : 12;
   int converged = 0;
   for (int k = 0; k < cases; ++k) {
     const int size = 3 + static_cast<int>(random() % 70);

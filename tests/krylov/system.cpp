@@ -94,9 +94,10 @@ double distance(const Entries& x, const Entries& y) {
   return static_cast<double>(std::sqrt(squares));
 }
 
-Scoped<Mat> KrylovTest::make_mat(const SparseRows& a, MatType type, int block_size, PetscInt local_rows) {
+Scoped<Mat> KrylovTest::make_mat(const SparseRows& a, MatType type, int block_size, PetscInt local_rows,
+                                 MPI_Comm comm) {
   Scoped<Mat> matrix;
-  ok(MatCreate(PETSC_COMM_WORLD, matrix.out()));
+  ok(MatCreate(comm, matrix.out()));
   ok(MatSetSizes(matrix, local_rows, local_rows, a.size(), a.size()));
   ok(MatSetBlockSize(matrix, block_size));
   ok(MatSetType(matrix, type ? type : has_device_types() ? MATAIJCUSPARSE : MATAIJ));
@@ -154,12 +155,6 @@ Solved KrylovTest::solve(const SparseRows& a, const Entries& b, const std::strin
 void KrylovTest::expect_solved(const SparseRows& a, const Entries& b, const Solved& solved, double rtol) {
   EXPECT_EQ(solved.reason, KSP_CONVERGED_RTOL) << KSPConvergedReasons[solved.reason] << " after " << solved.iterations;
   EXPECT_LE(a.relative_residual(b, solved.x), 1.01 * rtol);
-}
-
-int KrylovTest::ranks() {
-  int count = 1;
-  MPI_Comm_size(PETSC_COMM_WORLD, &count);
-  return count;
 }
 
 }  // namespace mxp::test

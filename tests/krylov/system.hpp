@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "support/petsc.hpp"
+#include "support/ranks.hpp"
 
 namespace mxp::test {
 
@@ -44,7 +44,7 @@ class KrylovTest : public PetscTest {
  protected:
   /// On the device where the target allows it, unless a type is given.
   static Scoped<Mat> make_mat(const SparseRows& a, MatType type = nullptr, int block_size = 1,
-                              PetscInt local_rows = PETSC_DECIDE);
+                              PetscInt local_rows = PETSC_DECIDE, MPI_Comm comm = PETSC_COMM_WORLD);
   static void set_values(Mat matrix, const SparseRows& a);
   /// rtol is 1e-10 unless the options say otherwise.
   static Scoped<KSP> make_solver(Mat matrix, const std::string& method, const std::string& pc,
@@ -53,7 +53,6 @@ class KrylovTest : public PetscTest {
   static Solved solve(const SparseRows& a, const Entries& b, const std::string& method, const std::string& pc,
                       const std::string& options = "");
   static void expect_solved(const SparseRows& a, const Entries& b, const Solved& solved, double rtol = 1e-10);
-  static int ranks();
 };
 
 }  // namespace mxp::test

@@ -28,7 +28,7 @@ void profile(Backend& plain, const std::string& name, const dense::FactorOptions
     timeline.clear();
     timeline.charge("start");
     const Stopwatch watch;
-    dense::DirectSolver solver(*backend, n, method, options);
+    dense::DirectSolver solver({*backend, n}, method, options);
     solver.factorization().factor(a, false);
     const double factored = watch.milliseconds();
     const dense::Failure failure = solver.solve(b.data(), x.data(), false);

@@ -69,9 +69,9 @@ class TimedDense final : public DenseKernels {
  public:
   TimedDense(DenseKernels& inner, Timeline& timeline) : inner_(inner), timeline_(timeline) {}
 
-  void survey_rows(MatrixView<const double> a, double* survey) override {
+  void survey_rows(MatrixView<const double> a, Size first_row, double* survey) override {
     timeline_.charge("host");
-    inner_.survey_rows(a, survey);
+    inner_.survey_rows(a, first_row, survey);
     timeline_.charge("survey");
   }
   void multiply(MatrixView<const double> a, const DenseProduct& product) override {
@@ -111,7 +111,7 @@ class TimedMultiplier final : public Multiplier {
     return charged(inner_->multiply(alpha, a, b, beta, c), c.rows, c.columns, a.columns);
   }
 
-  // The factorizations do not multiply in these ways.
+  // The factorizations of one rank do not multiply in these ways.
   ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const double> a,
                        MatrixView<const double> b, double beta, MatrixView<double> c) override {
     return inner_->multiply(request, alpha, a, b, beta, c);
@@ -136,6 +136,16 @@ class TimedMultiplier final : public Multiplier {
   PackedView pack(const ProductRequest& request, Side side, MatrixView<const double> matrix,
                   Buffer<std::byte>& storage) override {
     return inner_->pack(request, side, matrix, storage);
+  }
+  Size packed_size(const ProductRequest& request, Size lines, Size depth) const override {
+    return inner_->packed_size(request, lines, depth);
+  }
+  PackedView lay_out(const ProductRequest& request, Side side, Size lines, Size depth,
+                     std::byte* storage) const override {
+    return inner_->lay_out(request, side, lines, depth, storage);
+  }
+  void pack(const ProductRequest& request, MatrixView<const float> lines, const PackedView& to) override {
+    inner_->pack(request, lines, to);
   }
   void unpack(const PackedView& packed, MatrixView<double> matrix) override { inner_->unpack(packed, matrix); }
 

@@ -6,29 +6,46 @@
 namespace mxp::module {
 namespace {
 
-/// Fortran passes the lengths of the two strings last.
 template <class Real>
-using Gemm = void (*)(const char*, const char*, const int*, const int*, const int*, const Real*, const void*,
-                      const int*, const void*, const int*, const Real*, void*, const int*, std::size_t, std::size_t);
+class Blas {
+ public:
+  explicit Blas(BlasLookup find) {
+    if (!find) return;
+    gemm_ = reinterpret_cast<decltype(gemm_)>(find(sizeof(Real) == sizeof(float) ? "sgemm" : "dgemm"));
+    gemv_ = reinterpret_cast<decltype(gemv_)>(find(sizeof(Real) == sizeof(float) ? "sgemv" : "dgemv"));
+  }
 
-/// BLAS is column-major, so it computes C^T = B A^T.
-template <class Real>
-bool call(Gemm<Real> gemm, const PlainView& a, const PlainView& b, const ProductOutput& c) {
-  if (!gemm) return false;
-  const auto alpha = static_cast<Real>(c.alpha), beta = static_cast<Real>(c.beta);
-  const auto lda = static_cast<int>(a.stride), ldb = static_cast<int>(b.stride), ldc = static_cast<int>(c.stride);
-  gemm(b.is_line_major ? "T" : "N", a.is_line_major ? "N" : "T", &c.columns, &c.rows, &a.depth, &alpha, b.data, &ldb,
-       a.data, &lda, &beta, c.data, &ldc, 1, 1);
-  return true;
-}
+  /// BLAS is column-major, so it computes C^T = B A^T.
+  bool multiply(const PlainView& a, const PlainView& b, const ProductOutput& c) const {
+    if (!gemm_) return false;
+    const auto alpha = static_cast<Real>(c.alpha), beta = static_cast<Real>(c.beta);
+    const auto lda = static_cast<int>(a.stride), ldb = static_cast<int>(b.stride), ldc = static_cast<int>(c.stride);
+    if (c.columns == 1 && beta != 0 && gemv_) {  // for which GEMM would first copy A
+      const int step = b.is_line_major ? 1 : ldb;
+      gemv_(a.is_line_major ? "T" : "N", a.is_line_major ? &a.depth : &a.lines, a.is_line_major ? &a.lines : &a.depth,
+            &alpha, a.data, &lda, b.data, &step, &beta, c.data, &ldc, 1);
+      return true;
+    }
+    gemm_(b.is_line_major ? "T" : "N", a.is_line_major ? "N" : "T", &c.columns, &c.rows, &a.depth, &alpha, b.data, &ldb,
+          a.data, &lda, &beta, c.data, &ldc, 1, 1);
+    return true;
+  }
+
+ private:
+  using Text = const char*;
+  using Int = const int*;
+  using Length = std::size_t;  ///< of each text, which Fortran passes last
+
+  void (*gemm_)(Text, Text, Int, Int, Int, const Real*, const void*, Int, const void*, Int, const Real*, void*, Int,
+                Length, Length) = nullptr;
+  void (*gemv_)(Text, Int, Int, const Real*, const void*, Int, const void*, Int, const Real*, void*, Int,
+                Length) = nullptr;
+};
 
 class HostEngines final : public Engines {
  public:
-  explicit HostEngines(const Backend& backend) : runtime_(backend.runtime) {
-    if (!backend.find_blas) return;
-    sgemm_ = reinterpret_cast<Gemm<float>>(backend.find_blas("sgemm"));
-    dgemm_ = reinterpret_cast<Gemm<double>>(backend.find_blas("dgemm"));
-  }
+  explicit HostEngines(const Backend& backend)
+      : runtime_(backend.runtime), in_fp32_(backend.find_blas), in_fp64_(backend.find_blas) {}
 
   void pack(std::span<const Conversion> conversions, const ProductOutput*) override {
     for (const Conversion& conversion : conversions) portable::pack({}, conversion);
@@ -40,7 +57,7 @@ class HostEngines final : public Engines {
   }
 
   bool multiply(const dispatch::ProductPlan&, const PlainView& a, const PlainView& b, const ProductOutput& c) override {
-    return c.is_fp64 ? call(dgemm_, a, b, c) : call(sgemm_, a, b, c);
+    return c.is_fp64 ? in_fp64_.multiply(a, b, c) : in_fp32_.multiply(a, b, c);
   }
 
  private:
@@ -52,8 +69,8 @@ class HostEngines final : public Engines {
   }
 
   Runtime& runtime_;
-  Gemm<float> sgemm_ = nullptr;
-  Gemm<double> dgemm_ = nullptr;
+  Blas<float> in_fp32_;
+  Blas<double> in_fp64_;
   Buffer<std::byte> decoded_a_, decoded_b_;
 };
 

@@ -89,6 +89,19 @@ class GuardedMultiplier final : public Multiplier {
     return pack_one(request, side, matrix, storage);
   }
 
+  Size packed_size(const ProductRequest& request, Size lines, Size depth) const override {
+    return packed_bytes(packing_for(request, false), lines, depth);
+  }
+  PackedView lay_out(const ProductRequest& request, Side side, Size lines, Size depth,
+                     std::byte* storage) const override {
+    return module::lay_out(storage, packing_for(request, false), side, static_cast<int>(lines),
+                           static_cast<int>(depth));
+  }
+  void pack(const ProductRequest& request, MatrixView<const float> lines, const PackedView& to) override {
+    const Conversion conversion{rows_of(lines, "The operand"), to, bound_of(request, to.side)};
+    if (lines.rows > 0 && lines.columns > 0) convert({&conversion, 1}, nullptr);
+  }
+
   void unpack(const PackedView& packed, MatrixView<double> matrix) override {
     if (packed.side == Side::right) matrix = matrix.transposed();
     const PlainView to = rows_of<double>(matrix, "The unpacked matrix");
@@ -165,7 +178,7 @@ class GuardedMultiplier final : public Multiplier {
 
   PackedView place(const Packing& packing, Side side, const PlainView& from, Buffer<std::byte>& storage) {
     std::byte* data = grow(runtime_, stream_, storage, packed_bytes(packing, from.lines, from.depth), "packed operand");
-    return lay_out(data, packing, side, from.lines, from.depth);
+    return module::lay_out(data, packing, side, from.lines, from.depth);
   }
 
   void convert(std::span<const Conversion> conversions, const ProductOutput* next) {

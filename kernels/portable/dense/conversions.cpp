@@ -1,26 +1,13 @@
 // Between FP64 and the scaled working precision. Scales are added as exponents, so no product of them can overflow.
 #include "formats/bits.hpp"
 #include "portable/dense/dense.hpp"
-#include "portable/dense/teams.hpp"
+#include "portable/dense/exponents.hpp"
 
 namespace mxp::portable {
 namespace {
 
-constexpr int no_exponent = -(1 << 20);
 /// A symmetric update may run so far past the diagonal. It should meet numbers there.
 constexpr Size zeroed_band = 2048;
-
-/// The e for which the largest of the finite 2^(exponents_i - e) |v_i| is in [1/2, 1); 0 if all are zero.
-KOKKOS_INLINE_FUNCTION int norm_exponent(const Team& team, const double* v, const std::int32_t* exponents, Size size) {
-  int largest = no_exponent;
-  stream_through(
-      team, 0, size, [&](Size i) { return v[i]; },
-      [&](Size i, double entry) {
-        if (entry != 0 && Kokkos::isfinite(entry)) largest = Kokkos::max(largest, ilogb(entry) + 1 + exponents[i]);
-      });
-  team.team_reduce(Kokkos::Max<int>(largest));
-  return largest == no_exponent ? 0 : largest;
-}
 
 /// Writes one row of W from one column of A, and finds its exponent.
 template <class T>

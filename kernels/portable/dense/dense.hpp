@@ -1,13 +1,14 @@
-// The dense kernels that run on any back end. api/dense.hpp gives their formulas.
+// The dense kernels that run on any back end. api/dense.hpp and api/pieces.hpp give their formulas.
 #pragma once
 
 #include <memory>
 
 #include "api/dense.hpp"
+#include "api/pieces.hpp"
 
 namespace mxp::portable {
 
-void survey_rows(Runtime& runtime, MatrixView<const double> a, double* survey);
+void survey_rows(Runtime& runtime, MatrixView<const double> a, Size first_row, double* survey);
 void multiply_dense(Runtime& runtime, MatrixView<const double> a, const DenseProduct& product);
 void column_norms(Runtime& runtime, MatrixView<const double> block, const double* scale, double* norms);
 
@@ -16,5 +17,7 @@ std::unique_ptr<Conversions<T>> make_conversions(Stream stream);
 
 template <class T>
 std::unique_ptr<BlockOperations<T>> make_block_operations(Stream stream, const char* reason);
+
+std::shared_ptr<PieceKernels> make_piece_kernels(Stream stream);
 
 }  // namespace mxp::portable

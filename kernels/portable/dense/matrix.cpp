@@ -97,15 +97,15 @@ struct RowSurvey {
 
 }  // namespace
 
-void survey_rows(Runtime& runtime, MatrixView<const double> a, double* survey) {
+void survey_rows(Runtime& runtime, MatrixView<const double> a, Size first_row, double* survey) {
   const Slabs slabs(a);
   const Size n = a.rows;
   const Buffer<RowSurvey> scratch(runtime, slabs.count * n, "partial survey of a dense matrix");
   RowSurvey* const parts = scratch.data();
   Kokkos::parallel_for(
       "survey dense slabs", range(runtime.stream(), slabs.runs * slabs.count), KOKKOS_LAMBDA(Size item) {
-        const auto fold = [](RowSurvey& row, double entry, Size i, Size j) {
-          const double size = static_cast<int>(i) == static_cast<int>(j) ? 0 : Kokkos::abs(entry);
+        const auto fold = [=](RowSurvey& row, double entry, Size i, Size j) {
+          const double size = static_cast<int>(first_row + i) == static_cast<int>(j) ? 0 : Kokkos::abs(entry);
           row.largest = size > row.largest ? size : row.largest;
           row.sum += size;
         };
@@ -119,7 +119,7 @@ void survey_rows(Runtime& runtime, MatrixView<const double> a, double* survey) {
           row.largest = Kokkos::max(row.largest, parts[slab * n + i].largest);
           row.sum += parts[slab * n + i].sum;
         }
-        survey[i] = a.data[i + i * a.column_stride];
+        survey[i] = a.data[i + (first_row + i) * a.column_stride];
         survey[n + i] = row.largest;
         survey[2 * n + i] = row.sum;
       });

@@ -23,6 +23,12 @@ KOKKOS_INLINE_FUNCTION void aim(const CgData& data, double r_z, double z_q, doub
   s.descent = r_z + s.beta * r_p;
 }
 
+/// As in PETSc, only a change of sign is indefinite, so that a negative definite system solves.
+KOKKOS_INLINE_FUNCTION Halt fault_of_curvature(double curvature, double last_curvature) {
+  const Halt fault = fault_of_divisor(curvature);
+  return fault == Halt::breakdown || curvature * last_curvature < 0 ? Halt::indefinite_matrix : fault;
+}
+
 struct Turn {
   static constexpr int sums = 0;
   CgData data;
@@ -47,11 +53,9 @@ struct Descend {
   double alpha = 0;
   Halt fault = Halt::none;
 
-  /// As in PETSc, only a change of sign is indefinite, so that a negative definite system solves.
   KOKKOS_FUNCTION bool prepare() {
     const CgScalars s = *data.scalars;
-    fault = fault_of_divisor(s.curvature);
-    if (fault == Halt::breakdown || s.curvature * s.last_curvature < 0) fault = Halt::indefinite_matrix;
+    fault = fault_of_curvature(s.curvature, s.last_curvature);
     alpha = fault == Halt::none ? s.descent / s.curvature : 0;
     return is_running(data.progress);
   }
@@ -71,6 +75,68 @@ struct Descend {
     const bool z_is_r = data.z == data.r;
     if (z_is_r || data.norm == Norm::unpreconditioned) end_step(data.progress, total.of[0]);
     if (z_is_r) aim(data, total.of[1], total.of[2], 0);
+  }
+};
+
+/// Expands the products of r - alpha q. Each step starts again from the vectors, so the cancellation does not build up.
+struct Foresee {
+  enum { curvature, r_r, r_q, q_q, weighted_r_r, weighted_r_q, weighted_q_q };
+  static constexpr int sums = 7;
+  CgData data;
+  double noise;  ///< the share of r . r under which a foreseen square is lost in rounding
+
+  KOKKOS_FUNCTION bool prepare() const { return is_running(data.progress); }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
+    if (at.first == 0) sum.of[curvature] += data.scalars->curvature;
+    const auto r = at.load(data.r), q = at.load(data.q);
+    sum.of[r_r] += dot(r, r);
+    sum.of[r_q] += dot(r, q);
+    sum.of[q_q] += dot(q, q);
+    if (!data.weights) return;
+    const auto weights = at.load(data.weights), weighted_r = times(r, weights), weighted_q = times(q, weights);
+    sum.of[weighted_r_r] += dot(weighted_r, weighted_r);
+    sum.of[weighted_r_q] += dot(weighted_r, weighted_q);
+    sum.of[weighted_q_q] += dot(weighted_q, weighted_q);
+  }
+  KOKKOS_FUNCTION void finish(Sums<sums> total) const {
+    CgScalars& s = *data.scalars;
+    const bool z_is_r = data.z == data.r;
+    const Halt fault = fault_of_curvature(total.of[curvature], s.last_curvature);
+    const double descent = z_is_r ? s.descent - s.rho + total.of[r_r] : s.descent;  // with the true rho
+    s.alpha = fault == Halt::none ? descent / total.of[curvature] : 0;
+    s.last_curvature = total.of[curvature];
+    if (fault != Halt::none) return halt(data.progress, fault);
+    if (!z_is_r && data.norm != Norm::unpreconditioned) return;
+
+    bool is_lost = false;
+    const auto square = [&](int first) {
+      const double* of = total.of + first;
+      const double foreseen = of[0] - s.alpha * (2 * of[1] - s.alpha * of[2]), least = noise * of[0];
+      is_lost |= foreseen <= least;
+      return foreseen <= least ? least : foreseen;
+    };
+    const double rho = square(r_r);
+    end_step(data.progress, data.weights ? square(weighted_r_r) : rho);
+    if (is_lost) halt(data.progress, Halt::goal);  // only a true residual can tell how far it has come
+    if (z_is_r) aim(data, rho, total.of[r_q] - s.alpha * total.of[q_q], 0);
+  }
+};
+
+struct CatchUp : Turn {
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at) const {
+    at.store(data.r, plus(at.load(data.r), -alpha, at.load(data.q)));
+  }
+};
+
+struct CatchUpAndTurn : Turn {
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at) const {
+    const auto y = at.load(data.y), p = at.load(data.p), r = plus(at.load(data.r), -alpha, at.load(data.q));
+    at.store(data.y, plus(y, alpha, p));
+    at.store(data.r, r);
+    at.store(data.p, plus(r, beta, p));
   }
 };
 

@@ -17,6 +17,15 @@ class PortableKrylov final : public KrylovKernels {
   void cg_weigh(const Extent& extent, const CgData& data, bool ends_step) override {
     sweeper_.run("cg_weigh", extent, cg::Weigh{data, ends_step});
   }
+  void cg_foresee(const Extent& extent, const CgData& data) override {
+    sweeper_.run("cg_foresee", extent, cg::Foresee{data, 32 * unit_roundoff(extent.format)});
+  }
+  void cg_catch_up(const Extent& extent, const CgData& data) override {
+    sweeper_.run("cg_catch_up", extent, cg::CatchUp{{data}});
+  }
+  void cg_catch_up_and_turn(const Extent& extent, const CgData& data) override {
+    sweeper_.run("cg_catch_up_and_turn", extent, cg::CatchUpAndTurn{{data}});
+  }
   void cg_complete(const Extent& extent, const CgData& data, void* sum) override {
     sweeper_.run("cg_complete", extent, cg::Complete{data, sum});
   }

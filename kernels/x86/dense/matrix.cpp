@@ -25,29 +25,31 @@ void fold(const double* columns, Size stride, Size first, Size last, double* __r
   }
 }
 
-void fold_columns(const double* a, Size stride, Size n, double* largest, double* sums) {
+void fold_columns(MatrixView<const double> a, Size first_row, double* largest, double* sums) {
   constexpr int batch = 8;
-  for (Size first = 0; first < n; first += batch) {
-    const bool is_whole = first + batch <= n;
-    const Size top = is_whole ? first : 0, bottom = is_whole ? first + batch : n;
+  const Size stride = a.column_stride;
+  const auto row_of = [&](Size column) { return std::clamp<Size>(column - first_row, 0, a.rows); };
+  for (Size first = 0; first < a.columns; first += batch) {
+    const bool is_whole = first + batch <= a.columns;
+    const Size top = is_whole ? row_of(first) : 0, bottom = is_whole ? row_of(first + batch) : a.rows;
     if (is_whole) {
-      fold<batch>(a + first * stride, stride, 0, top, largest, sums);
-      fold<batch>(a + first * stride, stride, bottom, n, largest, sums);
+      fold<batch>(a.data + first * stride, stride, 0, top, largest, sums);
+      fold<batch>(a.data + first * stride, stride, bottom, a.rows, largest, sums);
     }
-    for (Size j = first; j < std::min(first + batch, n); ++j) {
-      fold<1>(a + j * stride, stride, top, j, largest, sums);
-      fold<1>(a + j * stride, stride, j + 1, bottom, largest, sums);
+    for (Size j = first; j < std::min(first + batch, a.columns); ++j) {
+      fold<1>(a.data + j * stride, stride, top, row_of(j), largest, sums);
+      fold<1>(a.data + j * stride, stride, row_of(j + 1), bottom, largest, sums);
     }
   }
 }
 
 }  // namespace
 
-void survey_rows(VectorUnit unit, MatrixView<const double> a, double* survey) {
+void survey_rows(VectorUnit unit, MatrixView<const double> a, Size first_row, double* survey) {
   const Size n = a.rows;
-  for (Size i = 0; i < n; ++i) survey[i] = a.data[i + i * a.column_stride];
+  for (Size i = 0; i < n; ++i) survey[i] = a.data[i + (first_row + i) * a.column_stride];
   std::fill_n(survey + n, 2 * n, 0.0);
-  vectorized(unit, [=] { fold_columns(a.data, a.column_stride, n, survey + n, survey + 2 * n); });
+  vectorized(unit, [=] { fold_columns(a, first_row, survey + n, survey + 2 * n); });
 }
 
 void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product) {

@@ -4,23 +4,27 @@
 #include <cfloat>
 #include <cmath>
 
+#include "api/pieces.hpp"
+
 namespace mxp::dense {
 namespace {
 
 constexpr double least_gain = 3;
 constexpr int most_steps = 40;
 
-std::vector<double> column_norms(Backend& backend, MatrixView<const double> block, const double* scale) {
-  const Buffer<double> norms(backend.runtime, block.columns, "column norms");
-  backend.dense->column_norms(block, scale, norms.data());
-  return norms.to_host();
+std::vector<double> column_norms(const VectorSpace& space, MatrixView<const double> block, const double* scale) {
+  const Buffer<double> found(space.backend.runtime, block.columns, "column norms");
+  space.backend.dense->column_norms(block, scale, found.data());
+  std::vector<double> norms = found.to_host();
+  space.communicator.maximum(norms);
+  return norms;
 }
 
 /// dsgesv's test in one scaling.
 class BlockTest {
  public:
-  BlockTest(Backend& backend, const Equilibration& scaling, MatrixView<const double> b)
-      : backend_(backend), scaling_(scaling), rhs_norms_(column_norms(backend, b, scaling.residual_scale)) {}
+  BlockTest(const FactoredOperator& a, const Equilibration& scaling, MatrixView<const double> b)
+      : a_(a), scaling_(scaling), rhs_norms_(column_norms(a.space(), b, scaling.residual_scale)) {}
 
   bool has_finite_rhs() const {
     return std::all_of(rhs_norms_.begin(), rhs_norms_.end(), [](double norm) { return std::isfinite(norm); });
@@ -29,10 +33,10 @@ class BlockTest {
   /// Raises each column's excess to its residual divided by the bound, if that is more.
   void weigh(MatrixView<const double> r, MatrixView<const double> x, double largest_share,
              std::vector<double>& excess) {
-    residuals_ = column_norms(backend_, r, scaling_.residual_scale);
-    const std::vector<double> solutions = column_norms(backend_, x, scaling_.solution_scale);
+    residuals_ = column_norms(a_.space(), r, scaling_.residual_scale);
+    const std::vector<double> solutions = column_norms(a_.space(), x, scaling_.solution_scale);
     const long double factor =
-        std::sqrt(static_cast<long double>(r.rows)) * scaling_.norm * unit_roundoff(Format::fp64);
+        std::sqrt(static_cast<long double>(a_.order())) * scaling_.norm * unit_roundoff(Format::fp64);
     for (Size k = 0; k < r.columns; ++k) {
       if (residuals_[k] == 0) continue;
       const long double bound = std::min<long double>(factor * solutions[k], largest_share * rhs_norms_[k]);
@@ -44,29 +48,20 @@ class BlockTest {
   double relative_residual(Size k) const { return residuals_[k] == 0 ? 0 : residuals_[k] / rhs_norms_[k]; }
 
  private:
-  Backend& backend_;
+  const FactoredOperator& a_;
   Equilibration scaling_;
   std::vector<double> rhs_norms_;
   std::vector<double> residuals_;
 };
 
-/// to += from, or to = from. Packed blocks take one kernel.
-void add(Backend& backend, MatrixView<const double> from, bool accumulates, MatrixView<double> to) {
-  const bool is_packed = from.column_stride == from.rows && to.column_stride == to.rows;
-  const Size runs = is_packed ? 1 : from.columns, length = is_packed ? from.rows * from.columns : from.rows;
-  for (Size k = 0; k < runs; ++k) {
-    double* const run = to.data + k * to.column_stride;
-    backend.vectors->combine(length, accumulates ? run : nullptr, 1, nullptr, from.data + k * from.column_stride, run);
-  }
-}
-
 }  // namespace
 
-BlockRecord refine_block(Backend& backend, FactoredOperator& a, Factors& factors, bool transposed,
-                         MatrixView<const double> b, MatrixView<double> x) {
-  std::vector<BlockTest> tests{{backend, {nullptr, nullptr, *a.infinity_norm()}, b}};
+BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool transposed, MatrixView<const double> b,
+                         MatrixView<double> x) {
+  Backend& backend = a.space().backend;
+  std::vector<BlockTest> tests{{a, {nullptr, nullptr, *a.infinity_norm()}, b}};
   if (!tests.front().has_finite_rhs()) return {.is_finite = false};
-  if (const std::optional<Equilibration> scaling = a.equilibration()) tests.emplace_back(backend, *scaling, b);
+  if (const std::optional<Equilibration> scaling = a.equilibration()) tests.emplace_back(a, *scaling, b);
 
   const Buffer<double> storage(backend.runtime, b.rows * b.columns, "block of residuals");
   const MatrixView<double> r{storage.data(), b.rows, b.columns, 1, b.rows};
@@ -74,8 +69,7 @@ BlockRecord refine_block(Backend& backend, FactoredOperator& a, Factors& factors
   std::vector<double> before(b.columns, HUGE_VAL);
   factors.solve(b, x, transposed);
   for (BlockRecord record{.steps = 1};; ++record.steps) {
-    add(backend, b, false, r);
-    multiplier->multiply(-1.0, a.entries(), x, 1.0, r);
+    a.find_residuals(*multiplier, b, x, r);
     std::vector<double> excess(b.columns, 0);
     // Only in the equilibrated system does a residual that is large beside b show a failure.
     for (BlockTest& test : tests) test.weigh(r, x, &test == &tests.back() ? largest_residual_share : DBL_MAX, excess);
@@ -86,7 +80,7 @@ BlockRecord refine_block(Backend& backend, FactoredOperator& a, Factors& factors
     for (Size k = 0; k < b.columns; ++k) {
       if (excess[k] <= 1) {
         record.relative_residual =
-            std::max(record.relative_residual, std::sqrt(b.rows) * tests.front().relative_residual(k));
+            std::max(record.relative_residual, std::sqrt(a.order()) * tests.front().relative_residual(k));
         continue;
       }
       record.unsolved.push_back(k);
@@ -95,7 +89,7 @@ BlockRecord refine_block(Backend& backend, FactoredOperator& a, Factors& factors
     if (!is_gaining || record.steps == most_steps) return record;
     before = std::move(excess);
     factors.solve(r, r, transposed);
-    add(backend, r, true, x);
+    backend.pieces->copy(r, x, {.adds = true});
   }
 }
 

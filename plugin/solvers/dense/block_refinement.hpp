@@ -18,7 +18,7 @@ struct BlockRecord {
 };
 
 /// Starts from x = 0, and goes on while some unsolved column gains a binade or two a step.
-BlockRecord refine_block(Backend& backend, FactoredOperator& a, Factors& factors, bool transposed,
-                         MatrixView<const double> b, MatrixView<double> x);
+BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool transposed, MatrixView<const double> b,
+                         MatrixView<double> x);
 
 }  // namespace mxp::dense

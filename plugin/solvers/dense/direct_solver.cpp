@@ -11,16 +11,18 @@
 namespace mxp::dense {
 namespace {
 
-/// Bounds the memory of a blocked refinement, and is enough for its products to run at their full rate.
-constexpr Size most_columns_together = 512;
+/// Bounds the memory of a blocked refinement, and is enough for its products to run at their full rate. On several
+/// ranks, each holds whole columns.
+constexpr Size most_columns_on_one_rank = 512, most_columns_on_several = 128;
 /// About what one right-hand side needs of GMRES, where classical steps are too slow.
 constexpr int gmres_iterations = 10;
 
 }  // namespace
 
-DirectSolver::DirectSolver(Backend& backend, Size order, Method method, const FactorOptions& options)
-    : space_{backend, one_rank_, order},
-      factorization_(backend, method, options),
+DirectSolver::DirectSolver(RowLayout layout, Method method, const FactorOptions& options)
+    : layout_(std::move(layout)),
+      space_{layout_.backend(), layout_.communicator(), layout_.size()},
+      factorization_(layout_, method, options),
       matrices_{{space_, factorization_, false}, {space_, factorization_, true}},
       inverses_{{space_, factorization_, false}, {space_, factorization_, true}} {}
 
@@ -48,7 +50,8 @@ bool DirectSolver::is_solved_when_equilibrated(const double* b, const double* x,
   const std::optional<Equilibration> scales = matrix(transposed).equilibration();
   if (!scales) return false;
   const Buffer<double> r = space_.make_vector("residual");
-  space_.backend.dense->multiply(matrix(transposed).entries(), {x, r.data(), b, true});
+  matrix(transposed).apply(x, r.data());
+  space_.kernels().combine(space_.size, b, -1, nullptr, r.data(), r.data());
   return space_.norms(r.data(), scales->residual_scale).two <=
          largest_residual_share * space_.norms(b, scales->residual_scale).two;
 }
@@ -60,6 +63,7 @@ void DirectSolver::summarize(int steps, double relative_residual) {
 Failure DirectSolver::solve(MatrixView<const double> b, MatrixView<double> x, bool transposed) {
   last_block_ = {};
   if (b.columns == 1) return solve(b.data, x.data, transposed);
+  const Size most_columns_together = layout_.network() ? most_columns_on_several : most_columns_on_one_rank;
   Failure failure = Failure::none;
   for (Size first = 0; first < b.columns && failure == Failure::none; first += most_columns_together) {
     const Size count = std::min(most_columns_together, b.columns - first);
@@ -72,7 +76,7 @@ Failure DirectSolver::solve_together(MatrixView<const double> b, MatrixView<doub
   BlockRecord record;
   do {
     if (!factorization_.factors()) return factorization_.failure();
-    record = refine_block(space_.backend, matrix(transposed), *factorization_.factors(), transposed, b, x);
+    record = refine_block(matrix(transposed), *factorization_.factors(), transposed, b, x);
     if (!record.is_finite) return Failure::not_finite;
   } while (std::ssize(record.unsolved) * gmres_iterations > factorization_.patience().value_or(INT32_MAX) &&
            factorization_.climb());
@@ -93,15 +97,17 @@ Failure DirectSolver::probe() {
   const std::vector<std::int32_t> columns = factorization_.factors()->exponents(false);
   std::minstd_rand generator;
   std::uniform_real_distribution<double> uniform(-1, 1);
-  std::vector<double> entries(space_.size);
-  for (Size i = 0; i < space_.size; ++i) entries[i] = std::ldexp(uniform(generator), -rows[i]);
-  const Buffer<double> b(space_.backend.runtime, entries, "probe"), x = space_.make_vector("probe's solution");
+  std::vector<double> entries(layout_.order());
+  for (Size i = 0; i < layout_.order(); ++i) entries[i] = std::ldexp(uniform(generator), -rows[i]);
+  const Buffer<double> b(space_.backend.runtime, layout_.own_part(entries), "probe"),
+      x = space_.make_vector("probe's solution");
 
   // The equilibrated matrix and right-hand side have entries near 1, so a large solution is a large condition number.
   inverse(false).apply(b.data(), x.data());
-  entries = x.to_host();
+  const MatrixView<const double> whole = layout_.whole({x.data(), space_.size, 1, 1, space_.size});
+  space_.backend.runtime.download(entries.data(), whole.data, entries.size() * sizeof(double));
   bool is_suspect = factorization_.is_forced();
-  for (Size i = 0; i < space_.size; ++i) {
+  for (Size i = 0; i < layout_.order(); ++i) {
     if (std::isinf(entries[i]) && columns[i] > 512) return Failure::none;  // the probe's solution is out of range
     is_suspect |= !(std::abs(std::ldexp(entries[i], -columns[i])) < 1e3);
   }

@@ -10,12 +10,14 @@ struct BlockSummary {
   double relative_residual = 0;  ///< bounds |r| / |b| in the 2-norm, over the columns
 };
 
+/// Its operations are collective, and take this rank's rows.
 class DirectSolver {
  public:
-  /// For matrices of one order, which is positive.
-  DirectSolver(Backend& backend, Size order, Method method, const FactorOptions& options);
+  /// For matrices of one layout, whose order is positive.
+  DirectSolver(RowLayout layout, Method method, const FactorOptions& options);
   DirectSolver(const DirectSolver&) = delete;
 
+  const RowLayout& layout() const { return layout_; }
   Factorization& factorization() { return factorization_; }
   FactoredOperator& matrix(bool transposed) { return matrices_[transposed]; }
   FactoredInverse& inverse(bool transposed) { return inverses_[transposed]; }
@@ -37,7 +39,7 @@ class DirectSolver {
   bool is_solved_when_equilibrated(const double* b, const double* x, bool transposed);
   Failure solve_together(MatrixView<const double> b, MatrixView<double> x, bool transposed);
 
-  Communicator one_rank_;
+  RowLayout layout_;
   VectorSpace space_;
   Factorization factorization_;
   FactoredOperator matrices_[2];

@@ -48,10 +48,14 @@ void Elimination<T>::factor_with_look_ahead(const Lu& lu, Size first, Size next,
                            w.block(next, last, rest, aside));
   factor_columns({w.block(next, next, rest, count), lu.pivoting, lu.pivots + next, lu.report}, 0, count);
   updates_.rejoin();
-  for (Size j = next; j < next + count; j += block_width_) {
-    const MatrixView<T> rows = w.block(j, 0, w.rows - j, w.columns);
-    blocks_.interchange(lu.pivots + j, block_width_, rows.block(0, 0, rows.rows, next),
-                        rows.block(0, next + count, rows.rows, rest - count));
+  interchange(lu.pivots + next, count, w.block(next, 0, rest, next), w.block(next, next + count, rest, rest - count));
+}
+
+template <class T>
+void Elimination<T>::interchange(const std::int32_t* pivots, Size count, MatrixView<T> left, MatrixView<T> right) {
+  for (Size j = 0; j < count; j += block_width_) {
+    blocks_.interchange(pivots + j, std::min(block_width_, count - j), left.block(j, 0, left.rows - j, left.columns),
+                        right.block(j, 0, right.rows - j, right.columns));
   }
 }
 
@@ -61,7 +65,7 @@ template <class T>
 void Elimination<T>::solve_and_update(const Lu& lu, Size first, Size part, Size solved, Size updated) {
   const MatrixView<T>& w = lu.w;
   const Size next = first + part, below = w.rows - next;
-  solve({w.block(first, first, part, part), true, true}, w.block(first, next, part, solved));
+  solve_columns({w.block(first, first, part, part), true, true}, w.block(first, next, part, solved));
   updates_.eliminate(w.block(next, first, below, part), w.block(first, next, part, updated),
                      w.block(next, next, below, updated));
 }
@@ -83,7 +87,6 @@ void Elimination<T>::factor_columns(const Lu& lu, Size first, Size count) {
                       w.block(first, next, rows, w.columns - next));
 }
 
-/// Also takes the first rows alone of a matrix, from its diagonal on.
 template <class T>
 void Elimination<T>::factor_cholesky(MatrixView<T> w, PanelReport* report) {
   while (w.rows > block_width_) {
@@ -100,14 +103,19 @@ void Elimination<T>::factor_cholesky(MatrixView<T> w, PanelReport* report) {
 
 template <class T>
 void Elimination<T>::solve(const Triangle<T>& t, MatrixView<T> b) {
+  b.columns == 1 && b.row_stride == 1 ? blocks_.solve_vector(t, b.data) : solve_columns(t, b);
+}
+
+template <class T>
+void Elimination<T>::solve_columns(const Triangle<T>& t, MatrixView<T> b) {
   const Size order = t.order();
   if (order <= block_width_) return blocks_.solve_block(t, b);
   const Size part = first_part(order), rest = order - part;
   const Size start = t.lower ? 0 : rest, others = t.lower ? part : 0;
   const MatrixView<T> solved = b.block(start, 0, part, b.columns), open = b.block(others, 0, rest, b.columns);
-  solve(t.diagonal_block(start, part), solved);
+  solve_columns(t.diagonal_block(start, part), solved);
   updates_.substitute(t.entries.block(others, start, rest, part), solved, open);
-  solve(t.diagonal_block(others, rest), open);
+  solve_columns(t.diagonal_block(others, rest), open);
 }
 
 template class Elimination<float>;

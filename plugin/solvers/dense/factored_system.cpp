@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/pieces.hpp"
 #include "formats/bits.hpp"
 
 namespace mxp::dense {
@@ -16,7 +17,7 @@ bool is_even(const std::vector<std::int32_t>& exponents) {
   return *most - *least < even_spread;
 }
 
-std::vector<double> powers_of_two(const std::vector<std::int32_t>& exponents, int sign, int offset) {
+std::vector<double> powers_of_two(std::span<const std::int32_t> exponents, int sign, int offset) {
   std::vector<double> powers(exponents.size());
   std::transform(exponents.begin(), exponents.end(), powers.begin(),
                  [=](int exponent) { return two_to<double>(std::clamp(sign * (exponent + offset), -1022, 1022)); });
@@ -25,17 +26,43 @@ std::vector<double> powers_of_two(const std::vector<std::int32_t>& exponents, in
 
 }  // namespace
 
-MatrixView<const double> FactoredOperator::entries() const {
-  return transposed_ ? factorization_.matrix().transposed() : factorization_.matrix();
+void FactoredOperator::find_residuals(Multiplier& multiplier, MatrixView<const double> b, MatrixView<const double> x,
+                                      MatrixView<double> r) {
+  RowLayout& layout = factorization_.layout();
+  const MatrixView<const double> a = factorization_.matrix();
+  if (transposed_) {
+    layout.sum([&](MatrixView<double> terms) { multiplier.multiply(-1.0, a.transposed(), x, 0.0, terms); }, r);
+  } else {
+    multiplier.multiply(-1.0, a, layout.whole(x), 0.0, r);
+  }
+  space_.backend.pieces->copy(b, r, {.adds = true});
 }
 
 void FactoredOperator::apply(const double* x, double* y) {
-  space_.backend.dense->multiply(entries(), {.x = x, .y = y, .is_symmetric = factorization_.is_known_symmetric()});
+  multiply({.x = x, .y = y, .is_symmetric = factorization_.is_known_symmetric()});
 }
 
 bool FactoredOperator::magnitudes(const double* x, double* y) {
-  space_.backend.dense->multiply(entries(), {.x = x, .y = y, .magnitudes = true});
+  multiply({.x = x, .y = y, .magnitudes = true});
   return true;
+}
+
+/// A rank's rows need all of x, and their transpose adds to all of y.
+void FactoredOperator::multiply(DenseProduct product) {
+  RowLayout& layout = factorization_.layout();
+  Backend& backend = space_.backend;
+  const MatrixView<const double> a = factorization_.matrix();
+  if (!transposed_) {
+    product.x = layout.whole({product.x, a.rows, 1, 1, a.rows}).data;
+    if (a.rows > 0) backend.dense->multiply(a, product);
+    return;
+  }
+  const auto fill = [&](MatrixView<double> terms) {
+    product.y = terms.data;
+    a.rows > 0 ? backend.dense->multiply(a.transposed(), product)
+               : backend.runtime.zero(terms.data, a.columns * sizeof(double));
+  };
+  layout.sum(fill, {product.y, a.rows, 1, 1, a.rows});
 }
 
 std::optional<double> FactoredOperator::infinity_norm() {
@@ -47,7 +74,10 @@ std::optional<double> FactoredOperator::infinity_norm() {
 
 std::optional<Equilibration> FactoredOperator::equilibration() {
   catch_up();
-  if (!knows_equilibration_ && factorization_.factors()) find_equilibration();
+  if (!knows_equilibration_ && factorization_.factors()) {
+    find_equilibration();
+    knows_equilibration_ = true;
+  }
   return equilibration_;
 }
 
@@ -67,7 +97,6 @@ double FactoredOperator::norm_between(const double* row_scale, const std::vector
 }
 
 void FactoredOperator::find_equilibration() {
-  knows_equilibration_ = true;
   const std::vector<std::int32_t> rows = factorization_.factors()->exponents(!transposed_);
   const std::vector<std::int32_t> columns = factorization_.factors()->exponents(transposed_);
   if (is_even(rows) && is_even(columns)) return;
@@ -75,9 +104,11 @@ void FactoredOperator::find_equilibration() {
   // A power of two may pass from one side to the other. This one keeps both in range.
   const int passed =
       (*std::max_element(columns.begin(), columns.end()) + *std::min_element(columns.begin(), columns.end())) / 2;
-  residual_scale_ = Buffer<double>(space_.backend.runtime, powers_of_two(rows, 1, passed), "row scales");
-  solution_scale_ = Buffer<double>(space_.backend.runtime, powers_of_two(columns, -1, -passed), "column scales");
-  const double norm = norm_between(residual_scale_.data(), powers_of_two(columns, 1, -passed));
+  const std::span own_rows = factorization_.layout().own_part(rows),
+                  own_columns = factorization_.layout().own_part(columns);
+  residual_scale_ = Buffer<double>(space_.backend.runtime, powers_of_two(own_rows, 1, passed), "row scales");
+  solution_scale_ = Buffer<double>(space_.backend.runtime, powers_of_two(own_columns, -1, -passed), "column scales");
+  const double norm = norm_between(residual_scale_.data(), powers_of_two(own_columns, 1, -passed));
   if (is_finite(norm)) equilibration_ = {residual_scale_.data(), solution_scale_.data(), norm};
 }
 

@@ -11,7 +11,11 @@ class FactoredOperator final : public Operator {
   FactoredOperator(const VectorSpace& space, const Factorization& factorization, bool transposed)
       : space_(space), factorization_(factorization), transposed_(transposed) {}
 
-  MatrixView<const double> entries() const;
+  const VectorSpace& space() const { return space_; }
+  Size order() const { return factorization_.layout().order(); }
+  /// r = b - A x, for column-major blocks.
+  void find_residuals(Multiplier& multiplier, MatrixView<const double> b, MatrixView<const double> x,
+                      MatrixView<double> r);
 
   void apply(const double* x, double* y) override;
   bool magnitudes(const double* x, double* y) override;
@@ -21,6 +25,7 @@ class FactoredOperator final : public Operator {
  private:
   /// Forgets what was found for another matrix or other factors.
   void catch_up();
+  void multiply(DenseProduct product);
   double norm_between(const double* row_scale, const std::vector<double>& column_scale);
   void find_equilibration();
 

@@ -1,6 +1,7 @@
 #include "solvers/dense/factorization.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "api/error.hpp"
 
@@ -25,10 +26,6 @@ const char* describe(Failure failure) {
 }
 
 Failure Factorization::factor(MatrixView<const double> a, bool is_declared_definite) {
-  if (a.rows != a_.rows) {
-    factors_.reset();
-    remembered_.reset();
-  }
   is_declared_definite_ = is_declared_definite;
   follow(a, true);
   return start();
@@ -37,7 +34,7 @@ Failure Factorization::factor(MatrixView<const double> a, bool is_declared_defin
 void Factorization::follow(MatrixView<const double> a, bool has_changed) {
   a_ = a;
   if (!has_changed) return;
-  survey_ = survey_matrix(backend_, a);
+  survey_ = survey_matrix(layout_, a);
   is_stale_ = true;
   ++generation_;
 }
@@ -75,8 +72,9 @@ Rung Factorization::first_rung() {
 std::optional<Format> Factorization::next_rung() const {
   if (is_forced()) return std::nullopt;
   // Only the step from fp16x2 depends on it, and asking takes time. The FP32 factors make way.
-  const bool fp64_fits = format_ != Format::fp16x2 || backend_.runtime.available_bytes() > 4.5 * a_.rows * a_.rows;
-  return ladder().after(format_, fp64_fits);
+  Communicator& ranks = layout_.communicator();
+  const double need = 4.5 * std::pow(layout_.order(), 2) / ranks.size();
+  return ladder().after(format_, format_ != Format::fp16x2 || !ranks.any(backend_.runtime.available_bytes() <= need));
 }
 
 void Factorization::step_up(Format next, const char* why) {
@@ -120,13 +118,19 @@ Failure Factorization::factor_from_here() {
 
 bool Factorization::try_rung() {
   const bool in_fp64 = format_ == Format::fp64;
-  if (in_fp64 != factors_are_fp64_) factors_.reset();
-  if (!factors_) factors_ = make_factors(backend_, a_.rows, in_fp64);
-  factors_are_fp64_ = in_fp64;
+  const int ranks = layout_.communicator().size();
+  const std::pair kind(in_fp64, ranks > 1 ? method_ : wanted_method_);
+  if (std::exchange(kind_of_factors_, kind) != kind) factors_.reset();
+  if (!factors_) {
+    const GridShape wanted = ranks > 1 ? options_.grid : GridShape{};
+    factors_ =
+        make_factors(layout_, plan_grid(wanted, method_, layout_.order(), ranks, backend_.device.is_gpu), in_fp64);
+  }
 
   const PrecisionLadder rungs = ladder();
   FactorPlan plan{method_, rungs.update_policy(format_, options_.scaling, is_forced()), rungs.pivoting(),
                   rungs.blocking(format_)};
+  if (ranks > 1) plan.blocking.entries_aside = 0;  // the ranks look ahead in their own way
   if (factors_->factor(a_, survey_, plan)) return true;
   if (method_ == Method::lu || in_fp64) return false;
 

@@ -13,6 +13,7 @@ namespace mxp::dense {
 struct FactorOptions {
   std::optional<Format> format;  ///< empty for auto. A forced rung never climbs
   Scaling scaling = Scaling::automatic;
+  GridShape grid{};
 
   bool operator==(const FactorOptions&) const = default;
 };
@@ -28,12 +29,14 @@ enum class Failure {
 
 const char* describe(Failure failure);
 
+/// What changes it is collective, and all ranks take the same steps.
 class Factorization {
  public:
-  Factorization(Backend& backend, Method method, const FactorOptions& options)
-      : backend_(backend), wanted_method_(method), options_(options) {}
+  /// For matrices of one layout, whose order is positive.
+  Factorization(RowLayout& layout, Method method, const FactorOptions& options)
+      : layout_(layout), backend_(layout.backend()), wanted_method_(method), options_(options) {}
 
-  /// Factors a column-major matrix of positive order, on the rung that its evidence and the matrices before it suggest.
+  /// Takes this rank's rows, column-major, and factors on the rung that the evidence and the matrices before suggest.
   /// Unless it is declared definite, one that Cholesky fails on gets LU.
   Failure factor(MatrixView<const double> a, bool is_declared_definite);
   /// Tells where the matrix lies now. If its entries have changed, the factors stay until climb() renews them.
@@ -49,6 +52,7 @@ class Factorization {
   Failure failure() const { return failure_; }
   bool is_known_symmetric() const { return !is_stale_ && factors() && factors()->is_of_symmetric_matrix(); }
   bool is_forced() const { return options_.format.has_value(); }
+  RowLayout& layout() const { return layout_; }
   MatrixView<const double> matrix() const { return a_; }
   const Evidence& evidence() const { return survey_.evidence; }
   /// Changes whenever the matrix or the factors do.
@@ -71,6 +75,7 @@ class Factorization {
   Failure factor_from_here();
   bool try_rung();
 
+  RowLayout& layout_;
   Backend& backend_;
   Method wanted_method_;
   FactorOptions options_;
@@ -85,7 +90,7 @@ class Factorization {
   bool has_climbed_ = false;
   std::string history_;  ///< why it is on this rung
   std::unique_ptr<Factors> factors_;
-  bool factors_are_fp64_ = false;
+  std::pair<bool, Method> kind_of_factors_;  ///< whether they are FP64, and what their grid is for
   Failure failure_ = Failure::none;
   std::optional<Remembered> remembered_;
   int generation_ = 0;

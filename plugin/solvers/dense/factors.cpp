@@ -4,83 +4,84 @@
 
 #include "api/buffer.hpp"
 #include "api/error.hpp"
-#include "solvers/dense/elimination.hpp"
+#include "solvers/dense/distributed/dealt_copy.hpp"
+#include "solvers/dense/working_copy.hpp"
 
 namespace mxp::dense {
 namespace {
-
-Size round_up(Size size, Size multiple) { return (size + multiple - 1) / multiple * multiple; }
-
-/// An odd multiple of 128 bytes, so that a column's entries spread over all cache sets and memory channels.
-template <class T>
-Size row_stride_for(Size columns) {
-  constexpr Size line = 128 / sizeof(T);
-  return (round_up(columns, line) / line | 1) * line;
-}
 
 /// With W = (R A C)^T = P^T L U, the inverse of A is C P^T L^-T U^-T R. For Cholesky, L = U^T, P = I and C = R.
 template <class T>
 class WorkingFactors final : public Factors {
  public:
-  WorkingFactors(Backend& backend, Size order) : backend_(backend), runtime_(backend.runtime), order_(order) {
-    backend.dense->make(order, kernels_);
-    const Size padded = round_up(order, kernels_.blocks->granule()), stride = row_stride_for<T>(padded);
-    storage_ = Buffer<T>(runtime_, padded * stride, sizeof(T) == sizeof(float) ? "FP32 factors" : "FP64 factors");
-    w_ = {storage_.data(), padded, padded, stride, 1};
-    indices_ = Buffer<std::int32_t>(runtime_, 3 * padded, "scales and pivots");
+  WorkingFactors(RowLayout& layout, const GridPlan& grid)
+      : layout_(layout), backend_(layout.backend()), runtime_(backend_.runtime) {
+    backend_.dense->make(layout.order(), kernels_);
+    w_ = layout.network() ? make_dealt_copy(layout, *kernels_.blocks, grid)
+                          : make_whole_copy(runtime_, kernels_, layout.order());
+    indices_ = Buffer<std::int32_t>(runtime_, 3 * w_->order(), "scales and pivots");
   }
 
   bool factor(MatrixView<const double> a, const MatrixSurvey& survey, const FactorPlan& plan) override {
     plan_ = plan;
+    elimination_.reset();
     updates_.reset();
     const std::vector<std::int32_t>& exponents = is_lu() ? survey.row_exponents : survey.symmetric_exponents;
-    runtime_.upload(row_exponents(), exponents.data(), order_ * sizeof(std::int32_t));
-    Buffer<std::int32_t> asymmetry(runtime_, !is_lu() && backend_.device.is_gpu ? 1 : 0, "sign of asymmetry");
+    runtime_.upload(row_exponents(), exponents.data(), exponents.size() * sizeof(std::int32_t));
+    const bool compares_triangles = !is_lu() && backend_.device.is_gpu && !layout_.network();
+    Buffer<std::int32_t> asymmetry(runtime_, compares_triangles ? 1 : 0, "sign of asymmetry");
     asymmetry.zero();
-    kernels_.conversions->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift, asymmetry.data()}, w_);
+    w_->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift, asymmetry.data()});
 
     Buffer<PanelReport> report(runtime_, 1, "report of the panels");
     report.zero();
-    updates_ = std::make_unique<Updates<T>>(backend_, plan.updates);
-    updates_->reserve(w_.rows, plan.blocking.outer_width);
-    if (is_lu()) {
-      elimination().factor_lu(w_, plan.pivoting, order_of_rows(), report.data());
-      turn_pivots_into_order();
-    } else {
-      elimination().factor_cholesky(w_, report.data());
-    }
-    report_ = read_back(runtime_, report.data());
-    is_symmetric_ = !asymmetry.empty() && !read_back(runtime_, asymmetry.data());
-    return !report_.broke_down;
+    updates_.emplace(backend_, plan.updates);
+    elimination_.emplace(*kernels_.blocks, *updates_, w_->order(), plan.blocking);
+    w_->factor(plan, *elimination_, order_of_rows(), report.data());
+    if (is_lu()) turn_pivots_into_order();
+    is_symmetric_ = compares_triangles && !read_back(runtime_, asymmetry.data());
+
+    const PanelReport own = read_back(runtime_, report.data());
+    std::array totals{static_cast<double>(own.broke_down), static_cast<double>(own.unpivoted)};
+    layout_.communicator().sum(totals);
+    unpivoted_panels_ = static_cast<int>(totals[1]);
+    return totals[0] == 0;
   }
 
   void solve(MatrixView<const double> b, MatrixView<double> x, bool transposed) override {
-    const MatrixView<T> work = work_block(b.columns);
+    const MatrixView<T> work = w_->make_room(b.columns == 1 ? 1 : round_up(b.columns, 8));
+    if (norm_exponents_.size() < work.columns) {
+      norm_exponents_ = Buffer<std::int32_t>(runtime_, work.columns, "scales of the right-hand sides");
+    }
     const Transfer by_rows{row_exponents(), nullptr, norm_exponents_.data()};
     const Transfer by_columns{column_exponents(), is_lu() ? order_of_rows() : nullptr, norm_exponents_.data()};
-    const Triangle<T> u{w_, false, false}, l = is_lu() ? Triangle<T>{w_, true, true} : u.transposed();
+    const Part u{false, false, false}, l = is_lu() ? Part{false, true, true} : u.transposed();
 
-    kernels_.conversions->gather(b, transposed ? by_columns : by_rows, work);
-    for (const Triangle<T>& t : {transposed ? l : u.transposed(), transposed ? u : l.transposed()}) {
-      b.columns == 1 ? kernels_.blocks->solve_vector(t, work.data) : elimination().solve(t, work);
-    }
-    kernels_.conversions->scatter(work, transposed ? by_rows : by_columns, x);
+    kernels_.conversions->gather(layout_.whole(b), transposed ? by_columns : by_rows, work);
+    w_->solve(*elimination_, transposed ? l : u.transposed(), transposed ? u : l.transposed(), work);
+    layout_.sum(
+        [&](MatrixView<double> whole) {
+          kernels_.conversions->scatter(work, transposed ? by_rows : by_columns, whole);
+        },
+        x);
   }
 
   bool is_of_symmetric_matrix() const override { return is_symmetric_; }
 
   std::vector<std::int32_t> exponents(bool of_rows) const override {
-    std::vector<std::int32_t> found(order_);
-    runtime_.download(found.data(), of_rows ? row_exponents() : column_exponents(), order_ * sizeof(std::int32_t));
+    std::vector<std::int32_t> found(layout_.order());
+    runtime_.download(found.data(), of_rows ? row_exponents() : column_exponents(),
+                      found.size() * sizeof(std::int32_t));
     return found;
   }
 
   std::vector<std::string> describe() const override {
-    std::vector<std::string> lines{"update flops: " + dense::describe(updates_->shares()),
-                                   "panels and triangular solves: " + kernels_.blocks->describe()};
-    if (report_.unpivoted > 0) {
-      lines.push_back(text("panels that proved to need no pivoting: ", report_.unpivoted, " of ",
-                           w_.rows / kernels_.blocks->block_width(w_.rows)));
+    std::vector<std::string> lines = w_->describe();
+    lines.push_back("update flops: " + dense::describe(updates_->shares()));
+    lines.push_back("panels and triangular solves: " + kernels_.blocks->describe());
+    if (unpivoted_panels_ > 0) {
+      lines.push_back(text("panels that proved to need no pivoting: ", unpivoted_panels_, " of ",
+                           w_->order() / elimination_->block_width()));
     }
     if (is_symmetric_) lines.emplace_back("the matrix proved exactly symmetric");
     if (plan_.shift > 0) lines.push_back(text("shift of the equilibrated diagonal: ", plan_.shift));
@@ -90,50 +91,44 @@ class WorkingFactors final : public Factors {
  private:
   bool is_lu() const { return plan_.method == Method::lu; }
   std::int32_t* row_exponents() const { return indices_.data(); }
-  std::int32_t* column_exponents() const { return indices_.data() + (is_lu() ? w_.rows : 0); }
+  std::int32_t* column_exponents() const { return indices_.data() + (is_lu() ? w_->order() : 0); }
   /// Holds the pivots while the factorization runs.
-  std::int32_t* order_of_rows() const { return indices_.data() + 2 * w_.rows; }
-
-  Elimination<T> elimination() { return {*kernels_.blocks, *updates_, w_.rows, plan_.blocking}; }
+  std::int32_t* order_of_rows() const { return indices_.data() + 2 * w_->order(); }
 
   void turn_pivots_into_order() {
-    std::vector<std::int32_t> pivots(w_.rows), order(w_.rows);
+    std::vector<std::int32_t> pivots(w_->order());
     runtime_.download(pivots.data(), order_of_rows(), pivots.size() * sizeof(std::int32_t));
+    std::vector<std::int32_t> order(pivots.size());
     std::iota(order.begin(), order.end(), 0);
-    const Size width = elimination().block_width();
-    for (Size j = 0; j < w_.rows; ++j) std::swap(order[j], order[j - j % width + pivots[j]]);
+    for (Size j = 0; j < std::ssize(pivots); ++j) std::swap(order[j], order[elimination_->pivot_row(j, pivots[j])]);
     runtime_.upload(order_of_rows(), order.data(), order.size() * sizeof(std::int32_t));
   }
 
-  MatrixView<T> work_block(Size count) {
-    const Size columns = count == 1 ? 1 : round_up(count, 8);
-    if (norm_exponents_.size() < columns) {
-      work_ = Buffer<T>(runtime_, w_.rows * columns, "right-hand sides in the working precision");
-      norm_exponents_ = Buffer<std::int32_t>(runtime_, columns, "scales of the right-hand sides");
-    }
-    return {work_.data(), w_.rows, columns, columns, 1};
-  }
-
+  RowLayout& layout_;
   Backend& backend_;
   Runtime& runtime_;
-  Size order_;
   WorkingKernels<T> kernels_;
-  Buffer<T> storage_;
-  MatrixView<T> w_;
-  Buffer<std::int32_t> indices_;
+  std::unique_ptr<WorkingCopy<T>> w_;
+  Buffer<std::int32_t> indices_, norm_exponents_;
   FactorPlan plan_;
-  std::unique_ptr<Updates<T>> updates_;
-  PanelReport report_;
+  std::optional<Updates<T>> updates_;
+  std::optional<Elimination<T>> elimination_;
+  int unpivoted_panels_ = 0;
   bool is_symmetric_ = false;
-  Buffer<T> work_;
-  Buffer<std::int32_t> norm_exponents_;
 };
 
 }  // namespace
 
-std::unique_ptr<Factors> make_factors(Backend& backend, Size order, bool in_fp64) {
-  if (in_fp64) return std::make_unique<WorkingFactors<double>>(backend, order);
-  return std::make_unique<WorkingFactors<float>>(backend, order);
+std::unique_ptr<Factors> make_factors(RowLayout& layout, const GridPlan& grid, bool in_fp64) {
+  std::unique_ptr<Factors> factors;
+  layout.communicator().together([&] {
+    if (in_fp64) {
+      factors = std::make_unique<WorkingFactors<double>>(layout, grid);
+    } else {
+      factors = std::make_unique<WorkingFactors<float>>(layout, grid);
+    }
+  });
+  return factors;
 }
 
 }  // namespace mxp::dense

@@ -5,18 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "solvers/dense/precision.hpp"
+#include "parallel/row_layout.hpp"
+#include "solvers/dense/distributed/shape.hpp"
 
 namespace mxp::dense {
 
-struct FactorPlan {
-  Method method = Method::lu;
-  UpdatePolicy updates;
-  Pivoting pivoting = Pivoting::partial;
-  Blocking blocking;
-  double shift = 0;  ///< added to the equilibrated diagonal
-};
-
+/// factor() and solve() are collective, and take this rank's rows.
 class Factors {
  public:
   virtual ~Factors() = default;
@@ -26,15 +20,15 @@ class Factors {
   /// x = A^-1 b or A^-T b, as far as the factors allow, for column-major blocks. x may be b.
   virtual void solve(MatrixView<const double> b, MatrixView<double> x, bool transposed) = 0;
 
-  /// Whether the matrix proved exactly symmetric. Only Cholesky on a GPU looks.
+  /// Whether the matrix proved exactly symmetric. Only Cholesky on one GPU looks.
   virtual bool is_of_symmetric_matrix() const = 0;
-  /// Of the powers of two by which A's rows and columns were scaled.
+  /// Of the powers of two by which all of A's rows and columns were scaled.
   virtual std::vector<std::int32_t> exponents(bool of_rows) const = 0;
   /// Lines of a view.
   virtual std::vector<std::string> describe() const = 0;
 };
 
-/// Allocates the factors of a matrix whose order is positive.
-std::unique_ptr<Factors> make_factors(Backend& backend, Size order, bool in_fp64);
+/// Allocates the factors of a matrix whose order is positive. Collective.
+std::unique_ptr<Factors> make_factors(RowLayout& layout, const GridPlan& grid, bool in_fp64);
 
 }  // namespace mxp::dense

@@ -11,6 +11,14 @@ namespace mxp::dense {
 
 enum class Method { lu, cholesky };
 
+struct FactorPlan {
+  Method method = Method::lu;
+  UpdatePolicy updates;
+  Pivoting pivoting = Pivoting::partial;
+  Blocking blocking;
+  double shift = 0;  ///< added to the equilibrated diagonal
+};
+
 struct Rung {
   Format format;
   const char* reason;

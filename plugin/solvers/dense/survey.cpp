@@ -15,11 +15,14 @@ int exponent_of(double size) { return std::min(static_cast<int>(bits_of(size) >>
 
 }  // namespace
 
-MatrixSurvey survey_matrix(Backend& backend, MatrixView<const double> a) {
-  const Size n = a.rows;
-  const Buffer<double> found(backend.runtime, 3 * n, "survey of a dense matrix");
-  backend.dense->survey_rows(a, found.data());
-  const std::vector<double> rows = found.to_host();
+MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const double> a) {
+  Backend& backend = layout.backend();
+  const Size n = layout.order();
+  const Buffer<double> found(backend.runtime, 3 * a.rows, "survey of a dense matrix");
+  if (a.rows > 0) backend.dense->survey_rows(a, layout.first(), found.data());
+  std::vector<double> rows(3 * n);
+  backend.runtime.download(rows.data(), layout.whole({found.data(), a.rows, 3, 1, a.rows}).data,
+                           3 * n * sizeof(double));
 
   MatrixSurvey survey{{.order = n}, std::vector<std::int32_t>(n), std::vector<std::int32_t>(n)};
   Evidence& evidence = survey.evidence;

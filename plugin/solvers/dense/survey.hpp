@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "api/backend.hpp"
-#include "api/products.hpp"
+#include "parallel/row_layout.hpp"
 
 namespace mxp::dense {
 
@@ -29,6 +28,7 @@ struct MatrixSurvey {
   std::vector<std::int32_t> symmetric_exponents;  ///< on both sides, bring the diagonal into [1/2, 2)
 };
 
-MatrixSurvey survey_matrix(Backend& backend, MatrixView<const double> a);
+/// Of the whole matrix, from this rank's rows. Collective.
+MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const double> a);
 
 }  // namespace mxp::dense

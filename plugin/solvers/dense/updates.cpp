@@ -9,8 +9,6 @@
 namespace mxp::dense {
 namespace {
 
-constexpr float largest_multiplier = 1.001F;
-
 double flops_of(Size m, Size n, Size k) { return 2 * static_cast<double>(m * n) * static_cast<double>(k); }
 
 /// Converting the operands costs launches, and traffic that only a deep and wide product repays.
@@ -54,14 +52,13 @@ template <class T>
 void Updates<T>::reserve(Size order, Size outer_width) {
   const Size rest = order - outer_width;
   if (std::is_same_v<T, double> || rest <= 0) return;
-  multiplier_->reserve(request_for(rest, rest, outer_width, 0, 0), rest, rest, outer_width);
+  multiplier_->reserve(request_for(rest, rest, outer_width, {}), rest, rest, outer_width);
 }
 
 template <class T>
-void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c) {
+void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds) {
   if (c.rows == 0 || c.columns == 0) return;
-  const ProductPath path =
-      subtract(*multiplier_, request_for(c.rows, c.columns, a.columns, largest_multiplier, 0), a, b, c);
+  const ProductPath path = subtract(*multiplier_, request_for(c.rows, c.columns, a.columns, bounds), a, b, c);
   tally(path, c.rows, c.columns, a.columns);
 }
 
@@ -71,7 +68,7 @@ void Updates<T>::eliminate_aside(const SideLane& lane, Operand a, Operand b, Mat
   if (!side_multiplier_) side_multiplier_ = backend_.products->make_multiplier(side_stream_);
   side_multiplier_->confine(lane.multiprocessors);
   backend_.runtime.order(backend_.runtime.stream(), side_stream_);
-  const ProductRequest request = request_for(c.rows, c.columns, a.columns, largest_multiplier, 0);
+  const ProductRequest request = request_for(c.rows, c.columns, a.columns, bounds_of_lu);
   tally(subtract(*side_multiplier_, request, a, b, c), c.rows, c.columns, a.columns);
 }
 
@@ -82,7 +79,7 @@ void Updates<T>::rejoin() {
 
 template <class T>
 void Updates<T>::eliminate_symmetric(Operand u, MatrixView<T> c) {
-  ProductRequest request = request_for(c.rows, c.columns, u.rows, 2, 2);
+  ProductRequest request = request_for(c.rows, c.columns, u.rows, bounds_of_cholesky);
   request.upper_only = c.rows == c.columns;
   const ProductPath path = subtract(*multiplier_, request, u.block(0, 0, u.rows, c.rows).transposed(), u, c);
   tally(path, c.rows, c.columns - c.rows / 2, u.rows);
@@ -95,14 +92,29 @@ void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c) {
 }
 
 template <class T>
-ProductRequest Updates<T>::request_for(Size m, Size n, Size k, float bound_a, float bound_b) const {
-  ProductRequest request =
-      policy_.is_forced ? ProductRequest{policy_.format} : request_by_shape(policy_, policy_.format, m, n, k);
+std::optional<ProductRequest> Updates<T>::packing(Bounds bounds) const {
+  if (encoding_of(policy_.format).bits * mxp::describe(policy_.format).terms >= 32) return std::nullopt;
+  return completed({policy_.format}, bounds);
+}
+
+template <class T>
+void Updates<T>::eliminate(const PackedView& a, const PackedView& b, MatrixView<T> c) {
+  if (c.rows > 0 && c.columns > 0) tally(multiplier_->multiply(T{-1}, a, b, T{1}, c), c.rows, c.columns, a.depth);
+}
+
+template <class T>
+ProductRequest Updates<T>::request_for(Size m, Size n, Size k, Bounds bounds) const {
+  return completed(
+      policy_.is_forced ? ProductRequest{policy_.format} : request_by_shape(policy_, policy_.format, m, n, k), bounds);
+}
+
+template <class T>
+ProductRequest Updates<T>::completed(ProductRequest request, Bounds bounds) const {
   if (policy_.scaling != Scaling::automatic) request.scaling = policy_.scaling;
   // The bounds may be loose by many binades, which only FP16 and wider formats can spare.
   if (unit_roundoff(request.format) <= unit_roundoff(Format::fp16)) {
-    request.bound_a = bound_a;
-    request.bound_b = bound_b;
+    request.bound_a = bounds.left;
+    request.bound_b = bounds.right;
   }
   return request;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,15 @@ struct UpdatePolicy {
   Format solve_format = Format::fp32;   ///< of large products inside triangular solves
   Format skinny_format = Format::fp32;  ///< of products that do not repay a conversion pass, unless they are tiny
 };
+
+/// On the magnitudes of a product's operands; 0 for none.
+struct Bounds {
+  float left = 0;
+  float right = 0;
+};
+
+/// Partial pivoting bounds the multipliers, and a diagonal under 4 the entries of a Cholesky factor.
+inline constexpr Bounds bounds_of_lu{1.001F, 0}, bounds_of_cholesky{2, 2};
 
 /// The update flops that ran on one path.
 struct UpdateShare {
@@ -38,21 +48,26 @@ class Updates {
   /// Allocates at once what the updates of a matrix of this order need.
   void reserve(Size order, Size outer_width);
 
-  /// For multipliers a, which partial pivoting has bounded.
-  void eliminate(Operand a, Operand b, MatrixView<T> c);
+  void eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds = bounds_of_lu);
   /// The same on a side lane, after the work queued so far and beside what follows, up to rejoin().
   void eliminate_aside(const SideLane& lane, Operand a, Operand b, MatrixView<T> c);
   void rejoin();
-  /// For rows u of the Cholesky factor of a matrix whose diagonal is under 4: a is the transpose of u's first columns,
-  /// and b is u. What lies below c's diagonal may be left out.
+  /// For rows u of a Cholesky factor: a is the transpose of u's first columns, and b is u. What lies below c's diagonal
+  /// may be left out.
   void eliminate_symmetric(Operand u, MatrixView<T> c);
   /// Inside a triangular solve. It is not tallied.
   void substitute(Operand a, Operand b, MatrixView<T> c);
 
+  /// How to round operands ahead of their products. Empty if that would not make them smaller.
+  std::optional<ProductRequest> packing(Bounds bounds) const;
+  void eliminate(const PackedView& a, const PackedView& b, MatrixView<T> c);
+  Multiplier& multiplier() const { return *multiplier_; }
+
   const std::vector<UpdateShare>& shares() const { return shares_; }
 
  private:
-  ProductRequest request_for(Size m, Size n, Size k, float bound_a, float bound_b) const;
+  ProductRequest request_for(Size m, Size n, Size k, Bounds bounds) const;
+  ProductRequest completed(ProductRequest request, Bounds bounds) const;
   static ProductPath subtract(Multiplier& multiplier, const ProductRequest& request, Operand a, Operand b,
                               MatrixView<T> c);
   void tally(const ProductPath& path, Size m, Size n, Size k);

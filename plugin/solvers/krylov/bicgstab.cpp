@@ -43,23 +43,29 @@ class Bicgstab final : public KrylovMethod {
   /// The new rho carries the residual's new scale into beta, and so into p.
   void resume() override {
     y_.zero();
-    dot(data_.shadow, data_.r, &data_.scalars->rho);
+    system.dot_here(data_.shadow, data_.r, &data_.scalars->rho);
+    sum_over_ranks(&data_.scalars->rho, 1);
   }
 
   void step() override {
     kernels.bicgstab_turn(extent, data_);
     if (system.has_preconditioner()) system.precondition(data_.p, data_.m_p);
     multiply(data_.m_p, data_.v, data_.shadow, &data_.scalars->shadow_v);
+    sum_over_ranks(&data_.scalars->shadow_v, 1);
     kernels.bicgstab_halve(extent, data_);
     if (system.has_preconditioner()) system.precondition(data_.r, data_.m_s);
     multiply(data_.m_s, data_.t, data_.r, &data_.scalars->t_s);
-    dot(data_.t, data_.t, &data_.scalars->t_t);
+    system.dot_here(data_.t, data_.t, &data_.scalars->t_t);
+    static_assert(offsetof(BicgstabScalars, t_t) == offsetof(BicgstabScalars, t_s) + sizeof(double));
+    sum_over_ranks(&data_.scalars->t_s, 2);
     kernels.bicgstab_descend(extent, data_);
   }
 
   const void* correction() override { return data_.y; }
 
-  void dot(const void* x, const void* y, double* result) { system.space().kernels().dot(extent, x, y, result); }
+  void sum_over_ranks(double* parts, int count) const {
+    if (extent.sum_over_ranks) extent.sum_over_ranks(parts, count);
+  }
 
   Buffer<BicgstabScalars> scalars_;
   Buffer<std::byte> shadow_, y_, p_, m_p_, m_s_, v_, t_;

@@ -14,6 +14,7 @@ class Cg final : public KrylovMethod {
         z_(make_preconditioned("preconditioned residual")),
         p_(system.make_vector("direction")),
         q_(system.make_vector("product")),
+        sum_(system.make_vector("correction")),
         weights_(make_weights(norm)),
         data_{progress.data(),
               scalars_.data(),
@@ -44,10 +45,22 @@ class Cg final : public KrylovMethod {
 
   void step() override {
     if (!z_.empty() && !z_comes_last_) weigh(false);
+    extent.sum_over_ranks ? descend_with_one_reduction() : descend();
+    if (z_comes_last_) weigh(true);
+  }
+
+  void descend() {
     kernels.cg_turn(extent, data_);
     multiply(data_.p, data_.q, data_.p, &data_.scalars->curvature);
     kernels.cg_descend(extent, data_);
-    if (z_comes_last_) weigh(true);
+  }
+
+  /// Unless a preconditioner needs it, r trails a step behind too, which saves a pass.
+  void descend_with_one_reduction() {
+    z_.empty() ? kernels.cg_catch_up_and_turn(extent, data_) : kernels.cg_turn(extent, data_);
+    multiply(data_.p, data_.q, data_.p, &data_.scalars->curvature);
+    kernels.cg_foresee(extent, data_);
+    if (!z_.empty()) kernels.cg_catch_up(extent, data_);
   }
 
   void weigh(bool ends_step) {
@@ -56,7 +69,6 @@ class Cg final : public KrylovMethod {
   }
 
   const void* correction() override {
-    if (sum_.empty()) sum_ = system.make_vector("correction");
     kernels.cg_complete(extent, data_, sum_.data());
     return sum_.data();
   }
@@ -79,7 +91,7 @@ class Cg final : public KrylovMethod {
   }
 
   Buffer<CgScalars> scalars_;
-  Buffer<std::byte> y_, z_, p_, q_, weights_, sum_;
+  Buffer<std::byte> y_, z_, p_, q_, sum_, weights_;
   CgData data_;
   bool z_comes_last_;  ///< the norm needs z; otherwise M waits until it is sure that there is another step
 };

@@ -90,7 +90,7 @@ void Iterate::weigh_residual() {
   residual_ = {r_.data(), r_.data(), norms.two, norms.two};
   if (problem_->norm == Norm::unpreconditioned || !problem_->m || !std::isfinite(norms.two)) return;
 
-  if (m_r_.empty()) m_r_ = space_.make_vector("preconditioned residual");
+  space_.provide(m_r_, "preconditioned residual");
   problem_->m->apply(r_.data(), m_r_.data());
   residual_.m_r = m_r_.data();
   if (problem_->norm == Norm::preconditioned) {
@@ -102,9 +102,6 @@ void Iterate::weigh_residual() {
   residual_.norm = std::sqrt(std::abs(read_back(space_.backend.runtime, product_.data())));
 }
 
-double* Iterate::scratch() {
-  if (scratch_.empty()) scratch_ = space_.make_vector("scratch vector");
-  return scratch_.data();
-}
+double* Iterate::scratch() { return space_.provide(scratch_, "scratch vector"); }
 
 }  // namespace mxp

@@ -9,7 +9,7 @@ namespace {
 class ExactMatrix final : public WorkMatrix {
  public:
   ExactMatrix(const VectorSpace& space, Operator& a)
-      : kernels_(space.kernels()), extent_(space.extent(Format::fp64)), a_(a) {}
+      : kernels_(space.kernels()), extent_{space.size, Format::fp64}, a_(a) {}
 
   void multiply(const SparseProduct& product) override {
     a_.apply(static_cast<const double*>(product.x), static_cast<double*>(product.y));
@@ -67,12 +67,16 @@ void WorkSystem::add_correction(const double* x, double factor, const void* y, d
   space_.kernels().combine(space_.size, x, factor, scaling_.columns, {y, extent_.format}, sum);
 }
 
+void WorkSystem::dot_here(const void* x, const void* y, double* result) const {
+  space_.kernels().dot({extent_.size, extent_.format}, x, y, result);
+}
+
 void WorkSystem::multiply(const SparseProduct& product) {
   if (!m_ || side_ == Side::right) return matrix_->multiply(product);
-  if (product_.empty()) product_ = make_vector("product");
+  if (product_.empty()) space_.communicator.together([&] { product_ = make_vector("product"); });
   matrix_->multiply({.x = product.x, .y = product_.data(), .skip = product.skip});
   precondition(product_.data(), product.y);
-  if (product.dot) space_.kernels().dot(extent_, product.weights, product.y, product.dot);
+  if (product.dot) dot_here(product.weights, product.y, product.dot);
 }
 
 void WorkSystem::precondition(const void* r, void* z) {
@@ -83,10 +87,8 @@ void WorkSystem::precondition(const void* r, void* z) {
     return;
   }
   if (m_->apply_rounded(static_cast<const float*>(r), 1 / scaling_.unit, static_cast<float*>(z))) return;
-  if (wide_r_.empty()) {
-    wide_r_ = space_.make_vector("preconditioner's input");
-    wide_z_ = space_.make_vector("preconditioner's output");
-  }
+  space_.provide(wide_r_, "preconditioner's input");
+  space_.provide(wide_z_, "preconditioner's output");
   space_.kernels().scale(space_.size, 1, {r, extent_.format}, wide_r_.data());
   m_->apply(wide_r_.data(), wide_z_.data());
   space_.kernels().scale(space_.size, 1 / scaling_.unit, wide_z_.data(), {z, extent_.format});

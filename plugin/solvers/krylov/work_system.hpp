@@ -13,7 +13,7 @@ namespace mxp {
 class WorkMatrix {
  public:
   virtual ~WorkMatrix() = default;
-  /// The dot product is over all ranks. The addend is null.
+  /// The dot product is this rank's part. The addend is null.
   virtual void multiply(const SparseProduct& product) = 0;
   virtual bool is_recordable() const = 0;
 };
@@ -53,7 +53,9 @@ class WorkSystem {
   /// sum = x + what the work vector y stands for.
   void add_correction(const double* x, double factor, const void* y, double* sum) const;
 
-  /// Includes a preconditioner on the left.
+  /// *result = this rank's part of x . y.
+  void dot_here(const void* x, const void* y, double* result) const;
+  /// Includes a preconditioner on the left. The dot product is this rank's part.
   void multiply(const SparseProduct& product);
   /// Whether the method itself must call precondition().
   bool has_preconditioner() const { return m_ && side_ == Side::right; }
@@ -69,7 +71,7 @@ class WorkSystem {
   WorkScaling scaling_;
   Preconditioner* m_;
   Side side_;
-  Buffer<std::byte> product_;
+  Buffer<std::byte> product_;  ///< before a preconditioner on the left
   Buffer<double> wide_r_, wide_z_;
 };
 

@@ -175,6 +175,7 @@ std::vector<double> Cycle::measure_gains() {
   Stage& finest = stages_.front();
   const VectorSpace& space = finest.level.space;
   const Buffer<double> squares(space.backend.runtime, 1, "norm");
+  space.communicator.agree();
   const auto norm_of = [&](const Stage& stage, Term x) {
     if (!x.x) return 0.0;
     space.kernels().dot(stage.level.space.extent(work_), x.x, x.x, squares.data());

@@ -70,8 +70,10 @@ std::optional<int> CyclePreconditioner::patience() const {
 
 Cycle& CyclePreconditioner::cycle(Format work) {
   std::optional<Cycle>& slot = work == Format::fp32 ? narrow_ : wide_;
-  if (!slot) slot.emplace(hierarchy_, work, formats_);
-  return *slot;
+  if (slot) return *slot;
+  std::optional<Cycle> fresh;
+  hierarchy_.front().space.communicator.throughout([&] { fresh.emplace(hierarchy_, work, formats_); });
+  return slot.emplace(std::move(*fresh));
 }
 
 bool CyclePreconditioner::stores(Format format) const {

@@ -1,5 +1,7 @@
 #include "solvers/sparse/distributed_matrix.hpp"
 
+#include "api/error.hpp"
+
 namespace mxp {
 
 DistributedPlan::DistributedPlan(Backend& on, Communicator& ranks, const DistributedCsr& csr,
@@ -26,6 +28,7 @@ void DistributedMatrix::refresh(const DistributedCsr& csr, const double* row_sca
   const double* ghost_scale = column_scale ? wide_ghosts_of(*column_scale) : nullptr;
   local_->refresh(csr.local.pattern, {csr.local.values, row_scale, column_scale.value_or(nullptr)});
   if (remote_) remote_->refresh(csr.remote.pattern, {csr.remote.values, row_scale, ghost_scale});
+  plan_.communicator.agree();
 }
 
 void DistributedMatrix::multiply(const SparseProduct& product) {
@@ -43,10 +46,7 @@ void DistributedMatrix::multiply(const SparseProduct& product) {
     if (product.dot) part.dot = dots_.data() + 1;
     remote_->multiply(part);
   }
-  if (!product.dot) return;
-  const std::vector<double> dots = dots_.to_host();
-  const double total = plan_.communicator.sum_of(dots[0] + dots[1]);
-  plan_.backend.runtime.upload(product.dot, &total, sizeof total);
+  if (product.dot) plan_.backend.vectors->combine(1, dots_.data(), 1, nullptr, dots_.data() + 1, product.dot);
 }
 
 void DistributedMatrix::multiply_magnitudes(const double* x, const double* addend, double* y) {
@@ -55,8 +55,13 @@ void DistributedMatrix::multiply_magnitudes(const double* x, const double* adden
   if (remote_) remote_->multiply_magnitudes(ghosts, y, y);
 }
 
+std::string DistributedMatrix::describe() const {
+  return local_->describe() + (plan_.halo ? text("; halo through ", plan_.halo->describe()) : "");
+}
+
 const double* DistributedMatrix::wide_ghosts_of(const double* owned) {
   if (!plan_.halo) return nullptr;
+  plan_.communicator.agree();
   plan_.halo->begin(owned);
   plan_.halo->end(ghosts_.data());
   return ghosts_.data();

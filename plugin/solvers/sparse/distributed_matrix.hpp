@@ -31,14 +31,14 @@ class DistributedMatrix final : public WorkMatrix {
   void refresh(const DistributedCsr& csr, const double* row_scale = nullptr,
                std::optional<const double*> column_scale = std::nullopt);
 
-  /// The dot product is over all ranks.
+  /// The dot product is this rank's part.
   void multiply(const SparseProduct& product) override;
   /// y = addend + |A| |x|, for a matrix that is FP64 throughout.
   void multiply_magnitudes(const double* x, const double* addend, double* y);
 
   bool is_recordable() const override { return !plan_.halo; }
   Size bytes_moved() const { return local_->bytes_moved() + (remote_ ? remote_->bytes_moved() : 0); }
-  std::string describe() const { return local_->describe(); }
+  std::string describe() const;
 
  private:
   const double* wide_ghosts_of(const double* owned);

@@ -1,0 +1,43 @@
+// What moves pieces of dense matrices between layouts, and so between ranks. Every pointer is to back-end or pinned
+// memory, and any piece may be empty. api/dense.hpp explains the working copy W and its scales R and C.
+#pragma once
+
+#include <cstdint>
+
+#include "api/products.hpp"
+
+namespace mxp {
+
+struct Copy {
+  /// Row i of the copy is row from_rows[i] of the source, whose own count of rows is then ignored. Null for i.
+  const std::int32_t* from_rows = nullptr;
+  /// Row i of the source goes to row to_rows[i], likewise. At most one of the two lists is given.
+  const std::int32_t* to_rows = nullptr;
+  bool adds = false;
+};
+
+class PieceKernels {
+ public:
+  /// Stands for a column of zeros, and is below every true exponent.
+  static constexpr std::int32_t no_exponent = -(1 << 20);
+
+  virtual ~PieceKernels() = default;
+
+  /// to = from, or to += from. They do not overlap, and it is quick if both are row-major or both column-major.
+  virtual void copy(MatrixView<const float> from, MatrixView<float> to, const Copy& how = {}) = 0;
+  virtual void copy(MatrixView<const double> from, MatrixView<double> to, const Copy& how = {}) = 0;
+
+  /// For each column of R a, the e that puts its largest magnitude in [2^(e - 1), 2^e). a is finite and column-major.
+  virtual void find_column_exponents(MatrixView<const double> a, const std::int32_t* row_exponents,
+                                     std::int32_t* found) = 0;
+  /// w = (R a C)^T, for a column-major a and a row-major w.
+  virtual void narrow(MatrixView<const double> a, const std::int32_t* row_exponents,
+                      const std::int32_t* column_exponents, MatrixView<float> w) = 0;
+  virtual void narrow(MatrixView<const double> a, const std::int32_t* row_exponents,
+                      const std::int32_t* column_exponents, MatrixView<double> w) = 0;
+
+  virtual void add_to_diagonal(double amount, MatrixView<float> square) = 0;
+  virtual void add_to_diagonal(double amount, MatrixView<double> square) = 0;
+};
+
+}  // namespace mxp

@@ -1,0 +1,53 @@
+// How PETSc spreads a dense system over the ranks: each has a run of the rows, in the ranks' order.
+#pragma once
+
+#include <vector>
+
+#include "api/backend.hpp"
+#include "api/buffer.hpp"
+#include "api/products.hpp"
+#include "parallel/network.hpp"
+
+namespace mxp {
+
+/// Its blocks are column-major and in back-end memory. On one rank it moves nothing and needs no network.
+class RowLayout {
+ public:
+  RowLayout(Backend& backend, Size order) : backend_(backend), starts_{0, order} {}
+  /// `starts` has each rank's first row, and then the order.
+  RowLayout(Backend& backend, std::unique_ptr<Network> network, std::vector<Size> starts);
+
+  Backend& backend() const { return backend_; }
+  /// Null on one rank.
+  Network* network() const { return network_.get(); }
+  Communicator& communicator() const;
+  const std::vector<Size>& starts() const { return starts_; }
+  Size order() const { return starts_.back(); }
+  Size first() const { return starts_[rank_]; }
+  Size size() const { return starts_[rank_ + 1] - first(); }
+  /// This rank's entries of a whole array.
+  template <class T>
+  std::span<const T> own_part(const std::vector<T>& whole) const {
+    return std::span(whole).subspan(first(), size());
+  }
+
+  /// All rows of a block, from each rank's own. Collective; the result lasts until the layout is used again.
+  MatrixView<const double> whole(MatrixView<const double> own);
+  /// Sets each rank's own rows to the sum of the whole blocks that the ranks `fill`. Collective.
+  void sum(const std::function<void(MatrixView<double>)>& fill, MatrixView<double> own);
+
+ private:
+  MatrixView<double> make_room(Size columns);
+  /// Calls move(rows of the whole block, their piece of the message).
+  void for_each_piece(MatrixView<double> whole,
+                      const std::function<void(MatrixView<double>, MatrixView<double>)>& move);
+
+  Backend& backend_;
+  std::unique_ptr<Network> network_;
+  int rank_ = 0;
+  std::vector<Size> starts_;
+  std::vector<int> counts_;
+  Buffer<double> whole_, message_;
+};
+
+}  // namespace mxp
