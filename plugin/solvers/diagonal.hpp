@@ -36,6 +36,7 @@ class ProjectedPreconditioner final : public Preconditioner {
     inner_ ? inner_->apply(r, z) : space_.copy(r, z);
     project_(z);
   }
+  bool is_strong() const override { return inner_ && inner_->is_strong(); }
   bool climb() override { return inner_ && inner_->climb(); }
   std::optional<int> patience() const override { return inner_ ? inner_->patience() : std::nullopt; }
 

@@ -63,10 +63,14 @@ class Preconditioner {
 
   /// z = M r. It need not be exactly linear. A failure leaves z not finite.
   virtual void apply(const double* r, double* z) = 0;
+  /// The same for a method that allows M to round its vectors, and an r of moderate size.
+  virtual void apply_flexibly(const double* r, double* z) { apply(r, z); }
   /// z = factor M r on FP32 vectors, for an r of moderate size. False if it is not offered.
   virtual bool apply_rounded(const float* /*r*/, double /*factor*/, float* /*z*/) { return false; }
-  /// Whether both can be part of a Recording.
+  /// Whether they can be part of a Recording.
   virtual bool is_recordable() const { return false; }
+  /// Whether a few applications should gain a digit, as a multigrid cycle's do.
+  virtual bool is_strong() const { return false; }
 
   /// Rebuilds M in a higher precision. False if there is none left, or the precision was forced.
   virtual bool climb() { return false; }

@@ -88,8 +88,9 @@ LegLimits CorrectedSolver::plan_leg() {
   const double needed = std::min(course_.aim * judge_->target().value_or(0) / norm, margin > 0 ? margin / 2 : 1e-3);
   limits.goal = std::max({needed, pace.depth, course_.is_wary ? 0.1 : 0});
   limits.late_goal = pace.late_depth;
-  limits.late = pace.late;
-  limits.last_step = std::min(steps_left, ladder_->patience().value_or(steps_left));
+  const std::optional<int> patience = ladder_->patience();
+  limits.late = std::min(pace.late, patience.value_or(pace.late));
+  limits.last_step = std::min(steps_left, patience.value_or(steps_left));
   return limits;
 }
 

@@ -24,10 +24,16 @@ KrylovMethod& KrylovLadder::method() {
   return *method_;
 }
 
-/// A preconditioner that is itself impatient goes first, since its next rung costs less than FP64 throughout.
+/// If multigrid is slow, it has left a few smooth modes to CG, which a rounded operator keeps bringing back. The exact
+/// one costs little beside the cycle.
+bool KrylovLadder::widens_early() const {
+  return choice_.kind == KrylovKind::cg && rounded_ && exact_ && m_ && m_->is_strong();
+}
+
+/// Otherwise a preconditioner that is itself impatient goes first, since its next rung costs less than FP64 throughout.
 bool KrylovLadder::climb() {
   const bool can_widen = rounded_ && exact_;
-  const bool has_climbed = m_ && (!can_widen || m_->patience()) && m_->climb();
+  const bool has_climbed = m_ && !widens_early() && (!can_widen || m_->patience()) && m_->climb();
   if (!has_climbed && !can_widen) return false;
   method_.reset();
   if (!has_climbed) rounded_.reset();
@@ -37,6 +43,7 @@ bool KrylovLadder::climb() {
 /// Without rounding a method would end within n steps. And k steps for one digit mean a condition number near k^2,
 /// which FP32 cannot serve beyond a few million.
 std::optional<int> KrylovLadder::patience() const {
+  if (widens_early()) return 6;
   if (m_ && m_->patience()) return m_->patience();
   if (!rounded_ || !exact_) return std::nullopt;
   return static_cast<int>(std::clamp<Size>(choice_.order, 100, 2000));

@@ -35,11 +35,13 @@ class KrylovLadder final : public Ladder {
   bool is_exact() const { return !rounded_; }
 
  private:
+  bool widens_early() const;
+
   KrylovChoice choice_;
   std::unique_ptr<WorkSystem> rounded_, exact_;
   Preconditioner* m_;
-  std::unique_ptr<KrylovMethod>
-      method_;  ///< made at first use, so that a solve that has nothing to do allocates nothing
+  /// Made at first use, so that a solve that has nothing to do allocates nothing.
+  std::unique_ptr<KrylovMethod> method_;
 };
 
 }  // namespace mxp

@@ -47,9 +47,10 @@ void KrylovMethod::add_correction(const double* x, double* sum) {
   system.add_correction(x, factor_, correction(), sum);
 }
 
+/// In FP64, legs only end early to show an impatient preconditioner that they are gaining.
 Pace KrylovMethod::pace() const {
-  if (system.is_exact()) return {};
-  return {.depth = 1e-3, .late_depth = 0.1, .late = 16};
+  if (system.is_exact() && !system.has_impatient_preconditioner()) return {};
+  return {.depth = system.is_exact() ? Pace{}.depth : 1e-3, .late_depth = 0.1, .late = 16};
 }
 
 /// A leg must deliver half of the digits that it claims. One that claims little is only held to a factor of two.

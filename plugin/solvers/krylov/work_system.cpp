@@ -82,7 +82,8 @@ void WorkSystem::multiply(const SparseProduct& product) {
 void WorkSystem::precondition(const void* r, void* z) {
   if (extent_.format == Format::fp64) {
     auto* wide_z = static_cast<double*>(z);
-    m_->apply(static_cast<const double*>(r), wide_z);
+    const auto* wide_r = static_cast<const double*>(r);
+    side_ == Side::right ? m_->apply_flexibly(wide_r, wide_z) : m_->apply(wide_r, wide_z);
     if (scaling_.unit != 1) space_.kernels().scale(space_.size, 1 / scaling_.unit, wide_z, wide_z);
     return;
   }

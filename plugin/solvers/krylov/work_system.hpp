@@ -62,6 +62,7 @@ class WorkSystem {
   void precondition(const void* r, void* z);
   /// On either side.
   bool calls_preconditioner() const { return m_ != nullptr; }
+  bool has_impatient_preconditioner() const { return m_ && m_->patience(); }
 
  private:
   VectorSpace space_;

@@ -13,8 +13,10 @@ class CyclePreconditioner final : public Preconditioner {
   CyclePreconditioner(Hierarchy hierarchy, std::optional<Format> format, Format expected);
 
   void apply(const double* r, double* z) override { cycle(Format::fp64).apply(r, 1, z); }
+  void apply_flexibly(const double* r, double* z) override { narrow_ ? narrow_->apply(r, 1, z) : apply(r, z); }
   bool apply_rounded(const float* r, double factor, float* z) override;
   bool is_recordable() const override { return any_cycle().is_recordable(); }
+  bool is_strong() const override { return hierarchy_.size() > 1; }
   bool climb() override;
   std::optional<int> patience() const override;
 
