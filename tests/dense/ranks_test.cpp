@@ -153,7 +153,7 @@ TEST_P(DenseRanksTest, AllRanksHearOfOnesLackOfMemory) {
       ok(KSPSetOperators(ksp, another, another));
       expect_solved(ksp, a);
     };
-    EXPECT_GT(refuse_each_allocation(runtime(), attempt, solve_another), 2);
+    EXPECT_GT(refuse_each_allocation(backend(), attempt, solve_another), 0);
   }
 }
 

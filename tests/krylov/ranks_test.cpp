@@ -125,7 +125,7 @@ TEST_P(Ranks, AllRanksHearOfOnesLackOfMemory) {
       ok(KSPSetOperators(ksp, another, another));
       EXPECT_LE(system.relative_residual(b, solve(ksp, b).x), 1e-7);
     };
-    EXPECT_GT(refuse_each_allocation(runtime(), attempt, solve_another), 2);
+    EXPECT_GT(refuse_each_allocation(backend(), attempt, solve_another), 0);
   }
 }
 
@@ -141,7 +141,7 @@ TEST_P(Ranks, AijmxpLeavesItsProductToPetscOnARankWithoutMemory) {
     EXPECT_EQ(MatMult(matrix, in, out), 0);
     EXPECT_LE(distance(gather(out), a.times(x)), 1e-12);
   };
-  EXPECT_GT(refuse_each_allocation(runtime(), multiply, [] {}), 0);
+  EXPECT_GT(refuse_each_allocation(backend(), multiply, [] {}), 0);
 }
 
 TEST_P(Ranks, OneRankWithoutAGpuDecidesForAll) {

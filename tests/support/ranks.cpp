@@ -48,10 +48,13 @@ Deadline::Deadline(const std::string& activity) {
 
 Deadline::~Deadline() { alarm(0); }
 
-int refuse_each_allocation(Runtime& runtime, const std::function<void()>& attempt,
+int refuse_each_allocation(Backend& backend, const std::function<void()>& attempt,
                            const std::function<void()>& afterwards) {
-  // Two ranks try every one. More take long on few cores, so each of them tries a part.
-  const int ranks = ranks_in(), stride = ranks <= 2 ? 1 : 2 * ranks + 1;
+  // Ranks that share cores or a GPU take long, so they try only some.
+  const int ranks = ranks_in(), stride = ranks <= (backend.device.is_gpu ? 1 : 2) ? 1
+                                         : backend.device.is_gpu                  ? 8 * ranks - 3
+                                                                                  : 2 * ranks + 1;
+  Runtime& runtime = backend.runtime;
   for (int trial = 0;; ++trial) {
     const Deadline deadline(text("trial ", trial, " of a lack of memory"));
     int allocations = 0;

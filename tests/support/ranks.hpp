@@ -35,7 +35,7 @@ class Deadline {
 /// Runs `attempt` again and again, each time refusing a later one of the back end's allocations on one rank, until it
 /// needs no more. It may throw as ok() does, and then must on all ranks and for that reason. `afterwards` runs after
 /// each attempt, with all the memory that it wants. Returns how many were refused.
-int refuse_each_allocation(Runtime& runtime, const std::function<void()>& attempt,
+int refuse_each_allocation(Backend& backend, const std::function<void()>& attempt,
                            const std::function<void()>& afterwards);
 
 }  // namespace mxp::test

@@ -5,6 +5,7 @@
 
 #include <immintrin.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "sliced/lane_product.hpp"
@@ -53,6 +54,11 @@ class Slices {
     for (int visit = first; visit < last; ++visit) {
       const int number = product.slice_at(visit), top = number * lanes;
       const Slice slice = layout.slices[number];
+      if (slice.is_sorted() && visit + window / lanes <= last && starts_plain_window(product, number)) {
+        multiply_window(product, vectors, number, wide_dots);
+        visit += window / lanes - 1;
+        continue;
+      }
       if (slice.is_sorted() && slice.indexing() == Indexing::table) {
         const PlainFetch<Work> fetch{static_cast<const Work*>(vectors.x)};
         for (int lane = 0; lane < lanes; ++lane) multiply_lane<Precision>(product, number, lane, fetch, dot);
@@ -75,6 +81,29 @@ class Slices {
   }
 
  private:
+  /// Whether a window starts here whose lanes are all its rows, and whose slices all gather.
+  static bool starts_plain_window(const Product& product, int number) {
+    const Layout& layout = product.layout;
+    const int top = number * lanes;
+    if (top % window != 0 || top + window > layout.rows || product.chosen || layout.long_row_count > 0) return false;
+    return std::none_of(layout.slices + number, layout.slices + number + window / lanes,
+                        [](Slice slice) { return slice.indexing() == Indexing::table; });
+  }
+
+  /// Puts a sorted window's sums back in the rows' order, so that they too are finished in whole registers.
+  MXP_X86_TARGET static MXP_INLINE void multiply_window(const Product& product, const Operands& vectors, int first,
+                                                        typename Register::Doubles& dots) {
+    const int top = first * lanes;
+    Work in_order[window];
+    for (int position = 0; position < window; position += lanes) {
+      const Sums sums = sum_slice(product, first + position / lanes);
+      for (int lane = 0; lane < lanes; ++lane) in_order[product.layout.order[top + position + lane]] = sums.lane[lane];
+    }
+    for (int row = 0; row < window; row += width) {
+      Epilogue<Register>(vectors, top + row).finish(vectors, top + row, Simd::load(in_order + row), dots);
+    }
+  }
+
   MXP_X86_TARGET static MXP_INLINE Sums sum_slice(const Product& product, int number) {
     const Layout& layout = product.layout;
     const Slice slice = layout.slices[number];
@@ -85,6 +114,13 @@ class Slices {
                                                      : sum_by_gather<std::int32_t>(layout, number, values, x);
     for (Reals& sum : sums.packed) sum *= scale_of<Precision>(product, number);
     return sums;
+  }
+
+  /// GCC clears a whole array with a string instruction, which takes longer than a short row does.
+  template <int count, class Vector>
+  MXP_X86_TARGET static MXP_INLINE void clear(Vector* vectors) {
+    MXP_UNROLL
+    for (int r = 0; r < count; ++r) vectors[r] = Vector{};
   }
 
   /// One core cannot keep enough loads in flight by itself.
@@ -101,7 +137,8 @@ class Slices {
     const std::uint8_t* patterns = layout.patterns + number * lanes;
     const __m256i names = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(patterns));
     const int steps = layout.slices[number].steps();
-    Sums sums{};
+    Sums sums;
+    clear<registers>(sums.packed);
     for (std::uint32_t waiting = ~0U; waiting != 0;) {
       const int first = __builtin_ctz(waiting), pattern = patterns[first];
       const std::uint32_t alike = _mm256_movemask_epi8(_mm256_cmpeq_epi8(names, _mm256_set1_epi8(pattern)));
@@ -123,8 +160,10 @@ class Slices {
   template <int count>
   MXP_X86_TARGET static MXP_INLINE void add_pass(Reals* totals, std::uint32_t chosen, const Stored* values,
                                                  const Work* x, const std::int32_t* offsets, int steps) {
-    Reals sums[count] = {};
+    Reals sums[count];
+    clear<count>(sums);
     typename Simd::Mask masks[count];
+    MXP_UNROLL
     for (int r = 0; r < count; ++r) masks[r] = Simd::mask(chosen >> r * width);
     for (int step = 0; step < steps; ++step, values += lanes) {
       if (count > 1) prefetch_beyond(values);
@@ -134,6 +173,7 @@ class Slices {
                                      Simd::load(x + offsets[step] + r * width, masks[r]), sums[r]);
       }
     }
+    MXP_UNROLL
     for (int r = 0; r < count; ++r) totals[r] += sums[r];
   }
 
@@ -144,9 +184,12 @@ class Slices {
     const auto* stored = reinterpret_cast<const Index*>(layout.indices + indices.first_unit);
     const int breadth = count_bits(indices.leaders), steps = layout.slices[number].steps();
     const bool is_shared = breadth < lanes;
-    Reals sums[registers] = {};
-    Ints columns[registers], sources[registers] = {};
+    Reals sums[registers];
+    Ints columns[registers], sources[registers];
+    clear<registers>(sums);
+    clear<registers>(sources);
     int first_leader[registers];
+    MXP_UNROLL
     for (int r = 0; r < registers; ++r) {
       columns[r] = Ints{} + indices.origin;
       first_leader[r] = leader_of(indices.leaders, r * width);
