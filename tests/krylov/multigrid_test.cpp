@@ -262,6 +262,21 @@ TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {
   EXPECT_NEAR(solve(make_solver(matrix, "mxpcg", "mxpamg", deep), load).iterations, with_coordinates.iterations, 2);
 }
 
+TEST_P(Multigrid, ASlowCycleGetsCgTheExactOperatorAndAFastOneDoesNot) {
+  const SparseRows strip = truss(60, 6);
+  const Entries load = strip.times(random_entries(strip.size(), 4));
+  const Scoped<Mat> matrix = make_mat(strip, nullptr, 2);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep);
+  const Solved slow = solve(ksp, load);
+  expect_solved(strip, load, slow);
+  EXPECT_STREQ(slow.info.format, "fp64");
+  EXPECT_THAT(view_of(ksp), HasSubstr("fp32 sums"));
+  const Solved native = solve(make_solver(matrix, "cg", "mxpamg", deep + "-ksp_norm_type unpreconditioned"), load);
+  EXPECT_LE(slow.iterations, 1.25 * native.iterations);
+
+  EXPECT_STREQ(solve(a, b, "mxpcg", "mxpamg", deep).info.format, "fp32");
+}
+
 TEST_P(Multigrid, NewValuesKeepTheAggregatesAndANewPatternDoesNot) {
   const Scoped<Mat> matrix = make_mat(a);
   const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep);

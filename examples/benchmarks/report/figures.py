@@ -1,18 +1,18 @@
 """Each figure of docs/performance.md: what to run, and how to show it."""
 
-import os
-
 import plots
 import tables
-from runs import Figure, Run
+from runs import CORES, Figure, Run
 
-CORES = len(os.sched_getaffinity(0))
 SOLVE = "petscmxp-solve -ksp_max_it 20000"
 ON_GPU = f"{SOLVE} -mat_type aijcusparse"
 FORMATS = "fp32 fp16x2 tf32 fp16 bf16 mxint8 e4m3 e5m2 mxfp8 mxfp6_e2m3 mxfp6_e3m2 mxfp4".split()
 FORCED = "; ".join(f"mxpir mxplu -pc_mxp_format {name}" for name in FORMATS)
 ELASTICITY = ("bench_elasticity -ne 59 -alpha 1e-3 -use_mat_nearnullspace -mat_type aijcusparse -ksp_rtol 1e-10 "
               "-ksp_norm_type unpreconditioned -ksp_converged_reason -log_stages -log_view -matptap_backend_cpu")
+ON_CPU = f"{SOLVE} -mxp_backend host"
+# The fastest of blocks from 32 to 256, on either grid of two ranks.
+SCALAPACK = "-mat_scalapack_block_sizes 128,128 -mat_scalapack_grid_height 1"
 
 FIGURES = [
     Figure("dense", [
@@ -55,23 +55,49 @@ FIGURES = [
             + ",".join(f"diffusion7:{m}" for m in (32, 64, 128, 256))),
     ], tables.times, plots.growth),
     Figure("cpu-dense", [
-        Run(f"{SOLVE} -mxp_backend host -compare -repeat 3 -problem gauss:512,gauss:4096,gauss:8192,dominant:4096 "
+        Run(f"{ON_CPU} -compare -repeat 3 -problem gauss:512,gauss:4096,gauss:8192,dominant:4096 "
             "-solvers 'mxpir mxplu'"),
-        Run(f"{SOLVE} -mxp_backend host -compare -repeat 3 -problem matern:4096,matern:8192 "
+        Run(f"{ON_CPU} -compare -repeat 3 -problem matern:4096,matern:8192 "
             "-solvers 'mxpir mxpcholesky'"),
     ], tables.twins),
     Figure("cpu-spmv", [Run("bench_spmv_cpu")], tables.cpu_spmv),
     Figure("cpu-krylov", [
-        Run(f"{SOLVE} -mxp_backend host -compare -problem {problem} -solvers '{solvers}'", ranks)
+        Run(f"{ON_CPU} -compare -problem {problem} -solvers '{solvers}'", ranks)
         for problem, solvers in (("diffusion7:128", "mxpcg jacobi"),
                                  ("convection:96", "mxpgmres jacobi; mxpbcgs jacobi"))
         for ranks in (1, 2)
     ], tables.twins),
     Figure("cpu-multigrid", [
-        Run(f"{SOLVE} -mxp_backend host -problem diffusion7:100,diffusion27:72 "
+        Run(f"{ON_CPU} -problem diffusion7:100,diffusion27:72 "
             "-solvers 'cg gamg; cg hypre -pc_hypre_boomeramg_strong_threshold 0.5; mxpcg mxpgamg; mxpcg mxpamg'", ranks)
         for ranks in (1, 2)
     ], tables.multigrid),
+    Figure("cpu-scalapack", [
+        Run(f"{ON_CPU} -compare -warm_up false -repeat 3 -problem {problem} -solvers 'mxpir {pc}' {SCALAPACK}", ranks)
+        for problem, pc in (("gauss:8192", "mxplu"), ("matern:8192", "mxpcholesky")) for ranks in (1, 2)
+    ], tables.dense_ranks),
+    Figure("cpu-many-dense", [
+        run for cores in (4, 16) for problem, pc in (("gauss:16384", "lu"), ("matern:16384", "cholesky")) for run in (
+            Run(f"{ON_CPU} -warm_up false -problem {problem} -solvers 'preonly {pc}'", blas_threads=cores),
+            Run(f"{ON_CPU} -warm_up false -problem {problem} -solvers 'mxpir mxp{pc}'", cores))
+    ], tables.dense_ranks, cores=16),
+    Figure("cpu-many-sparse", [
+        Run(f"{ON_CPU} -compare -warm_up false -problem {problem} -solvers '{solvers}'", ranks)
+        for problem, solvers in (("diffusion7:160", "mxpcg jacobi; mxpcg mxpamg"), ("convection:128", "mxpbcgs jacobi"))
+        for ranks in (4, 16)
+    ], tables.twins, cores=16),
+    Figure("cpu-sparse-traffic", [
+        Run(f"{ON_CPU} -compare -warm_up false -problem diffusion7:64 "
+            "-solvers 'mxpcg jacobi; mxpbcgs jacobi; mxpgmres jacobi; mxpcg mxpamg'", 4),
+    ], tables.sparse_traffic),
+    Figure("cpu-dense-traffic", [
+        Run(f"{ON_CPU} -warm_up false -problem {problem}:4096 -solvers 'mxpir {pc} -pc_mxp_format {name} "
+            f"-pc_mxp_grid_rows {rows} -pc_mxp_grid_block 128'", ranks)
+        for problem, pc, name, rows, ranks in (
+            ("gauss", "mxplu", "fp32", 1, 2), ("gauss", "mxplu", "fp32", 1, 4), ("gauss", "mxplu", "fp32", 1, 8),
+            ("gauss", "mxplu", "fp32", 2, 8), ("bie", "mxplu", "fp16", 1, 8), ("bie", "mxplu", "e4m3", 1, 8),
+            ("matern", "mxpcholesky", "fp32", 1, 8))
+    ], tables.dense_traffic),
     Figure("cpu-matrices", [
         Run("petscmxp-solve -mxp_backend host -f $PETSCMXP_MATRICES -compare "
             "-solvers 'mxpcg jacobi; mxpgmres jacobi; mxpbcgs jacobi; mxpcg mxpamg'", may_fail=True),

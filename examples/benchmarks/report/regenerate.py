@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from figures import FIGURES
-from runs import Figure, Measurement, Run
+from runs import CORES, Figure, Measurement, Run
 
 ROOT = Path(__file__).resolve().parents[3]
 PAGE = ROOT / "docs" / "performance.md"
@@ -28,9 +28,15 @@ def find_gpu() -> str:
     return output_of(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]).partition("\n")[0]
 
 
+def lack_for(figure: Figure) -> str:
+    if figure.needs_gpu and not find_gpu():
+        return "a GPU"
+    return f"{figure.cores} cores" if CORES < figure.cores else ""
+
+
 def describe_machine(figure: Figure, build: Path) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    cpu = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else 'an unnamed CPU'}"
+    cpu = f"{CORES} cores of {model[1] if model else 'an unnamed CPU'}"
     petsc = output_of([str(build / "bin" / "petscmxp-config"), "--petsc"]).partition(" ")[0]
     return ", ".join([find_gpu()] * figure.needs_gpu + [cpu, f"PETSc {petsc}"])
 
@@ -101,8 +107,8 @@ def main() -> int:
         print(figure.name, flush=True)
         if options.only == "list":
             print("".join(f"    {run}\n" for run in figure.runs), end="")
-        elif figure.needs_gpu and options.only != "render" and not options.names and not find_gpu():
-            print("    left as it is, since there is no GPU")
+        elif options.only != "render" and not options.names and (lack := lack_for(figure)):
+            print(f"    left as it is, since it needs {lack}")
         else:
             try:
                 folder.mkdir(parents=True, exist_ok=True)

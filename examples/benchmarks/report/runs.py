@@ -1,7 +1,10 @@
 """What a figure is made of."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, Callable, Optional
+
+CORES = len(os.sched_getaffinity(0))
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Figure:
     runs: list[Run]
     table: Callable[[Measurement], str]
     plot: Optional[Callable[[Measurement], str]] = None
+    cores: int = 1  # the fewest on which its timings mean something
 
     @property
     def needs_gpu(self) -> bool:

@@ -147,6 +147,44 @@ def times(measured: Measurement) -> str:
                  for system in measured.systems for trial in system["trials"])
 
 
+def dense_ranks(measured: Measurement) -> str:
+    """Trials alternate between native PETSc and the plugin, whether or not they come from one run."""
+    trials = [(system, trial) for system in measured.systems for trial in system["trials"]]
+    return table({
+        "Problem": f"`{system['system']}`", "Ranks": system["ranks"], "Solver": f"`{plugin['solver']}`",
+        "Native, s": rounded(seconds(native)), "Plugin, s": rounded(seconds(plugin)),
+        "Ratio": f"**{seconds(native) / seconds(plugin):.2f}**", "Residual": f"{plugin['residual']:.0e}",
+        "MB a rank": rounded(plugin["host_bytes"] / system["ranks"] / 1e6),
+    } for (_, native), (system, plugin) in zip(trials[::2], trials[1::2]))
+
+
+def traffic(trial: dict[str, Any], phase: str, steps: float, unit: str) -> Row:
+    return {f"Messages {unit}": rounded(trial[f"{phase}_messages"] / steps),
+            f"kB {unit}": rounded(trial[f"{phase}_bytes"] / steps / 1e3)}
+
+
+def sparse_traffic(measured: Measurement) -> str:
+    return table({"Solver": f"`{trial['solver']}`", "Iterations": trial["iterations"],
+                  **traffic(trial, "solve", trial["iterations"], "an iteration"),
+                  "Reductions an iteration": rounded(trial["solve_collectives"] / trial["iterations"])}
+                 for system in measured.systems for trial in system["trials"])
+
+
+def dense_traffic(measured: Measurement) -> str:
+    rows: list[Row] = []
+    for system in measured.systems:
+        trial = system["trials"][0]
+        _, pc, *words = trial["solver"].split()
+        options = dict(zip(words[::2], words[1::2]))
+        height = int(options["-pc_mxp_grid_rows"])
+        rows.append({"Solver": f"`{pc}`", "Format": f"`{options['-pc_mxp_format']}`",
+                     "Grid": f"{height} x {system['ranks'] // height}",
+                     **traffic(trial, "set_up", system["rows"] / int(options["-pc_mxp_grid_block"]), "a panel"),
+                     **traffic(trial, "solve", trial["iterations"], "an iteration"),
+                     "Collectives an iteration": rounded(trial["solve_collectives"] / trial["iterations"])})
+    return table(rows)
+
+
 def matrices(measured: Measurement) -> str:
     def cell(trial: dict[str, Any]) -> str:
         marks = {"converged": "", "floor": "f", "near": "n", "INACCURATE": "!"}
