@@ -18,7 +18,7 @@ struct DenseEntries {
   DenseKind kind;
   std::int64_t n;
   Random random;
-  const double* table;  ///< DenseProblem::table(), in the memory of whoever calls
+  const double* table;  ///< the O(n) numbers that the entries are made from, in the memory of whoever calls
 
   MXP_INLINE double operator()(std::int64_t i, std::int64_t j) const {
     switch (kind) {
@@ -58,10 +58,8 @@ class DenseProblem {
   std::int64_t size() const { return n_; }
   bool is_positive_definite() const { return kind_ == DenseKind::matern; }
 
-  /// The O(n) numbers that the entries are made from; it may be empty.
-  const std::vector<double>& table() const { return table_; }
   DenseEntries entries() const { return entries(table_.data()); }
-  /// For a kernel, given a copy of table() on the device.
+  /// For a kernel, given a copy of the table on the device.
   DenseEntries entries(const double* table) const { return {kind_, n_, Random(seed_, Random::entries), table}; }
 
   /// Writes rows [first, last) in column-major order, with all cores.

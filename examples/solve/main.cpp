@@ -63,7 +63,7 @@ void run_solvers(Contest& contest, const System& system, const Request& request)
 }
 
 Contest hold_contest(const Source& source, const Request& request) {
-  Contest contest{source.name()};
+  Contest contest{.name = source.name(), .requested_type = source.matrix_type};
   std::optional<System> system;
   show_progress(text(source.file.empty() ? "making " : "reading ", contest.name, " ..."));
   contest.error = failure_of([&] { system.emplace(source); });

@@ -15,7 +15,7 @@ PetscErrorCode keep_message(MPI_Comm, int, const char*, const char*, PetscErrorC
   return code;
 }
 
-/// Whether every rank gets here within a few seconds.
+/// Whether every rank gets here within half a minute.
 bool all_ranks_arrive(MPI_Comm comm) {
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibarrier(comm, &request);

@@ -27,13 +27,14 @@ std::string plugin_path() {
   return std::filesystem::weakly_canonical(library.dli_fname);
 }
 
-std::string options_to_paste(const Trial& trial) {
+std::string options_to_paste(const Contest& contest, const Trial& trial) {
   Options options = trial.options;
   options.erase("-ksp_type");
   options.erase("-pc_type");
+  if (!contest.requested_type.empty()) options["-mat_type"] = contest.requested_type;
   if (trial.solver.ksp != "preonly") options.emplace("-ksp_rtol", text(trial.tolerance));
   return text(trial.solver.uses_plugin() ? "-dll_append " + plugin_path() + ' ' : "", "-ksp_type ", trial.solver.ksp,
-              " -pc_type ", trial.solver.pc, command_line(options));
+              " -pc_type ", trial.options.at("-pc_type").value_or(""), command_line(options));
 }
 
 double median(std::vector<double> values) {
@@ -120,7 +121,7 @@ std::string verdict(const Contest& contest) {
       lines += ".\nThat is a GPU against a CPU; with a CUDA PETSc, -mat_type puts both on the GPU";
     }
   }
-  return text(lines, ".\nOptions: ", options_to_paste(*winner), '\n');
+  return text(lines, ".\nOptions: ", options_to_paste(contest, *winner), '\n');
 }
 
 std::string summary(const std::vector<Contest>& contests) {

@@ -1,7 +1,7 @@
 // The results as text: tables for people, JSON for programs, and a plot.
 #pragma once
 
-#include "solve/trial.hpp"
+#include "solve/contest.hpp"
 
 namespace mxp::tool {
 

@@ -25,13 +25,17 @@ Owned<Mat> for_scalapack(Mat dense) {
   return dealt;
 }
 
-Owned<KSP> create_ksp(const System& system) {
-  Owned<KSP> ksp;
-  call(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
+void set_operators(KSP ksp, const System& system) {
   auto factored = Owned<Mat>::share(system.matrix());
   if (find_option("-pc_factor_in_place")) call(MatDuplicate(system.matrix(), MAT_COPY_VALUES, factored.out()));
   if (find_option("-pc_factor_mat_solver_type") == "scalapack") factored = for_scalapack(system.matrix());
   call(KSPSetOperators(ksp, system.matrix(), factored));
+}
+
+Owned<KSP> create_ksp(const System& system) {
+  Owned<KSP> ksp;
+  call(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
+  set_operators(ksp, system);
   call(KSPSetTolerances(ksp, default_tolerance, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
   call(KSPSetFromOptions(ksp));
   return ksp;
@@ -107,11 +111,11 @@ void solve_and_touch(KSP ksp, const System& system, Vec x) {
   call(KSPSolve(ksp, system.right_hand_side(), x));
   call(VecZeroEntries(x));
   for (int flip = 0; flip < 2; ++flip) call(MatScale(system.matrix(), -1));
-  call(KSPSetOperators(ksp, system.matrix(), system.matrix()));
+  set_operators(ksp, system);
 }
 
 Trial timed_solve(const Solver& solver, const System& system, Vec x, const Request& request) {
-  Trial trial{solver, solver.options(system)};
+  Trial trial{solver};
   call(VecZeroEntries(x));
   const Footprint before = footprint();
   const Owned<KSP> ksp = create_ksp(system);
@@ -152,8 +156,10 @@ void warn_of_unused(const Solver& solver) {
 
 Trial run_trial(const Solver& solver, const System& system, const Request& request) {
   std::vector<Trial> repeats;
+  Options options;
   const std::string failure = failure_of([&] {
-    const OptionOverlay overlay(solver.options(system));
+    options = solver.options(system);
+    const OptionOverlay overlay(options);
     Owned<Vec> x;
     call(VecDuplicate(system.right_hand_side(), x.out()));
     if (request.warm_up) warm_up(system, x);
@@ -162,28 +168,9 @@ Trial run_trial(const Solver& solver, const System& system, const Request& reque
   });
   if (!failure.empty()) return {.solver = solver, .reason = failure};
   std::sort(repeats.begin(), repeats.end(), [](const Trial& a, const Trial& b) { return a.seconds() < b.seconds(); });
-  return repeats[repeats.size() / 2];
-}
-
-const Trial* Contest::twin_of(const Trial& trial) const {
-  const auto is_twin = [&](const Trial& other) { return other.solver == trial.solver.twin(); };
-  const auto twin = std::find_if(trials.begin(), trials.end(), is_twin);
-  return trial.solver.uses_plugin() && twin != trials.end() ? &*twin : nullptr;
-}
-
-std::optional<double> Contest::ratio_of(const Trial& trial) const {
-  const Trial* twin = twin_of(trial);
-  if (!twin || !twin->claims_convergence() || !trial.claims_convergence()) return std::nullopt;
-  return twin->seconds() / trial.seconds();
-}
-
-const Trial* Contest::fastest(std::optional<bool> uses_plugin) const {
-  const Trial* best = nullptr;
-  for (const Trial& trial : trials) {
-    const bool competes = trial.is_accurate() && (!uses_plugin || *uses_plugin == trial.solver.uses_plugin());
-    if (competes && (!best || trial.seconds() < best->seconds())) best = &trial;
-  }
-  return best;
+  Trial& median = repeats[repeats.size() / 2];
+  median.options = options;
+  return median;
 }
 
 }  // namespace mxp::tool

@@ -35,22 +35,6 @@ struct Trial {
   bool is_accurate() const { return outcome <= Outcome::near; }
 };
 
-/// Every trial on one system.
-struct Contest {
-  std::string name;
-  Traits traits;
-  std::string matrix_type;
-  std::vector<Trial> trials;
-  std::string error;  ///< why the system could not be made
-
-  /// Null for a native solver, or if its twin did not run.
-  const Trial* twin_of(const Trial& trial) const;
-  /// The twin's time over the trial's own, set-up counted, if both claim to converge.
-  std::optional<double> ratio_of(const Trial& trial) const;
-  /// Among the accurate trials, all or only the plugin's or the native ones. It may be null.
-  const Trial* fastest(std::optional<bool> uses_plugin = std::nullopt) const;
-};
-
 /// Collective. Of several repeats, it returns the one with the median time.
 Trial run_trial(const Solver& solver, const System& system, const Request& request);
 

@@ -45,7 +45,7 @@ class MultigridKernels {
   /// is 0, the 1 that PETSc's Jacobi gives it.
   virtual void invert_diagonal(const DistributedCsr& a, bool sums_rows, double negligible, double* inverse) = 0;
 
-  /// Node i depends on node j if the norm of their block, scaled by the diagonal on both sides, is at least `threshold`
+  /// Node i depends on node j if the norm of their block, scaled by the diagonal on both sides, is over `threshold`
   /// times that of i's strongest. Only the local block gives edges.
   virtual StrengthGraph find_strong(const DistributedCsr& a, int node_size, const double* inverse_diagonal,
                                     double threshold) = 0;

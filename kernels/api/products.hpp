@@ -39,13 +39,16 @@ enum class Scaling {
   uniform,  ///< one scale for each operand
 };
 
+/// How far below the diagonal a product of the upper triangle may run.
+inline constexpr int upper_only_band = 2048;
+
 struct ProductRequest {
   Format format = Format::fp32;
   Scaling scaling = Scaling::automatic;
   bool may_fall_back = false;  ///< to FP32, where the device lacks the format
   float bound_a = 0;           ///< a known bound on |a_ij|, which saves a uniform scale its pass; 0 for none
   float bound_b = 0;
-  bool upper_only = false;  ///< of a square C; entries below the diagonal may be updated or not
+  bool upper_only = false;  ///< of a square C; entries below the diagonal may be updated, up to upper_only_band
 };
 
 /// What ran.

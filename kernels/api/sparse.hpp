@@ -19,7 +19,6 @@ struct CsrPattern {
   Size entries = 0;
   const std::int32_t* row_offsets = nullptr;
   const std::int32_t* column_indices = nullptr;
-  int block_size = 1;  ///< for preconditioners; the conversion finds blocks by itself
 };
 
 /// The matrix diag(row_scale) A diag(column_scale). A null scale is the identity. Equal scales keep symmetry exactly.

@@ -69,7 +69,7 @@ class VectorKernels {
   /// Hashes of the bits and their order, which tell whether an array has changed. They wait for the result.
   virtual std::uint64_t fingerprint(Size size, const std::int32_t* x) = 0;
   virtual std::uint64_t fingerprint(Size size, const double* x) = 0;
-  /// *result = x . y over all ranks, summed in FP64.
+  /// *result = x . y over all ranks, summed a few products at a time in their format, and then in FP64.
   virtual void dot(const Extent& extent, const void* x, const void* y, double* result) = 0;
 
   void scale(Size size, double factor, Input x, Output y) { combine(size, nullptr, factor, nullptr, x, y); }

@@ -45,7 +45,7 @@ ProductPlan choose_on_host(const Device& device, const Settings& settings, const
 const char* cublaslt_obstacle(const Device& device, const ProductProblem& problem) {
   const Packing& packing = problem.packing;
   if (packing.inner == InnerScale::tile) return "cuBLASLt has no 32 x 32 scales";
-  if (packing.inner == InnerScale::block) return "cuBLASLt has no MX scales before Blackwell";
+  if (packing.inner == InnerScale::block) return "MX scales take the plugin's own kernels";
   if (packing.from_fp64 || problem.writes_fp64) return "cuBLASLt cannot scale to FP64's range";
   if (packing.format == Format::e5m2) return "cuBLASLt does not multiply E5M2 by E5M2";
   if (packing.outer == OuterScale::line && !(packing.format == Format::e4m3 && device.capability == 90)) {

@@ -12,7 +12,7 @@ namespace mxp {
 /// A stored number: Fp16(x) rounds, and float(h) is exact. It has no arithmetic of its own.
 ///
 /// Rounding is to nearest with ties to even, through the subnormals, and finite values saturate. NaN stays NaN, and an
-/// infinity stays one or becomes NaN. Elements without a NaN live in MX blocks, whose scale carries it (block.hpp).
+/// infinity stays one or becomes NaN. Elements without a NaN live in MX blocks, whose scale carries it.
 template <Element element>
 struct Number {
   static constexpr int width = encoding_of(element).bits;
@@ -145,7 +145,6 @@ struct Number {
   }
 };
 
-using Tf32 = Number<Element::tf32>;
 using Fp16 = Number<Element::fp16>;
 using Bf16 = Number<Element::bf16>;
 using E4m3 = Number<Element::e4m3>;
@@ -162,7 +161,6 @@ struct alignas(4) Fp16x2 {
 
   Fp16x2() = default;
   MXP_INLINE explicit Fp16x2(float x) : high(x), low(is_finite(x) ? x - high : 0.0F) {}
-  MXP_INLINE explicit Fp16x2(double x) : Fp16x2(round_to_odd(x)) {}
   MXP_INLINE operator float() const { return static_cast<float>(high) + static_cast<float>(low); }
 };
 

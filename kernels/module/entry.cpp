@@ -29,12 +29,13 @@ void bind_kernels(Backend& backend) {
 
 struct State {
   Platform platform;
+  decltype(Process::find_blas) find_blas;
   std::list<Backend> backends;
 };
 
 Backend& open(const Process& process, const Settings& settings) {
   // Never destroyed: an application may free its solvers in its own exit handlers, in any order.
-  static State& state = *new State{start_platform(process), {}};
+  static State& state = *new State{start_platform(process), process.find_blas, {}};
 
   const auto known = std::find_if(state.backends.begin(), state.backends.end(),
                                   [&](const Backend& backend) { return backend.settings == settings; });
@@ -43,7 +44,7 @@ Backend& open(const Process& process, const Settings& settings) {
   Device device = state.platform.device;
   if (settings.max_capability > 0) device.capability = std::min(device.capability, settings.max_capability);
   device.vector_unit = std::min(device.vector_unit, settings.max_vector_unit);
-  std::list<Backend> fresh{{device, settings, *state.platform.runtime, process.find_blas}};
+  std::list<Backend> fresh{{device, settings, *state.platform.runtime, state.find_blas}};
   bind_kernels(fresh.front());
   state.backends.splice(state.backends.end(), fresh);
   return state.backends.back();

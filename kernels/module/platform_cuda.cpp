@@ -1,5 +1,6 @@
 #ifdef MXP_WITH_CUDA
 #include "api/error.hpp"
+#include "cuda/device.hpp"
 #include "cuda/runtime.hpp"
 #include "module/platform.hpp"
 #include "portable/lifetime.hpp"

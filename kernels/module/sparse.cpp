@@ -4,6 +4,7 @@
 
 #include "api/error.hpp"
 #include "dispatch/sparse.hpp"
+#include "portable/lifetime.hpp"
 #include "portable/sparse/conversion.hpp"
 #include "portable/sparse/multiply.hpp"
 

@@ -17,16 +17,15 @@ inline constexpr bool on_gpu = !Kokkos::SpaceAccessibility<Space, Kokkos::HostSp
 /// The execution space instance that queues its work on the stream.
 const Space& space(Stream stream);
 
-/// The indices 0 to size - 1. The hint keeps the functor in the launch's arguments, so that it can be recorded.
-inline auto range(Stream stream, Size size) {
-  return Kokkos::Experimental::require(Kokkos::RangePolicy<Space, Kokkos::IndexType<Size>>(space(stream), 0, size),
-                                       Kokkos::Experimental::WorkItemProperty::HintLightWeight);
+/// The hint keeps the functor in the launch's arguments, so that the launch can be recorded.
+template <class Policy>
+auto recordable(const Policy& policy) {
+  return Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight);
 }
 
-/// A reduction's target in back-end memory, which spares the reduction a wait.
-template <class T>
-auto result_at(T* value) {
-  return Kokkos::View<T, Space::memory_space, Kokkos::MemoryUnmanaged>(value);
+/// The indices 0 to size - 1.
+inline auto range(Stream stream, Size size) {
+  return recordable(Kokkos::RangePolicy<Space, Kokkos::IndexType<Size>>(space(stream), 0, size));
 }
 
 }  // namespace mxp::portable

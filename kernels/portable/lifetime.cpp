@@ -45,7 +45,10 @@ int start_kokkos(int threads, int device) {
   return Kokkos::DefaultHostExecutionSpace().concurrency();
 }
 
-void forget(Stream stream) { instances().erase(stream.native); }
+void on_host_threads(int count, const std::function<void(int)>& work) {
+  Kokkos::parallel_for("host threads", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, count),
+                       [&](int i) { work(i); });
+}
 
 const Space& space(Stream stream) {
   auto found = instances().find(stream.native);

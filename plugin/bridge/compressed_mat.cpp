@@ -52,11 +52,9 @@ SparseOperator& CompressedMat::follow(Mat matrix, bool transposed,
 
 Mat CompressedMat::as_aij(Mat matrix, bool transposed) {
   if (is_aij(matrix) && !transposed) return matrix;
-  if (converted_ && converted_from_ == MatStamp(matrix) && converted_is_transpose_ == transposed) return converted_;
-
-  converted_.reset();
-  converted_ = to_aij(matrix, transposed);
-  converted_from_ = MatStamp(matrix);
+  Owned<Mat> kept = std::move(converted_);
+  if (witness_.has_changed(matrix) || converted_is_transpose_ != transposed) kept.reset();
+  converted_ = kept ? std::move(kept) : to_aij(matrix, transposed);
   converted_is_transpose_ = transposed;
   return converted_;
 }

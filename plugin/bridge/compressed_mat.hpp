@@ -17,7 +17,7 @@ class CompressedMat {
 
   /// Brings the exact copy up to date, then calls `also` while the matrix's arrays are open. Collective.
   ///
-  /// Changes are found by hashing the arrays, at the cost of about one product. PETSc's state counters miss writes
+  /// Changes are found from the entries, at the cost of about one product. PETSc's state counters miss writes
   /// through a pointer that the application has kept, and a stale copy would vouch for a wrong answer.
   SparseOperator& follow(Mat matrix, bool transposed,
                          const std::function<void(SparseOperator&, const DistributedCsr&)>& also = {});
@@ -27,7 +27,7 @@ class CompressedMat {
 
   VectorSpace space_;
   Owned<Mat> converted_;
-  MatStamp converted_from_;
+  MatWitness witness_;  ///< of the matrix that was converted
   bool converted_is_transpose_ = false;
 
   MatSource source_;

@@ -5,6 +5,7 @@
 #include "bridge/errors.hpp"
 #include "bridge/logging.hpp"
 #include "bridge/placement.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/streams.hpp"
 
 #if MXP_PETSC_SHARES_DEVICE_DATA && !defined(PETSC_USE_64BIT_INDICES)
@@ -16,12 +17,6 @@
 namespace mxp::bridge {
 namespace {
 
-bool has_base_type(Mat matrix, const char* type) {
-  PetscBool same = PETSC_FALSE;
-  call(PetscObjectBaseTypeCompare(object(matrix), type, &same));
-  return same;
-}
-
 std::int32_t narrow(Size count, const char* what) {
   constexpr Size most = std::numeric_limits<std::int32_t>::max();
   if (count <= most) return static_cast<std::int32_t>(count);
@@ -31,12 +26,11 @@ std::int32_t narrow(Size count, const char* what) {
 
 }  // namespace
 
-bool is_aij(Mat matrix) { return has_base_type(matrix, MATSEQAIJ) || has_base_type(matrix, MATMPIAIJ); }
+bool is_aij(Mat matrix) { return has_base_type(matrix, MATSEQAIJ, MATMPIAIJ); }
 
 const char* lacks_entries(Mat matrix) {
-  PetscBool is_sparse = PETSC_FALSE;
-  call(PetscObjectBaseTypeCompareAny(object(matrix), &is_sparse, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ,
-                                     MATSEQSBAIJ, MATMPISBAIJ, MATSEQSELL, MATMPISELL, ""));
+  const bool is_sparse = has_base_type(matrix, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
+                                       MATSEQSELL, MATMPISELL);
   return is_sparse ? nullptr : "the matrix is not AIJ, BAIJ, SBAIJ or SELL";
 }
 
@@ -66,9 +60,6 @@ CsrAccess::CsrAccess(Backend& backend, Mat aij) {
     if (remote_.block.pattern.entries == 0) remote_.block.pattern.columns = 0;
     ghost_columns_ = {columns, static_cast<std::size_t>(remote_.block.pattern.columns)};
   }
-  PetscInt row_block = 1, column_block = 1;
-  call(MatGetBlockSizes(aij, &row_block, &column_block));
-  if (row_block == column_block) local_.block.pattern.block_size = static_cast<int>(row_block);
 }
 
 void CsrAccess::Block::open(Backend& backend, Mat matrix) {

@@ -1,10 +1,14 @@
 #include "bridge/dense_access.hpp"
 
+#include <algorithm>
+#include <limits>
 #include <string_view>
 
+#include "api/vectors.hpp"
 #include "bridge/errors.hpp"
 #include "bridge/logging.hpp"
 #include "bridge/placement.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/streams.hpp"
 
 namespace mxp::bridge {
@@ -22,6 +26,15 @@ void for_each_run(MatrixView<double> strided, const Move& move) {
     move(j * strided.column_stride, j * strided.rows, strided.rows * sizeof(double));
 }
 
+/// Packs entries into back-end memory.
+void fetch(Backend& backend, MatrixView<double> from, bool is_upload, double* to) {
+  for_each_run(from, [&](Size strided, Size packed, std::size_t bytes) {
+    is_upload ? backend.runtime.upload(to + packed, from.data + strided, bytes)
+              : backend.runtime.copy(to + packed, from.data + strided, bytes);
+  });
+  if (is_upload) log_upload(from.rows * from.columns * sizeof(double));
+}
+
 }  // namespace
 
 bool is_dense(Mat matrix) {
@@ -29,6 +42,49 @@ bool is_dense(Mat matrix) {
   call(MatGetType(matrix, &type));
   const std::string_view name = type ? type : "";
   return name.starts_with(MATSEQDENSE) || name.starts_with(MATMPIDENSE);
+}
+
+Owned<Mat> to_dense(Mat matrix) {
+  if (is_dense(matrix)) return Owned<Mat>::share(matrix);
+  Owned<Mat> sparse, dense;  // through AIJ, which is the one way that fills in an SBAIJ matrix's other triangle
+  call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, sparse.out()));
+  call(MatConvert(sparse, MATDENSE, MAT_INITIAL_MATRIX, dense.out()));
+  return dense;
+}
+
+Buffer<double> copy_entries(Backend& backend, Mat matrix) {
+  const Owned<Mat> dense = to_dense(matrix);
+  return DenseAccess(backend, dense, DenseAccess::Mode::read).take_copy();
+}
+
+/// A few columns at a time, since a GPU may have no room for a second copy.
+bool has_entries(Backend& backend, Mat dense, const double* copy) {
+  constexpr Size entries_at_once = Size{1} << 24;
+  const DenseAccess access(backend, dense, DenseAccess::Mode::peek);
+  const MatrixView<double> all = access.entries();
+  if (all.rows == 0) return true;
+  const Size width = std::clamp<Size>(entries_at_once / all.rows, 1, all.columns);
+  Buffer<double> current(backend.runtime, all.rows * width, "columns to compare");
+  for (Size first = 0; first < all.columns; first += width) {
+    const MatrixView<double> some = all.block(0, first, all.rows, std::min(width, all.columns - first));
+    fetch(backend, some, !DenseAccess::is_in_place(backend, dense), current.data());
+    const auto hash = [&](const double* entries) {
+      return backend.vectors->fingerprint(some.rows * some.columns, entries);
+    };
+    if (hash(current.data()) != hash(copy + first * all.rows)) return false;
+  }
+  return true;
+}
+
+void flag_failure(Mat block) {
+  const PetscInt rows = local_rows_of(block);
+  PetscInt columns = 0, stride = 0;
+  double* entries = nullptr;
+  call(MatGetSize(block, nullptr, &columns));
+  call(MatDenseGetLDA(block, &stride));
+  call(MatDenseGetArrayWrite(block, &entries));
+  for (Size j = 0; j < columns; ++j) std::fill_n(entries + j * stride, rows, std::numeric_limits<double>::infinity());
+  call(MatDenseRestoreArrayWrite(block, &entries));
 }
 
 bool DenseAccess::is_in_place(const Backend& backend, Mat matrix) {
@@ -46,7 +102,7 @@ DenseAccess::DenseAccess(Backend& backend, Mat matrix, Mode mode)
   is_open_ = true;
   try {
     if (is_on_device_) wait_for_petsc(backend.runtime);
-    if (!is_on_device_ && backend.device.is_gpu) make_copy();
+    if (!is_on_device_ && backend.device.is_gpu && mode != Mode::peek) make_copy();
   } catch (...) {
     (void)give_back();
     throw;
@@ -86,27 +142,19 @@ void DenseAccess::make_copy() {
   const Size rows = borrowed_.rows, columns = borrowed_.columns;
   copy_ = Buffer<double>(runtime, rows * columns, "FP64 copy of a dense matrix");
   if (mode_ == Mode::write || copy_.empty()) return;
-  if (is_on_device_ || !backend_.device.is_gpu) {
-    return for_each_run(borrowed_, [&](Size strided, Size packed, std::size_t bytes) {
-      runtime.copy(copy_.data() + packed, borrowed_.data + strided, bytes);
-    });
-  }
-  for_each_run(borrowed_, [&](Size strided, Size packed, std::size_t bytes) {
-    runtime.upload(copy_.data() + packed, borrowed_.data + strided, bytes);
-  });
-  log_upload(copy_.bytes());
+  fetch(backend_, borrowed_, !is_on_device_ && backend_.device.is_gpu, copy_.data());
 }
 
 PetscErrorCode DenseAccess::borrow() {
   auto** readable = const_cast<const double**>(&borrowed_.data);
 #if MXP_PETSC_SHARES_DEVICE_DATA
   if (is_on_device_) {
-    return mode_ == Mode::read ? MatDenseGetArrayReadAndMemType(matrix_, readable, nullptr)
-                               : MatDenseGetArrayWriteAndMemType(matrix_, &borrowed_.data, nullptr);
+    return mode_ != Mode::write ? MatDenseGetArrayReadAndMemType(matrix_, readable, nullptr)
+                                : MatDenseGetArrayWriteAndMemType(matrix_, &borrowed_.data, nullptr);
   }
 #endif
-  return mode_ == Mode::read ? MatDenseGetArrayRead(matrix_, readable)
-                             : MatDenseGetArrayWrite(matrix_, &borrowed_.data);
+  return mode_ != Mode::write ? MatDenseGetArrayRead(matrix_, readable)
+                              : MatDenseGetArrayWrite(matrix_, &borrowed_.data);
 }
 
 PetscErrorCode DenseAccess::give_back() {
@@ -114,12 +162,12 @@ PetscErrorCode DenseAccess::give_back() {
   auto** readable = const_cast<const double**>(&borrowed_.data);
 #if MXP_PETSC_SHARES_DEVICE_DATA
   if (is_on_device_) {
-    return mode_ == Mode::read ? MatDenseRestoreArrayReadAndMemType(matrix_, readable)
-                               : MatDenseRestoreArrayWriteAndMemType(matrix_, &borrowed_.data);
+    return mode_ != Mode::write ? MatDenseRestoreArrayReadAndMemType(matrix_, readable)
+                                : MatDenseRestoreArrayWriteAndMemType(matrix_, &borrowed_.data);
   }
 #endif
-  return mode_ == Mode::read ? MatDenseRestoreArrayRead(matrix_, readable)
-                             : MatDenseRestoreArrayWrite(matrix_, &borrowed_.data);
+  return mode_ != Mode::write ? MatDenseRestoreArrayRead(matrix_, readable)
+                              : MatDenseRestoreArrayWrite(matrix_, &borrowed_.data);
 }
 
 }  // namespace mxp::bridge

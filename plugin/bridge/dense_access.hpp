@@ -4,15 +4,27 @@
 #include "api/backend.hpp"
 #include "api/buffer.hpp"
 #include "api/products.hpp"
-#include "bridge/versions.hpp"
+#include "bridge/handle.hpp"
 
 namespace mxp::bridge {
 
 bool is_dense(Mat matrix);
+/// The matrix itself if it is dense, and otherwise a copy. Collective.
+Owned<Mat> to_dense(Mat matrix);
+/// The local entries, packed. Collective.
+Buffer<double> copy_entries(Backend& backend, Mat matrix);
+/// Whether a dense matrix still has the entries of such a copy.
+bool has_entries(Backend& backend, Mat dense, const double* copy);
+/// Fills a block of solutions with Inf.
+void flag_failure(Mat block);
 
 class DenseAccess {
  public:
-  enum class Mode { read, write };
+  enum class Mode {
+    read,
+    write,
+    peek,  ///< reads them where they are, in host memory if they are not in place
+  };
 
   DenseAccess(Backend& backend, Mat matrix, Mode mode);
   DenseAccess(const DenseAccess&) = delete;

@@ -1,15 +1,12 @@
 #include "bridge/dense_factor.hpp"
 
-#include <petsc/private/petscimpl.h>
-
-#include <algorithm>
-#include <limits>
 #include <string_view>
 
 #include "bridge/logging.hpp"
 #include "bridge/mpi_communicator.hpp"
 #include "bridge/mpi_network.hpp"
 #include "bridge/options.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/setters.hpp"
 #include "bridge/vector_access.hpp"
 #include "loader/node.hpp"
@@ -40,8 +37,7 @@ std::vector<Size> row_starts_of(Mat matrix) {
 }
 
 void require_layout_of(Mat matrix, PetscInt local_rows) {
-  PetscInt rows = 0;
-  call(MatGetLocalSize(matrix, &rows, nullptr));
+  const PetscInt rows = local_rows_of(matrix);
   if (rows == local_rows) return;
   throw Error(Error::Kind::invalid,
               "A dense solve needs one layout for the matrix's rows and columns, the right-hand side and the solution; "
@@ -49,49 +45,10 @@ void require_layout_of(Mat matrix, PetscInt local_rows) {
               rows, " rows of the matrix and ", local_rows, " of another");
 }
 
-PetscInt local_rows_of(Vec vector) {
-  PetscInt rows = 0;
-  call(VecGetLocalSize(vector, &rows));
-  return rows;
-}
-
-PetscInt local_rows_of(Mat block) {
-  PetscInt rows = 0;
-  call(MatGetLocalSize(block, &rows, nullptr));
-  return rows;
-}
-
-PetscObjectState state_of(Mat matrix) {
-  PetscObjectState state = 0;
-  call(PetscObjectStateGet(object(matrix), &state));
-  return state;
-}
-
 bool is_declared_definite(Mat matrix) {
   PetscBool is_known = PETSC_FALSE, is_definite = PETSC_FALSE;
   call(MatIsSPDKnown(matrix, &is_known, &is_definite));
   return is_known && is_definite;
-}
-
-Buffer<double> copy_entries(Backend& backend, Mat matrix) {
-  Owned<Mat> converted;
-  if (!is_dense(matrix)) {  // through AIJ, which is the one way that fills in an SBAIJ matrix's other triangle
-    Owned<Mat> sparse;
-    call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, sparse.out()));
-    call(MatConvert(sparse, MATDENSE, MAT_INITIAL_MATRIX, converted.out()));
-  }
-  return DenseAccess(backend, converted ? converted : matrix, DenseAccess::Mode::read).take_copy();
-}
-
-void flag_failure(Mat block) {
-  PetscInt rows = 0, columns = 0, stride = 0;
-  double* entries = nullptr;
-  call(MatGetLocalSize(block, &rows, nullptr));
-  call(MatGetSize(block, nullptr, &columns));
-  call(MatDenseGetLDA(block, &stride));
-  call(MatDenseGetArrayWrite(block, &entries));
-  for (Size j = 0; j < columns; ++j) std::fill_n(entries + j * stride, rows, std::numeric_limits<double>::infinity());
-  call(MatDenseRestoreArrayWrite(block, &entries));
 }
 
 }  // namespace
@@ -188,6 +145,7 @@ Failure DenseFactor::factor_on(Placement placement) {
     const LoggedEvent event(Event::convert);
     copy_ = copy_entries(backend, matrix_);
   }
+  is_just_uploaded_ = is_dense(matrix_) && !DenseAccess::is_in_place(backend, matrix_);
 
   const LoggedEvent event(Event::factor);
   const loader::BlasThreadLimit blas_threads;
@@ -198,7 +156,7 @@ Failure DenseFactor::factor_on(Placement placement) {
   Failure failure = solver_->factorization().factor(open_matrix(), is_declared_definite(matrix_));
   if (failure == Failure::none && role_ == Role::factor_matrix) failure = solver_->probe();
   access_.reset();
-  state_ = state_of(matrix_);
+  stamp_ = MatStamp(matrix_);
   const auto n = static_cast<double>(order_);
   log_flops(backend, n * n * n * (method_ == dense::Method::lu ? 2 : 1) / 3 / solver_->layout().communicator().size());
   return failure;
@@ -211,21 +169,21 @@ MatrixView<const double> DenseFactor::open_matrix() {
 
 void DenseFactor::begin_solve() {
   if (solver_ && !is_copied_) {
-    const bool has_changed = solver_->layout().communicator().any(state_of(matrix_) != state_);
+    const bool has_changed = solver_->layout().communicator().any(MatStamp(matrix_) != stamp_);
     try {
       solver_->factorization().follow(open_matrix(), has_changed);
     } catch (...) {
       access_.reset();
       throw;
     }
-    state_ = state_of(matrix_);
+    stamp_ = MatStamp(matrix_);
   }
   blas_threads_.emplace();
   is_solving_ = true;
 }
 
 void DenseFactor::end_solve() noexcept {
-  is_solving_ = false;
+  is_solving_ = is_just_uploaded_ = false;
   blas_threads_.reset();
   access_.reset();
   if (!is_ready() || solver_->factorization().factors()) return;
@@ -235,8 +193,19 @@ void DenseFactor::end_solve() noexcept {
 
 Operator* DenseFactor::factored_operator(Mat matrix, bool transposed) {
   if (!solver_ || matrix != matrix_) return nullptr;
-  const bool is_stale = is_copied_ && solver_->layout().communicator().any(state_of(matrix) != state_);
-  return is_stale ? nullptr : &solver_->matrix(transposed);
+  return is_copied_ && copy_is_stale() ? nullptr : &solver_->matrix(transposed);
+}
+
+/// PETSc's state counter misses writes through a pointer that the application has kept, so the entries are compared
+/// too. That would double the time of a solve that has just uploaded them.
+bool DenseFactor::copy_is_stale() {
+  Communicator& ranks = solver_->layout().communicator();
+  if (ranks.any(MatStamp(matrix_) != stamp_)) return true;
+  if (!ranks.any(!is_just_uploaded_)) return false;
+  const Owned<Mat> dense = to_dense(matrix_);
+  bool is_same = false;
+  ranks.together([&] { is_same = has_entries(*placement_.backend, dense, copy_.data()); });
+  return ranks.any(!is_same);
 }
 
 template <class Vectors>

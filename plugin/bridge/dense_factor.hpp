@@ -7,6 +7,7 @@
 
 #include "bridge/dense_access.hpp"
 #include "bridge/handle.hpp"
+#include "bridge/mat_changes.hpp"
 #include "bridge/native_pc.hpp"
 #include "loader/node.hpp"
 #include "solvers/dense/direct_solver.hpp"
@@ -66,6 +67,7 @@ class DenseFactor final : public NativePc {
 
   dense::Failure factor_on(Placement placement);
   MatrixView<const double> open_matrix();
+  bool copy_is_stale();
   template <class Vectors>
   dense::Failure solve_any(Vectors b, Vectors x, const std::function<dense::Failure()>& refine);
 
@@ -76,11 +78,12 @@ class DenseFactor final : public NativePc {
   Options options_in_force_;
 
   Owned<Mat> matrix_;
-  PetscObjectState state_ = 0;  ///< of the matrix, when its entries were last read
+  MatStamp stamp_;  ///< of the matrix, when its entries were last read
   Size order_ = 0;
   Placement placement_;
   bool is_copied_ = false;  ///< or else the matrix is used in place
   Buffer<double> copy_;
+  bool is_just_uploaded_ = false;  ///< no solve has ended since
   bool is_solving_ = false;
   std::optional<loader::BlasThreadLimit> blas_threads_;
   std::optional<DenseAccess> access_;

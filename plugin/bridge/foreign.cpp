@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "bridge/dense_access.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/vector_access.hpp"
 
 namespace mxp::bridge {
@@ -60,13 +62,11 @@ void VecRelay::follow(Vec model) {
   model_ = model;
   if (!in_) return;
   VecType type = nullptr;
-  PetscBool is_alike = PETSC_FALSE;
   call(VecGetType(model, &type));
-  call(PetscObjectTypeCompare(object<Vec>(in_), type, &is_alike));
   PetscInt size = 0, models_size = 0;
   call(VecGetSize(in_, &size));
   call(VecGetSize(model, &models_size));
-  if (!is_alike || size != models_size) in_.reset();
+  if (!has_type<Vec>(in_, type) || size != models_size) in_.reset();
 }
 
 void VecRelay::follow(Mat model) { call(MatCreateVecs(model, in_.out(), out_.out())); }
@@ -84,20 +84,14 @@ void ForeignOperator::apply(const double* x, double* y) {
 }
 
 bool ForeignOperator::magnitudes(const double* x, double* y) {
-  if (!is_dense()) return false;
+  if (!is_dense(matrix_)) return false;
   relay_.pass(x, y, [&](Vec in, Vec out) { return multiply_dense_magnitudes(matrix_, transposed_, in, out); });
   return true;
 }
 
 std::optional<double> ForeignOperator::infinity_norm() {
-  if (!norm_ && is_dense()) call(MatNorm(matrix_, transposed_ ? NORM_1 : NORM_INFINITY, &norm_.emplace()));
+  if (!norm_ && is_dense(matrix_)) call(MatNorm(matrix_, transposed_ ? NORM_1 : NORM_INFINITY, &norm_.emplace()));
   return norm_;
-}
-
-bool ForeignOperator::is_dense() const {
-  PetscBool same = PETSC_FALSE;
-  call(PetscObjectBaseTypeCompareAny(object(matrix_), &same, MATSEQDENSE, MATMPIDENSE, ""));
-  return same;
 }
 
 void ForeignPreconditioner::apply(const double* r, double* z) {

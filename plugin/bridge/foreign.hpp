@@ -43,8 +43,6 @@ class ForeignOperator final : public Operator {
   std::optional<double> infinity_norm() override;
 
  private:
-  bool is_dense() const;
-
   VecRelay& relay_;
   Mat matrix_;
   bool transposed_;

@@ -1,15 +1,8 @@
 #include "bridge/mat_source.hpp"
 
-#include <petsc/private/petscimpl.h>
-
 #include "bridge/halo.hpp"
 
 namespace mxp::bridge {
-
-MatStamp::MatStamp(Mat matrix) {
-  call(PetscObjectGetId(object(matrix), &id));
-  call(PetscObjectStateGet(object(matrix), &state));
-}
 
 void MatSource::follow(Owned<Mat> aij) {
   matrix_ = std::move(aij);
@@ -18,16 +11,17 @@ void MatSource::follow(Owned<Mat> aij) {
 
 void MatSource::read(const Reader& reader) {
   std::optional<CsrAccess> access;
-  bool is_stale = !plan_;
   communicator_.together([&] {
     const MatStamp stamp(matrix_);
     access.emplace(backend_, matrix_);
-    if (std::exchange(checked_, stamp) != stamp) is_stale |= has_new_pattern(*access);
+    if (checked_ != stamp && has_new_pattern(*access)) is_stale_ = true;
+    checked_ = stamp;
   });
   const DistributedCsr csr = access->csr();
-  if (communicator_.any(is_stale)) {
+  if (communicator_.any(is_stale_ || !plan_)) {
     ++pattern_number_;
     plan_.reset();
+    is_stale_ = false;
     const std::shared_ptr<Halo> halo = make_halo(backend_, matrix_, access->ghost_columns());
     communicator_.together([&] { plan_.emplace(backend_, communicator_, csr, halo); });
   }
@@ -36,9 +30,8 @@ void MatSource::read(const Reader& reader) {
 
 bool MatSource::has_new_pattern(const CsrAccess& access) {
   const DistributedCsr csr = access.csr();
-  decltype(hashes_) hashes{static_cast<std::uint64_t>(csr.local.pattern.block_size),
-                           static_cast<std::uint64_t>(csr.local.pattern.columns)};
-  auto hash = hashes.begin() + 2;
+  decltype(hashes_) hashes{static_cast<std::uint64_t>(csr.local.pattern.columns)};
+  auto hash = hashes.begin() + 1;
   for (const CsrPattern& pattern : {csr.local.pattern, csr.remote.pattern}) {
     if (pattern.entries == 0) continue;
     *hash++ = backend_.vectors->fingerprint(Size{pattern.rows} + 1, pattern.row_offsets);

@@ -4,20 +4,10 @@
 #include <array>
 
 #include "bridge/csr_access.hpp"
+#include "bridge/mat_changes.hpp"
 #include "solvers/sparse/source.hpp"
 
 namespace mxp::bridge {
-
-/// Which matrix, in which state.
-struct MatStamp {
-  MatStamp() = default;
-  explicit MatStamp(Mat matrix);
-
-  PetscObjectId id = -1;
-  PetscObjectState state = -1;
-
-  bool operator==(const MatStamp&) const = default;
-};
 
 class MatSource final : public SparseSource {
  public:
@@ -41,8 +31,9 @@ class MatSource final : public SparseSource {
   Owned<Mat> matrix_;
   std::optional<MatStamp> checked_;
   std::optional<DistributedPlan> plan_;
+  bool is_stale_ = false;  ///< the plan, on this rank
   int pattern_number_ = 0;
-  std::array<std::uint64_t, 6> hashes_{};
+  std::array<std::uint64_t, 5> hashes_{};
   std::vector<PetscInt> ghost_columns_;
 };
 

@@ -3,6 +3,7 @@
 #include "bridge/logging.hpp"
 #include "bridge/marks.hpp"
 #include "bridge/mpi_communicator.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/vector_access.hpp"
 
 namespace mxp::bridge {
@@ -42,10 +43,8 @@ std::optional<Format> vectors_of_plugin_ksp(PC pc) {
 }
 
 NativePc* native_pc_of(PC pc) {
-  PetscBool is_factor = PETSC_FALSE;
-  call(PetscObjectTypeCompareAny(object(pc), &is_factor, PCLU, PCCHOLESKY, ""));
   Mat factor = nullptr;
-  if (is_factor) call(PCFactorGetMatrix(pc, &factor));
+  if (has_type(pc, PCLU, PCCHOLESKY)) call(PCFactorGetMatrix(pc, &factor));
   return static_cast<NativePc*>(find_mark(factor ? object(factor) : object(pc), native_mark));
 }
 

@@ -6,6 +6,7 @@
 #include "bridge/compressed_mat.hpp"
 #include "bridge/logging.hpp"
 #include "bridge/petsc_smoother.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/vector_access.hpp"
 
 namespace mxp::bridge {
@@ -26,17 +27,7 @@ Mat operator_of(const PC_MG_Levels& level) {
   return matrix;
 }
 
-bool is_maij(Mat matrix) {
-  PetscBool same = PETSC_FALSE;
-  call(PetscObjectTypeCompareAny(object(matrix), &same, MATSEQMAIJ, MATMPIMAIJ, ""));
-  return same;
-}
-
-PetscInt rows_of(Mat matrix) {
-  PetscInt rows = 0;
-  call(MatGetSize(matrix, &rows, nullptr));
-  return rows;
-}
+bool is_maij(Mat matrix) { return has_type(matrix, MATSEQMAIJ, MATMPIMAIJ); }
 
 int nullity_of(Mat matrix) {
   MatNullSpace null_space = nullptr;
@@ -91,9 +82,9 @@ bool runs_in_steps(const PC_MG_Levels& level) {
 /// Whether both have stock Jacobi, of one kind and on one matrix.
 bool have_one_diagonal(KSP first, KSP second) {
   const auto diagonal_of = [](KSP ksp) {
-    PetscBool is_jacobi = PETSC_FALSE, takes_magnitudes = PETSC_FALSE;
+    const bool is_jacobi = has_type(ksp->pc, PCJACOBI);
+    PetscBool takes_magnitudes = PETSC_FALSE;
     PCJacobiType type = PC_JACOBI_DIAGONAL;
-    call(PetscObjectTypeCompare(object(ksp->pc), PCJACOBI, &is_jacobi));
     if (is_jacobi) call(PCJacobiGetType(ksp->pc, &type));
     if (is_jacobi) call(PCJacobiGetUseAbs(ksp->pc, &takes_magnitudes));
     return std::tuple(is_jacobi, type, takes_magnitudes, ksp->pc->pmat);
@@ -167,8 +158,7 @@ multigrid::Hierarchy PetscMultigrid::read_hierarchy() {
   for (std::size_t k = 0; k < levels.size(); ++k) {
     const PC_MG_Levels& theirs = *levels[k];
     Mat a = operator_of(theirs);
-    PetscInt local_rows = 0;
-    call(MatGetLocalSize(a, &local_rows, nullptr));
+    const PetscInt local_rows = local_rows_of(a);
     const VectorSpace space{*placement_.backend, communicator_, local_rows};
     multigrid::Level& level = hierarchy.emplace_back(space, source_of(3 * k, to_aij(a, false)));
     const auto relay = std::make_shared<VecRelay>(space.backend);

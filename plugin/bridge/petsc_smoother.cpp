@@ -94,8 +94,8 @@ multigrid::Smoother as_foreign(KSP smoother, PC pc, const std::shared_ptr<VecRel
 }
 
 std::string shape_of(KSP smoother) {
-  return text(' ', type_of(smoother), ' ', type_of(pc_of(smoother)), ' ', smoother->max_it, ' ', smoother->normtype,
-              ' ', smoother->numbermonitors);
+  return text(' ', object(smoother)->id, ' ', type_of(smoother), ' ', type_of(pc_of(smoother)), ' ', smoother->max_it,
+              ' ', smoother->normtype, ' ', smoother->numbermonitors);
 }
 
 bool is_direct_solver(KSP coarse) {

@@ -15,7 +15,7 @@ multigrid::Smoother as_foreign(KSP smoother, PC pc, const std::shared_ptr<VecRel
 /// Whether it only applies a factorization of the whole matrix, given that one rank holds all the rows. Collective.
 bool is_direct_solver(KSP coarse);
 
-/// The types and counts that as_steps() looks at, as a text that changes with them. Local.
+/// Which KSP it is, and the types and counts that as_steps() looks at, as a text that changes with them. Local.
 std::string shape_of(KSP smoother);
 
 }  // namespace mxp::bridge

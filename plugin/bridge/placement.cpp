@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "bridge/mpi_communicator.hpp"
+#include "bridge/queries.hpp"
 #include "loader/loader.hpp"
 #include "loader/node.hpp"
 
@@ -43,22 +44,6 @@ Placement place_locally(const BackendOptions& options, const char* objection) {
 
 }  // namespace
 
-void BackendOptions::read(OptionItems items) {
-  OptionSection section(items, "petsc-mxp back end");
-  section.also_without_prefix();
-  section.read("-mxp_backend", "Where the work runs", choice, backend_names);
-  section.read("-mxp_kernels", "Kokkos kernels, or the CUDA and x86 specializations", settings.kernels, kernel_names);
-  section.read("-mxp_spmv_fetch", "How sparse products read the vector", settings.fetch,
-               {{"auto", Fetch::automatic},
-                {"plain", Fetch::plain},
-                {"readonly", Fetch::readonly},
-                {"texture", Fetch::texture}});
-  section.read("-mxp_cuda_max_capability", "Treat the GPU as an older one, such as 75; 0 for no limit",
-               settings.max_capability, 0, 999);
-  section.read("-mxp_x86_max_vector_unit", "Treat the CPU as an older one", settings.max_vector_unit,
-               {{"avx512", VectorUnit::avx512}, {"avx2", VectorUnit::avx2}, {"none", VectorUnit::none}});
-}
-
 std::string Placement::describe() const {
   if (!backend) return "back end: not yet set up";
   const Device& device = backend->device;
@@ -93,11 +78,9 @@ const char* against_gpu(Mat sparse, const char* host_vectors) {
   constexpr PetscInt least_rows = 10'000;  // a rank; below that, launches and transfers cost more than a GPU saves
   if (lives_on_device(sparse)) return nullptr;
   if (host_vectors) return host_vectors;
-  PetscInt rows = 0;
   int ranks = 1;
-  call(MatGetSize(sparse, &rows, nullptr));
   call_mpi(MPI_Comm_size(comm_of(sparse), &ranks));
-  return rows / ranks < least_rows ? "the system is small and in host memory" : nullptr;
+  return rows_of(sparse) / ranks < least_rows ? "the system is small and in host memory" : nullptr;
 }
 
 bool lives_on_device(Mat matrix) {

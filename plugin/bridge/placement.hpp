@@ -1,29 +1,11 @@
-// Where an object runs: the -mxp_ options, and the back end that they lead to.
+// Where an object runs.
 #pragma once
 
 #include <string>
 
-#include "api/backend.hpp"
-#include "bridge/options.hpp"
+#include "bridge/backend_options.hpp"
 
 namespace mxp::bridge {
-
-enum class BackendChoice { automatic, host, cuda };
-
-inline const Choices<BackendChoice> backend_names{
-    {"auto", BackendChoice::automatic}, {"host", BackendChoice::host}, {"cuda", BackendChoice::cuda}};
-inline const Choices<Kernels> kernel_names{
-    {"auto", Kernels::automatic}, {"portable", Kernels::portable}, {"specialized", Kernels::specialized}};
-
-struct BackendOptions {
-  BackendChoice choice = BackendChoice::automatic;
-  Settings settings;
-
-  /// A bare -mxp_ option reaches every object, and a prefixed one overrides it.
-  void read(OptionItems items);
-
-  bool operator==(const BackendOptions&) const = default;
-};
 
 struct Placement {
   Backend* backend = nullptr;

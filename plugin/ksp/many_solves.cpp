@@ -4,6 +4,7 @@
 
 #include "bridge/dense_factor.hpp"
 #include "bridge/ksp_judge.hpp"
+#include "bridge/queries.hpp"
 #include "petscmxp.h"
 
 namespace mxp::ksp {
@@ -67,8 +68,7 @@ PetscErrorCode solve_block(KSP ksp, Mat b, Mat x) {
 }  // namespace
 
 void offer_blocked_solves(KSP ksp) {
-  PetscBool may_be_dense = PETSC_FALSE;
-  call(PetscObjectTypeCompareAny(bridge::object(ksp->pc), &may_be_dense, PCMXPLU, PCMXPCHOLESKY, PCLU, PCCHOLESKY, ""));
+  const bool may_be_dense = bridge::has_type(ksp->pc, PCMXPLU, PCMXPCHOLESKY, PCLU, PCCHOLESKY);
   ksp->ops->matsolve = may_be_dense && !ksp->transpose.use_explicittranspose ? solve_block : nullptr;
 }
 

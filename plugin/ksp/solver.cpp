@@ -7,18 +7,14 @@
 #include "bridge/ksp_judge.hpp"
 #include "bridge/logging.hpp"
 #include "bridge/pc_status.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/vector_access.hpp"
 
 namespace mxp::ksp {
 namespace {
 
 using bridge::call;
-
-bool has_type(PC pc, const char* type) {
-  PetscBool same = PETSC_FALSE;
-  call(PetscObjectTypeCompare(bridge::object(pc), type, &same));
-  return same;
-}
+using bridge::has_type;
 
 /// Brackets the use of a plugin PC, and marks the solver as running.
 class Running {
@@ -80,7 +76,7 @@ void Solver::solve() {
 bridge::NativePc* Solver::find_native_pc() {
   PC pc = ksp_->pc;
   bridge::NativePc* native = bridge::native_pc_of(pc);
-  const bool is_stock_multigrid = options.cycles_stock_multigrid && (has_type(pc, PCGAMG) || has_type(pc, PCMG));
+  const bool is_stock_multigrid = options.cycles_stock_multigrid && has_type(pc, PCGAMG, PCMG);
   multigrid_obstacle_ = is_stock_multigrid ? bridge::PetscMultigrid::obstacle(pc) : nullptr;
   if (!is_stock_multigrid || multigrid_obstacle_) {
     stock_multigrid_.reset();
@@ -112,9 +108,7 @@ const char* Solver::reason_to_stay_on_host(PcPath path) const {
 }
 
 void Solver::find_workspace(const bridge::Placement& placement) {
-  PetscInt size = 0, solution_size = 0;
-  call(VecGetLocalSize(ksp_->vec_rhs, &size));
-  call(VecGetLocalSize(ksp_->vec_sol, &solution_size));
+  const PetscInt size = bridge::local_rows_of(ksp_->vec_rhs), solution_size = bridge::local_rows_of(ksp_->vec_sol);
   Mat amat = nullptr;
   PetscInt rows = 0, columns = 0;
   call(KSPGetOperators(ksp_, &amat, nullptr));

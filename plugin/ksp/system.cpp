@@ -28,7 +28,7 @@ System::System(KSP ksp, const Options& options, Workspace& workspace, PcPath pat
       native_(native),
       transposed_(ksp->transpose_solve),
       norm_(norm_of(ksp, options)),
-      side_(options.krylov != KrylovKind::cg && norm_ == Norm::preconditioned ? Side::left : Side::right) {
+      side_(options.krylov != KrylovKind::cg && norm_ == Norm::preconditioned ? PcSide::left : PcSide::right) {
   call(KSPGetOperators(ksp, &amat_, &pmat_));
   find_preconditioner();
   find_null_space();
@@ -148,7 +148,7 @@ Operator& System::find_operator(const std::optional<Rounding>& rounding) {
 
 Rounding::Fold System::choose_fold() const {
   if (path_ != PcPath::diagonal || projected_m_) return Rounding::Fold::nothing;
-  if (options_.krylov != KrylovKind::cg) return side_ == Side::left ? Rounding::Fold::left : Rounding::Fold::right;
+  if (options_.krylov != KrylovKind::cg) return side_ == PcSide::left ? Rounding::Fold::left : Rounding::Fold::right;
   return workspace_.diagonal_is_definite ? Rounding::Fold::both_sides : Rounding::Fold::nothing;
 }
 

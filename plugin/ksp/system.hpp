@@ -45,7 +45,7 @@ class System {
   Mat amat_ = nullptr, pmat_ = nullptr;
   bool transposed_;
   Norm norm_;
-  Side side_;
+  PcSide side_;
 
   std::function<void(double*)> remove_null_space_;
   std::unique_ptr<Preconditioner> wrapped_m_, projected_m_;

@@ -4,7 +4,7 @@
 #include "bridge/compressed_mat.hpp"
 #include "bridge/foreign.hpp"
 #include "bridge/mpi_communicator.hpp"
-#include "solvers/krylov/corrected_solver.hpp"
+#include "solvers/corrected_solver.hpp"
 
 namespace mxp::ksp {
 

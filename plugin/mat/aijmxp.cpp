@@ -6,6 +6,7 @@
 
 #include "bridge/attachment.hpp"
 #include "bridge/placement.hpp"
+#include "bridge/queries.hpp"
 #include "bridge/view.hpp"
 #include "mat/aijmxp_block.hpp"
 #include "petscmxp.h"
@@ -32,11 +33,7 @@ CompressedBlock& copy_of(Mat block) { return attachment<CompressedBlock>(object(
 Subtype& subtype_of(Mat matrix);
 void install(Mat matrix, const BackendOptions& options);
 
-bool is_parallel(Mat matrix) {
-  PetscBool same = PETSC_FALSE;
-  call(PetscObjectBaseTypeCompare(object(matrix), MATMPIAIJ, &same));
-  return same;
-}
+bool is_parallel(Mat matrix) { return bridge::has_base_type(matrix, MATMPIAIJ); }
 
 /// The diagonal block and the other one, which is null for a sequential matrix.
 std::array<Mat, 2> blocks_of(Mat matrix) {

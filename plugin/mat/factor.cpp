@@ -115,8 +115,8 @@ PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
 }  // namespace
 
 void register_solver_type() {
-  for (const char* matrix_type :
-       {MATSEQDENSE, MATMPIDENSE, MATSEQAIJ, MATMPIAIJ}) {  // each stands for its subtypes too
+  // Each stands for its subtypes too. MPIAIJ is left out: PETSc and applications take any package for it to be sparse.
+  for (const char* matrix_type : {MATSEQDENSE, MATMPIDENSE, MATSEQAIJ}) {
     call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_LU, get_factor));
     call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_CHOLESKY, get_factor));
   }

@@ -2,11 +2,12 @@
 
 namespace mxp {
 
-Parcel::Parcel(Backend& backend, Network& network, Size bytes, const char* label)
+Parcel::Parcel(Backend& backend, Network& network, Size bytes, const char* label, bool travels)
     : runtime_(&backend.runtime),
       network_(&network),
       contents_(backend.runtime, bytes, label, network.is_gpu_aware() ? Memory::exported : Memory::backend),
-      twin_(backend.runtime, backend.device.is_gpu && !network.is_gpu_aware() ? bytes : 0, label, Memory::pinned) {}
+      twin_(backend.runtime, travels && backend.device.is_gpu && !network.is_gpu_aware() ? bytes : 0, label,
+            Memory::pinned) {}
 
 std::span<std::byte> Parcel::outgoing(std::span<std::byte> part) {
   if (!twin_.empty()) runtime_->copy(on_the_wire(part).data(), part.data(), part.size());

@@ -11,13 +11,13 @@ namespace mxp {
 class Parcel {
  public:
   Parcel() = default;
-  Parcel(Backend& backend, Network& network, Size bytes, const char* label);
+  /// One that never `travels` is spared the twin.
+  Parcel(Backend& backend, Network& network, Size bytes, const char* label, bool travels = true);
 
   template <class T = std::byte>
   T* data() const {
     return reinterpret_cast<T*>(contents_.data());
   }
-  Size size() const { return contents_.size(); }
 
   /// What to send for a part of it. Waits until the queued work has written that.
   std::span<std::byte> outgoing(std::span<std::byte> part);

@@ -21,13 +21,16 @@ class Method {
   bool build(const VectorSpace& space, bridge::Owned<Mat> aij, multigrid::NearNullSpace near_null,
              const multigrid::AggregationOptions& options, std::optional<Format> format, Format vectors) {
     m.reset();
-    if (backend_ != &space.backend) source_ = std::make_shared<bridge::MatSource>(space.backend, space.communicator);
+    if (backend_ != &space.backend) {
+      aggregation_.reset();
+      source_ = std::make_shared<bridge::MatSource>(space.backend, space.communicator);
+      backend_ = &space.backend;
+    }
     source_->follow(std::move(aij));
     source_->read([](const DistributedCsr&, const DistributedPlan&) {});
     const Structure structure{source_->pattern_number(), near_null.node_size, near_null.vectors, options};
     std::optional<multigrid::SmoothedAggregation> aggregation = std::exchange(aggregation_, std::nullopt);
-    const bool keeps_structure = aggregation && backend_ == &space.backend && structure == structure_;
-    backend_ = &space.backend;
+    const bool keeps_structure = aggregation && structure == structure_;
     structure_ = structure;
     if (!keeps_structure) {
       aggregation.emplace(options, [&backend = space.backend, &ranks = space.communicator] {

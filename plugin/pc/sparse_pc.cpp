@@ -62,6 +62,7 @@ Mat SparsePc::matrix() const { return pc_->pmat; }
 void SparsePc::set_up() {
   const bridge::LoggedEvent event(bridge::Event::convert);
   reset();
+  was_interrupted_ = true;
   pc_->failedreason = PC_NOERROR;
   PetscInt rows = 0, columns = 0;
   call(MatGetLocalSize(matrix(), &rows, &columns));
@@ -73,6 +74,7 @@ void SparsePc::set_up() {
   space_.emplace(VectorSpace{*placement_.backend, communicator_, rows});
 
   is_built_ = !communicator_.any(!build(matrix()));
+  was_interrupted_ = false;
   if (is_built_) return bridge::set_native_pc(object(pc_), this);
   release();
   pc_->failedreason = PC_FACTOR_NUMERIC_ZEROPIVOT;
@@ -80,6 +82,7 @@ void SparsePc::set_up() {
 }
 
 void SparsePc::apply(Vec r, Vec z, bool transposed) {
+  if (was_interrupted_) communicator_.throughout([&] { set_up(); });
   if (!is_built_) {
     if (pc_->failedreason == PC_NOERROR) pc_->failedreason = PC_SETUP_ERROR;
     return call(bridge::flag_failure(z));

@@ -46,6 +46,7 @@ class SparsePc : public bridge::NativePc {
   bridge::Placement placement_;
   std::optional<VectorSpace> space_;
   bool is_built_ = false;
+  bool was_interrupted_ = false;  ///< its set-up, by an error; PETSc does not repeat it
 };
 
 }  // namespace mxp::pc

@@ -78,8 +78,8 @@ class ImpatientGmres final : public Method {
 class Refinement final : public Ladder {
  public:
   Refinement(const VectorSpace& space, Operator& a, Preconditioner& m, const RefinementOptions& options)
-      : m_(m), options_(options), system_(space, a, &m, Side::right), classical_(space, m, least_gain(options)) {
-    if (options_.restart == 0) options_.restart = options.is_direct ? 100 : 30;
+      : m_(m), options_(options), system_(space, a, &m, PcSide::right), classical_(space, m, least_gain(options)) {
+    if (options_.restart == 0) options_.restart = options.is_direct ? 100 : default_restart;
   }
 
   void start() override { is_classical_ = options_.kind != RefinementKind::gmres; }

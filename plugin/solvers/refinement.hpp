@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "solvers/krylov/corrected_solver.hpp"
+#include "solvers/corrected_solver.hpp"
 
 namespace mxp {
 
@@ -19,8 +19,6 @@ struct RefinementOptions {
   /// The preconditioner is a factorization of this very operator. It is then asked to climb when it is slow, and a
   /// restart cycle that does not halve the residual is a stall.
   bool is_direct = false;
-
-  bool operator==(const RefinementOptions&) const = default;
 };
 
 std::unique_ptr<Ladder> make_refinement(const VectorSpace& space, Operator& a, Preconditioner& m,

@@ -94,13 +94,13 @@ TEST_P(DenseLadderTest, AShiftRestoresTheDefinitenessThatRoundingTakes) {
 }
 
 TEST_P(DenseLadderTest, LargeMatricesStartOnTheRungThatTheirDiagonalAllows) {
-  if (!uses_tensor_cores()) return SUCCEED() << "without Tensor Cores every matrix starts in FP32";
+  if (!uses_tensor_cores()) GTEST_SKIP() << "without Tensor Cores every matrix starts in FP32";
   const auto view_for = [](const char* name, const char* method) {
-    return expect_solved(Entries(name, 4100), routes(method)[0]);
+    return expect_solved(Entries(name, 4100), routes(method)[0] + " -pc_mxp_grid_rows 1 -pc_mxp_grid_block 1024");
   };
   const std::string general = view_for("gauss", "lu"), easy = view_for("bie", "lu");
   EXPECT_THAT(general, HasSubstr("format: fp16x2 (the diagonal is too weak for less)"));
-  EXPECT_THAT(general, testing::ContainsRegex("update flops: [0-9.]+% in fp16x2 .*Tensor Cores"));
+  EXPECT_THAT(general, testing::ContainsRegex("update flops: [0-9.]+% in fp16x2 [^%]*Tensor Cores"));
   EXPECT_THAT(general, Not(HasSubstr("need no pivoting")));
   EXPECT_THAT(easy, HasSubstr("format: fp16 (the diagonal is strong)"));
   EXPECT_THAT(easy, HasSubstr("need no pivoting: 33 of 33"));
@@ -108,7 +108,7 @@ TEST_P(DenseLadderTest, LargeMatricesStartOnTheRungThatTheirDiagonalAllows) {
 }
 
 TEST_P(DenseLadderTest, LookAheadGivesFactorsAsGoodAsAny) {
-  if (!uses_tensor_cores() || ranks_in() > 1) return SUCCEED() << "only the CUDA kernels of one rank use a side lane";
+  if (!uses_tensor_cores() || ranks_in() > 1) GTEST_SKIP() << "only the CUDA kernels of one rank use a side lane";
   const Entries a("gauss", 8200);
   const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[0]);
   EXPECT_LE(expect_solved(ksp, a).iterations, 8);

@@ -13,6 +13,7 @@ TEST_P(DenseMemoryTest, AClimbWithoutRoomStatesItsNeedAndTheNextMatrixIsSolved) 
   constexpr Size n = 768, limit = 8 * n * n + 15 * n * n / 2;
   Size held = 0;
   runtime().auditor = [&](Size bytes, const char* label) {
+    if (is_workspace(bytes)) return;
     if (held + bytes > limit) throw Error(Error::Kind::out_of_memory, bytes, " bytes are needed for the ", label);
     held += bytes;
   };

@@ -133,7 +133,7 @@ TEST_P(DenseRanksTest, AFaultInOneRanksRowsFailsAllOfThem) {
 }
 
 TEST_P(DenseRanksTest, AllRanksHearOfOnesLackOfMemory) {
-  if (GetParam().is_portable()) return SUCCEED() << "the allocations are the same";
+  if (GetParam().is_portable()) GTEST_SKIP() << "the allocations are the same";
   const std::string grid = grids_and_their_views()[ranks_in() == 1 ? 0 : 1].first;
   const std::pair<Entries, std::string> cases[] = {
       {{"graded", 2 * least_block() + 5, 1e11}, routes("lu")[0] + grid},
@@ -158,12 +158,14 @@ TEST_P(DenseRanksTest, AllRanksHearOfOnesLackOfMemory) {
 }
 
 TEST_P(DenseRanksTest, EachRankHoldsItsShareOfTheFactors) {
-  if (GetParam().is_portable()) return SUCCEED() << "the allocations are the same";
+  if (GetParam().is_portable()) GTEST_SKIP() << "the allocations are the same";
   const Entries a("dominant", 48 * least_block());
   const Scoped<Mat> matrix = make_matrix(a);
   for (const auto& [grid, line] : grids_and_their_views()) {
     std::ptrdiff_t held = 0, most = 0;
-    runtime().auditor = [&](std::ptrdiff_t bytes, const char*) { most = std::max(most, held += bytes); };
+    runtime().auditor = [&](std::ptrdiff_t bytes, const char*) {
+      if (!is_workspace(bytes)) most = std::max(most, held += bytes);
+    };
     ok(KSPSetUp(make_ksp(matrix, routes("lu")[0] + grid + " -pc_mxp_format fp32")));
     runtime().auditor = nullptr;
     const double is_uploaded = GetParam().gpu && !has_device_types();
@@ -174,7 +176,7 @@ TEST_P(DenseRanksTest, EachRankHoldsItsShareOfTheFactors) {
 }
 
 TEST_P(DenseRanksTest, WhatDoesNotFitTheRanksIsRefusedOnAll) {
-  if (ranks_in() == 1) return SUCCEED();
+  if (ranks_in() == 1) GTEST_SKIP();
   const Deadline deadline("a refusal");
   const Entries a("gauss", 40);
   const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[0] + " -pc_mxp_grid_rows 5");

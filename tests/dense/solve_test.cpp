@@ -67,8 +67,9 @@ TEST_P(DenseSolveTest, PlainGmresAndBlockJacobiAreNotFooled) {
 
 TEST_P(DenseSolveTest, AijAndMpidenseMatricesAreTaken) {
   const Entries a("gauss", 90);
-  for (const char* type : {MATAIJ, MATMPIDENSE}) {
-    for (const std::string& route : routes("lu")) expect_solved(make_ksp(make_matrix(a, type), route), a);
+  for (const std::string& route : routes("lu")) {
+    expect_solved(make_ksp(make_matrix(a, MATMPIDENSE), route), a);
+    if (ranks_in() == 1 || route != routes("lu")[2]) expect_solved(make_ksp(make_matrix(a, MATAIJ), route), a);
   }
 }
 
@@ -161,6 +162,38 @@ TEST_P(DenseSolveTest, NewEntriesAreFollowedWithAndWithoutReuse) {
   }
 }
 
+TEST_P(DenseSolveTest, MxpirFollowsAChangeThatPetscNeverHearsOf) {
+  const auto keep_pointer = [](Mat matrix, bool is_dense) {
+    PetscScalar* entries = nullptr;
+    Mat block = nullptr;
+    if (!is_dense) ok(MatGetDiagonalBlock(matrix, &block));
+    ok(is_dense ? MatDenseGetArray(matrix, &entries) : MatSeqAIJGetArray(block, &entries));
+    PetscScalar* const kept = entries;
+    ok(is_dense ? MatDenseRestoreArray(matrix, &entries) : MatSeqAIJRestoreArray(block, &entries));
+    return kept;
+  };
+  const std::pair<bool, const char*> cases[] = {
+      {true, "mxplu"}, {true, "lu -pc_factor_mat_solver_type mxp"}, {false, "mxplu"}};
+  for (const auto& [is_dense, pc] : cases) {
+    SCOPED_TRACE(pc);
+    Entries a("gauss", 70);
+    const Scoped<Mat> matrix = make_matrix(a, is_dense ? MATDENSE : MATAIJ, is_dense ? 2 : 0);
+    PetscScalar* const kept = keep_pointer(matrix, is_dense);
+    const Scoped<KSP> ksp = make_ksp(matrix, std::string("-ksp_type mxpir -pc_type ") + pc);
+    expect_solved(ksp, a);
+    expect_solved(ksp, a);
+    EXPECT_THAT(view_of(ksp), Not(HasSubstr("exact operator")));
+
+    a(0, 0) += 1;
+    if (rank_in() == 0) kept[0] += 1;
+    expect_solved(ksp, a);
+    const Vector b = random_vector(2 * a.n);
+    const Scoped<Mat> x = make_block(a.n, 2, b, MATDENSE);
+    ok(KSPMatSolve(ksp, make_block(a.n, 2, b, MATDENSE), x));
+    expect_block_solved(a, b, x);
+  }
+}
+
 TEST_P(DenseSolveTest, TheDefaultSolversAreStillPetscs) {
   const Entries a("dominant", 20);
   for (const char* type : {MATSEQDENSE, MATSEQAIJ}) {
@@ -168,6 +201,9 @@ TEST_P(DenseSolveTest, TheDefaultSolversAreStillPetscs) {
     ok(KSPSetUp(ksp));
     EXPECT_THAT(view_of(ksp), Not(HasSubstr("mxp")));
   }
+  PetscBool is_offered = PETSC_TRUE;  // PCREDUNDANT takes any package for MPIAIJ to be a sparse one
+  ok(MatGetFactorAvailable(make_matrix(a, MATMPIAIJ), MATSOLVERMXP, MAT_FACTOR_LU, &is_offered));
+  EXPECT_FALSE(is_offered);
 }
 
 MXP_ON_EVERY_TARGET(DenseSolveTest);

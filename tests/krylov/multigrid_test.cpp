@@ -272,9 +272,18 @@ TEST_P(Multigrid, ASlowCycleGetsCgTheExactOperatorAndAFastOneDoesNot) {
   EXPECT_STREQ(slow.info.format, "fp64");
   EXPECT_THAT(view_of(ksp), HasSubstr("fp32 sums"));
   const Solved native = solve(make_solver(matrix, "cg", "mxpamg", deep + "-ksp_norm_type unpreconditioned"), load);
-  EXPECT_LE(slow.iterations, 1.25 * native.iterations);
+  EXPECT_LE(slow.iterations, native.iterations + 12);  // it has lost six steps and their Krylov space
 
   EXPECT_STREQ(solve(a, b, "mxpcg", "mxpamg", deep).info.format, "fp32");
+}
+
+TEST_P(Multigrid, Fp32VectorsLeaveACycleThatTheyStall) {
+  const auto k = [](int x, int y) { return x / 8 % 2 && y / 8 % 2 ? 1e11 : 1; };
+  const SparseRows islands =
+      plane(120, [&](int x, int y, int axis) { return 2 / (1 / k(x, y) + 1 / k(x + 1 - axis, y + axis)); });
+  const Entries rhs = islands.times(random_entries(islands.size(), 6));
+  if (GetParam().gpu && ranks_in() > 1) GTEST_SKIP() << "ranks that share a GPU take long over so many steps";
+  expect_solved(islands, rhs, solve(islands, rhs, "mxpcg", "mxpgamg", "-ksp_rtol 1e-12 -ksp_max_it 1000"), 1e-12);
 }
 
 TEST_P(Multigrid, NewValuesKeepTheAggregatesAndANewPatternDoesNot) {
@@ -403,6 +412,28 @@ TEST_P(Multigrid, MxpmgTakesItsLevelsFromADm) {
     expect_solved(square, rhs, solved);
     EXPECT_LE(solved.iterations, 14);
     EXPECT_THAT(view_of(ksp), HasSubstr("level 1: 81 rows"));
+  }
+}
+
+TEST_P(Multigrid, AStockPcThatIsMadeAgainFromTheSameMatricesGetsItsNewSmoothers) {
+  const SparseRows square = plane(9, [](int, int, int) { return 1; });
+  const Entries rhs = random_entries(square.size(), 7);
+  const Scoped<Mat> matrix = make_mat(square, MATAIJ);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "none");
+  PC pc = nullptr;
+  ok(KSPGetPC(ksp, &pc));
+  for (int round = 0; round < 2; ++round) {
+    ok(PCSetType(pc, PCNONE));
+    ok(PCSetType(pc, PCMG));
+    ok(PCMGSetLevels(pc, 2, nullptr));
+    ok(PCMGSetInterpolation(pc, 1, matrix));
+    for (const int level : {0, 1}) {
+      KSP smoother = nullptr;
+      ok(PCMGGetSmoother(pc, level, &smoother));
+      ok(KSPSetOperators(smoother, matrix, matrix));
+    }
+    expect_solved(square, rhs, solve(ksp, rhs), 1e-9);
+    EXPECT_THAT(view_of(ksp), HasSubstr("sor, run by PETSc"));
   }
 }
 

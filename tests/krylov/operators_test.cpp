@@ -141,18 +141,25 @@ TEST_P(Operators, NewValuesPatternsAndSizesAreFollowed) {
 }
 
 TEST_P(Operators, AChangeThatPetscNeverHearsOfIsFollowed) {
-  if (ranks_in() > 1) GTEST_SKIP();
-  const Scoped<Mat> matrix = make_mat(a, MATAIJ);
-  PetscScalar* values = nullptr;
-  ok(MatSeqAIJGetArray(matrix, &values));
-  PetscScalar* kept = values;
-  ok(MatSeqAIJRestoreArray(matrix, &values));
-  const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "none");
-  expect_solved(a, b, solve(ksp, b));
+  for (const bool is_blocked : {false, true}) {
+    for (const bool transposed : {false, true}) {
+      Scoped<Mat> matrix = make_mat(a, MATAIJ);
+      if (is_blocked) ok(MatConvert(matrix, MATBAIJ, MAT_INPLACE_MATRIX, matrix.out()));
+      Mat block = nullptr;
+      PetscScalar* values = nullptr;
+      ok(MatGetDiagonalBlock(matrix, &block));
+      ok(is_blocked ? MatSeqBAIJGetArray(block, &values) : MatSeqAIJGetArray(block, &values));
+      PetscScalar* const kept = values;
+      ok(is_blocked ? MatSeqBAIJRestoreArray(block, &values) : MatSeqAIJRestoreArray(block, &values));
+      const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "none");
+      expect_solved(a, b, solve(ksp, b, {}, transposed));
 
-  SparseRows changed = a;
-  changed.rows[0][0] = kept[0] *= 3;
-  expect_solved(changed, b, solve(ksp, b));
+      SparseRows changed = a;
+      changed.rows[0][0] *= 3;
+      if (rank_in() == 0) kept[0] *= 3;
+      expect_solved(changed, b, solve(ksp, b, {}, transposed));
+    }
+  }
 }
 
 TEST_P(Operators, RanksMayHaveNoRows) {

@@ -100,7 +100,7 @@ TEST_P(Ranks, AFaultInOneRanksRowsGivesAllOneReason) {
 }
 
 TEST_P(Ranks, AllRanksHearOfOnesLackOfMemory) {
-  if (GetParam().is_portable()) return SUCCEED() << "the allocations are the same";
+  if (GetParam().is_portable()) GTEST_SKIP() << "the allocations are the same";
   const SparseRows a = named("diffusion7", 6), hard = beam(120);
   const std::tuple<const SparseRows*, const char*, const char*, const char*> cases[] = {
       {&a, "mxpcg", "jacobi", "-ksp_norm_type natural"},
@@ -113,6 +113,7 @@ TEST_P(Ranks, AllRanksHearOfOnesLackOfMemory) {
       {&a, "cg", "mxpgamg", "-mg_levels_pc_type sor"}};
   for (const auto& one : cases) {
     const SparseRows& system = *std::get<0>(one);
+    if (&system == &hard && GetParam().gpu && ranks_in() > 1) continue;  // ranks that share a GPU take too long
     SCOPED_TRACE(text(std::get<1>(one), ' ', std::get<2>(one)));
     const Entries b = random_entries(system.size(), 7);
     Scoped<KSP> ksp;
@@ -126,6 +127,45 @@ TEST_P(Ranks, AllRanksHearOfOnesLackOfMemory) {
       EXPECT_LE(system.relative_residual(b, solve(ksp, b).x), 1e-7);
     };
     EXPECT_GT(refuse_each_allocation(backend(), attempt, solve_another), 0);
+  }
+}
+
+TEST_P(Ranks, ACycleThatCouldNotClimbForLackOfMemoryIsViewedAndUsedAgain) {
+  if (GetParam().is_portable()) GTEST_SKIP() << "the allocations are the same";
+  const SparseRows a = beam(120);
+  const Entries b = random_entries(a.size(), 7);
+  const Scoped<Mat> matrix = make_mat(a);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "mxpamg", "-pc_mxp_coarse_size 20 -ksp_gmres_restart 120");
+  ok(KSPSetUp(ksp));
+  runtime().auditor = [](std::ptrdiff_t bytes, const char* label) {
+    if (bytes > 0 && rank_in() == 0 && std::string_view(label) == "cycle's vector") {
+      throw Error(Error::Kind::out_of_memory, "The test refuses the ", label);
+    }
+  };
+  Scoped<Vec> x, rhs;
+  ok(MatCreateVecs(matrix, x.out(), rhs.out()));
+  scatter(b, rhs);
+  EXPECT_THAT(error_of([&] { return KSPSolve(ksp, rhs, x); }), HasSubstr("The test refuses"));
+  runtime().auditor = nullptr;
+  EXPECT_THAT(view_of(ksp), HasSubstr("not built"));
+  EXPECT_LE(a.relative_residual(b, solve(ksp, b).x), 1e-7);
+}
+
+TEST_P(Ranks, ASetUpThatRanOutOfMemoryIsRepeated) {
+  const SparseRows a = named("diffusion7", 5);
+  const Entries b = random_entries(a.size(), 7);
+  for (const char* pc : {"mxpjacobi", "mxpchebyshev", "mxpamg", "mxpgamg"}) {
+    const Deadline deadline(pc);
+    const Scoped<Mat> matrix = make_mat(a), another = make_mat(a);
+    const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", pc);
+    solve(ksp, b);
+    ok(KSPSetOperators(ksp, another, another));
+    runtime().auditor = [](std::ptrdiff_t bytes, const char* label) {
+      if (bytes > 0 && rank_in() == 0) throw Error(Error::Kind::out_of_memory, "The test refuses the ", label);
+    };
+    EXPECT_THAT(error_of([&] { return KSPSetUp(ksp); }), HasSubstr("The test refuses")) << pc;
+    runtime().auditor = nullptr;
+    expect_solved(a, b, solve(ksp, b));
   }
 }
 

@@ -39,4 +39,7 @@ class BackendTest : public ::testing::TestWithParam<Target> {
                                              ::mxp::test::Target{true, ::mxp::Kernels::portable}),  \
                            [](const auto& instance) { return instance.param.name(); })
 
+/// Whether an audited allocation or release is that of cuBLASLt's workspace, which does not grow with the problem.
+inline bool is_workspace(std::ptrdiff_t bytes) { return std::abs(bytes) == 32 << 20; }
+
 }  // namespace mxp::test

@@ -64,7 +64,7 @@ std::string error_of(const std::function<PetscErrorCode()>& action) {
   ok(PetscPushErrorHandler(keep_message, &message));
   const PetscErrorCode code = action();
   ok(PetscPopErrorHandler());
-  return code ? message : "";
+  return !code ? "" : message.empty() ? "error " + std::to_string(code) : message;
 }
 
 std::vector<double> gather(Vec vector) {

@@ -102,10 +102,23 @@ TEST_F(Tool, AFolderGivesOneTableAndABadFileDoesNotEndIt) {
 }
 
 TEST_F(Tool, AFactorizationInPlaceLeavesTheSystemAlone) {
-  solve(
-      "-problem matern:50 -solvers 'preonly lu -pc_factor_in_place; preonly cholesky' -json "
-      "out.json");
-  EXPECT_EQ(from_json("[t['outcome'] for t in systems[0]['trials']]"), "['converged', 'converged']");
+  for (const char* options : {"", " -refresh"}) {
+    solve(
+        text("-problem matern:50 -solvers 'preonly lu -pc_factor_in_place; preonly cholesky' -json out.json", options));
+    EXPECT_EQ(from_json("[t['outcome'] for t in systems[0]['trials']]"), "['converged', 'converged']") << options;
+  }
+}
+
+TEST_F(Tool, OnSeveralRanksADenseTwinIsNativeAndMessagesAreCounted) {
+  solve("-problem gauss:150 -compare -refresh -json out.json", 2);
+  EXPECT_EQ(from_json("[(t['plugin'], t['outcome']) for t in systems[0]['trials']]"),
+            "[(False, 'converged'), (True, 'converged')]");
+  EXPECT_EQ(from_json("systems[0]['trials'][1]['set_up_bytes'] > 150 ** 2"), "True");
+}
+
+TEST_F(Tool, TheOptionsToPasteAreThoseThatWereTimed) {
+  EXPECT_THAT(solve("-problem diffusion7:6 -mat_type baij -solvers 'gmres jacobi; gmres none'").output,
+              ContainsRegex("Options: -ksp_type gmres .*-ksp_norm_type unpreconditioned.* -mat_type baij"));
 }
 
 TEST_F(Tool, ARefreshTimesTheSecondSetUpOfOneKsp) {

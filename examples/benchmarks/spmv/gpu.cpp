@@ -46,7 +46,6 @@ void check(cusparseStatus_t status) {
 double copy_rate() {
   Runtime& runtime = gpu().runtime;
   Buffer<char> from(runtime, Size{1} << 30, "source"), to(runtime, from.size(), "target");
-  runtime.upload(from.data(), cases.data(), sizeof cases);
   return 2e-3 * from.size() / time_of([&] { runtime.copy(to.data(), from.data(), from.bytes()); });
 }
 

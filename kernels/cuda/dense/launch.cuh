@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/check.hpp"
-#include "cuda/products/kernels.hpp"
+#include "cuda/device.hpp"
 
 namespace mxp::cuda {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "cuda/products/warp.cuh"
+#include "cuda/warp.cuh"
 
 namespace mxp::cuda {
 

@@ -45,7 +45,4 @@ void widen_and_multiply(Stream stream, const PackedView& a, const PackedView& b,
 void split_and_multiply(Stream stream, const Device& device, const PlainView& a, const PlainView& b,
                         const ProductOutput& c);
 
-/// The compute capability that the code for the current device was compiled for.
-int compiled_capability();
-
 }  // namespace mxp::cuda

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/product_operands.hpp"
-#include "cuda/products/warp.cuh"
+#include "cuda/warp.cuh"
 
 namespace mxp::cuda {
 

@@ -5,7 +5,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/products/kernels.hpp"
-#include "cuda/products/warp.cuh"
+#include "cuda/warp.cuh"
 
 namespace mxp::cuda {
 namespace {
@@ -250,12 +250,6 @@ void fold_scales(Stream stream, const PackedView& a, const PackedView& b, const 
                  ConversionState* state) {
   fold<<<1, 1, 0, native(stream)>>>(a.outer_exponents, b.outer_exponents, c, &state->coefficients);
   check_launch("folding scales");
-}
-
-int compiled_capability() {
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, fold), "finding code for this GPU; see PETSCMXP_CUDA_ARCHITECTURES");
-  return attributes.ptxVersion;
 }
 
 }  // namespace mxp::cuda

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cuda/check.hpp"
+#include "cuda/device.hpp"
 #include "cuda/products/cublaslt.hpp"
 #include "cuda/products/kernels.hpp"
 #include "module/products/engines.hpp"

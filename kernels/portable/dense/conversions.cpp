@@ -7,7 +7,7 @@ namespace mxp::portable {
 namespace {
 
 /// A symmetric update may run so far past the diagonal. It should meet numbers there.
-constexpr Size zeroed_band = 2048;
+constexpr Size zeroed_band = upper_only_band;
 
 /// Writes one row of W from one column of A, and finds its exponent.
 template <class T>

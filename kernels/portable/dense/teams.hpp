@@ -14,8 +14,7 @@ KOKKOS_INLINE_FUNCTION constexpr Size pieces(Size size, Size piece) { return (si
 
 /// Teams of `threads` on a GPU, and of one thread on a CPU.
 inline auto teams(Stream stream, Size count, int threads = 256) {
-  return Kokkos::Experimental::require(TeamPolicy(space(stream), static_cast<int>(count), on_gpu ? threads : 1),
-                                       Kokkos::Experimental::WorkItemProperty::HintLightWeight);
+  return recordable(TeamPolicy(space(stream), static_cast<int>(count), on_gpu ? threads : 1));
 }
 
 /// Calls use(i, load(i)) for this thread's share of [first, last). Loads are batched, so that several are in flight.

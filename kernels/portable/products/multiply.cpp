@@ -157,9 +157,7 @@ struct Product {
     const int teams = ((c.rows + side - 1) / side) * ((c.columns + side - 1) / side);
     Policy policy(space(stream), teams, team_size);
     policy.set_scratch_size(0, Kokkos::PerTeam(2 * sizeof(Slice) + alignof(Quad)));
-    Kokkos::parallel_for("mxp::multiply",
-                         Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-                         *this);
+    Kokkos::parallel_for("mxp::multiply", recordable(policy), *this);
   }
 };
 

@@ -16,8 +16,7 @@ struct TileWork {
   void run(Stream stream, const char* label) const {
     const int tiles = job.to.bands() * job.to.blocks;
     const Kokkos::TeamPolicy<Space, Phase> policy(space(stream), tiles, on_gpu ? block_length : 1);
-    Kokkos::parallel_for(
-        label, Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight), *this);
+    Kokkos::parallel_for(label, recordable(policy), *this);
   }
 
   KOKKOS_FUNCTION int line_exponent(int line, int block) const {

@@ -81,11 +81,11 @@ void launch(Stream stream, const Product& product, const Fetch& fetch, double* p
   for_each_warp("sum pieces", stream, product.layout.piece_count, SumPieces<Precision, Fetch>{product, fetch});
   const int count = teams_for(product.layout, product.visits);
   if (count > 0) {
-    Kokkos::parallel_for("multiply rows", teams(stream, count, team_threads),
+    Kokkos::parallel_for("multiply rows", warp_teams(stream, count, team_threads),
                          MultiplyRows<Precision, Fetch>{product, fetch, share_of(product.layout), partial_dots});
   }
   if (product.vectors.dot) {
-    Kokkos::parallel_for("add partial dots", teams(stream, 1, team_threads),
+    Kokkos::parallel_for("add partial dots", warp_teams(stream, 1, team_threads),
                          AddPartialDots{partial_dots, count, product.vectors.dot});
   }
 }
@@ -119,11 +119,6 @@ std::unique_ptr<Multiplier> make_multiplier(Runtime& runtime, const Shape& shape
 void multiply_magnitudes(Stream stream, const Product& product) {
   const MagnitudeFetch fetch{static_cast<const double*>(product.vectors.x)};
   launch<Precision<MagnitudeReader, double>>(stream, product, fetch, nullptr);
-}
-
-void on_host_threads(int count, const std::function<void(int)>& work) {
-  Kokkos::parallel_for("host threads", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, count),
-                       [&](int i) { work(i); });
 }
 
 }  // namespace mxp::portable

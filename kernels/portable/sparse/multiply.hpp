@@ -1,7 +1,6 @@
 // The Kokkos kernels of the sparse product.
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "api/runtime.hpp"
@@ -13,8 +12,5 @@ std::unique_ptr<sliced::Multiplier> make_multiplier(Runtime& runtime, const slic
 
 /// The product of |A| and |x|, in FP64 and without a dot product.
 void multiply_magnitudes(Stream stream, const sliced::Product& product);
-
-/// Calls work(i) for each i below count, on the host's threads.
-void on_host_threads(int count, const std::function<void(int)>& work);
 
 }  // namespace mxp::portable

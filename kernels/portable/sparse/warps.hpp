@@ -7,10 +7,10 @@
 
 namespace mxp::portable {
 
-inline auto teams(Stream stream, Size count, int threads, int vector_length = 1, int scratch_per_thread = 0) {
+inline auto warp_teams(Stream stream, Size count, int threads, int vector_length = 1, int scratch_per_thread = 0) {
   TeamPolicy policy(space(stream), static_cast<int>(count), threads, vector_length);
   policy.set_scratch_size(0, Kokkos::PerThread(scratch_per_thread));
-  return Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight);
+  return recordable(policy);
 }
 
 class Warp {
@@ -69,7 +69,7 @@ template <class Body>
 void for_each_warp(const char* label, Stream stream, int count, const Body& body, int scratch_bytes = 0) {
   constexpr int warps = on_gpu ? 4 : 1;
   if (count == 0) return;
-  Kokkos::parallel_for(label, teams(stream, (count + warps - 1) / warps, warps, sliced::lanes, scratch_bytes),
+  Kokkos::parallel_for(label, warp_teams(stream, (count + warps - 1) / warps, warps, sliced::lanes, scratch_bytes),
                        WarpKernel<Body>{body, count});
 }
 

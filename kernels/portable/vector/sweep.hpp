@@ -82,9 +82,8 @@ class Sweeper {
   auto teams(Size size) const {
     constexpr Size least_share = on_gpu ? Size{team_size} * Pack<T>::lanes : 8192;
     const auto count = static_cast<int>(std::min<Size>(size / least_share + 1, most_teams_));
-    return Kokkos::Experimental::require(
-        Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_size, on_gpu ? 4 : 1>>(space(stream()), count, team_size),
-        Kokkos::Experimental::WorkItemProperty::HintLightWeight);
+    return recordable(
+        Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_size, on_gpu ? 4 : 1>>(space(stream()), count, team_size));
   }
   Ledger ledger() const { return {sums_.data() + Ledger::width, sums_.data(), arrivals_.data()}; }
   Stream stream() const { return runtime_.stream(); }

@@ -11,8 +11,6 @@ enum class KrylovKind { cg, gmres, bicgstab };
 /// takes up to twice the iterations.
 constexpr Format work_format(KrylovKind kind) { return kind == KrylovKind::bicgstab ? Format::fp64 : Format::fp32; }
 
-inline constexpr int default_restart = 30;
-
 struct KrylovChoice {
   KrylovKind kind;
   Norm norm;

@@ -26,10 +26,10 @@ class ExactMatrix final : public WorkMatrix {
 }  // namespace
 
 WorkSystem::WorkSystem(const VectorSpace& space, Format work, WorkMatrix& matrix, WorkScaling scaling,
-                       Preconditioner* m, Side side)
+                       Preconditioner* m, PcSide side)
     : space_(space), extent_(space.extent(work)), matrix_(&matrix), scaling_(scaling), m_(m), side_(side) {}
 
-WorkSystem::WorkSystem(const VectorSpace& space, Operator& a, Preconditioner* m, Side side)
+WorkSystem::WorkSystem(const VectorSpace& space, Operator& a, Preconditioner* m, PcSide side)
     : space_(space),
       extent_(space.extent(Format::fp64)),
       exact_(std::make_unique<ExactMatrix>(space, a)),
@@ -52,7 +52,7 @@ Size WorkSystem::stride() const {
 }
 
 double WorkSystem::narrow(const Residual& residual, void* r) const {
-  const bool is_left = side_ == Side::left;
+  const bool is_left = side_ == PcSide::left;
   const double* from = is_left ? residual.m_r : residual.r;
   const double* scale = is_left ? nullptr : scaling_.rows;
   const double norm = is_left                          ? residual.norm
@@ -72,7 +72,7 @@ void WorkSystem::dot_here(const void* x, const void* y, double* result) const {
 }
 
 void WorkSystem::multiply(const SparseProduct& product) {
-  if (!m_ || side_ == Side::right) return matrix_->multiply(product);
+  if (!m_ || side_ == PcSide::right) return matrix_->multiply(product);
   if (product_.empty()) space_.communicator.together([&] { product_ = make_vector("product"); });
   matrix_->multiply({.x = product.x, .y = product_.data(), .skip = product.skip});
   precondition(product_.data(), product.y);
@@ -83,7 +83,7 @@ void WorkSystem::precondition(const void* r, void* z) {
   if (extent_.format == Format::fp64) {
     auto* wide_z = static_cast<double*>(z);
     const auto* wide_r = static_cast<const double*>(r);
-    side_ == Side::right ? m_->apply_flexibly(wide_r, wide_z) : m_->apply(wide_r, wide_z);
+    side_ == PcSide::right ? m_->apply_flexibly(wide_r, wide_z) : m_->apply(wide_r, wide_z);
     if (scaling_.unit != 1) space_.kernels().scale(space_.size, 1 / scaling_.unit, wide_z, wide_z);
     return;
   }

@@ -3,40 +3,21 @@
 
 #include <memory>
 
-#include "api/sparse.hpp"
-#include "solvers/krylov/method.hpp"
+#include "solvers/method.hpp"
 #include "solvers/system.hpp"
+#include "solvers/work_matrix.hpp"
 
 namespace mxp {
 
-/// A matrix on vectors of one work format.
-class WorkMatrix {
- public:
-  virtual ~WorkMatrix() = default;
-  /// The dot product is this rank's part. The addend is null.
-  virtual void multiply(const SparseProduct& product) = 0;
-  virtual bool is_recordable() const = 0;
-};
-
-/// The work matrix is unit R A C, so that its entries suit a narrow format. R and C are diagonal, and null for the
-/// identity. Where they are not null, they hold the whole preconditioner.
-struct WorkScaling {
-  const double* rows = nullptr;
-  const double* columns = nullptr;
-  double unit = 1;
-  bool is_symmetric_diagonal = false;  ///< R = C, not null; ranks without rows cannot tell that from the pointers
-  double least = 1, greatest = 1;      ///< of the entries of such an R
-};
-
-enum class Side { left, right };
+enum class PcSide { left, right };
 
 class WorkSystem {
  public:
   /// Low precision. `m` is null if there is no preconditioner, or the scaling holds it.
   WorkSystem(const VectorSpace& space, Format work, WorkMatrix& matrix, WorkScaling scaling, Preconditioner* m,
-             Side side);
+             PcSide side);
   /// FP64, on the operator itself.
-  WorkSystem(const VectorSpace& space, Operator& a, Preconditioner* m, Side side);
+  WorkSystem(const VectorSpace& space, Operator& a, Preconditioner* m, PcSide side);
 
   const VectorSpace& space() const { return space_; }
   const Extent& extent() const { return extent_; }
@@ -58,7 +39,7 @@ class WorkSystem {
   /// Includes a preconditioner on the left. The dot product is this rank's part.
   void multiply(const SparseProduct& product);
   /// Whether the method itself must call precondition().
-  bool has_preconditioner() const { return m_ && side_ == Side::right; }
+  bool has_preconditioner() const { return m_ && side_ == PcSide::right; }
   void precondition(const void* r, void* z);
   /// On either side.
   bool calls_preconditioner() const { return m_ != nullptr; }
@@ -71,7 +52,7 @@ class WorkSystem {
   WorkMatrix* matrix_;
   WorkScaling scaling_;
   Preconditioner* m_;
-  Side side_;
+  PcSide side_;
   Buffer<std::byte> product_;  ///< before a preconditioner on the left
   Buffer<double> wide_r_, wide_z_;
 };

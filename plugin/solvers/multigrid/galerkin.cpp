@@ -8,14 +8,12 @@ class OwnedSource final : public SparseSource {
   OwnedSource(Backend& backend, Communicator& communicator) : backend_(backend), communicator_(communicator) {}
 
   void read(const Reader& reader) override {
-    DistributedCsr csr{matrix.block()};
-    csr.local.pattern.block_size = block_size;
+    const DistributedCsr csr{matrix.block()};
     if (!plan_) plan_.emplace(backend_, communicator_, csr, nullptr);
     reader(csr, *plan_);
   }
 
   OwnedCsr matrix;
-  int block_size = 1;
 
  private:
   Backend& backend_;
@@ -38,7 +36,6 @@ class LocalGalerkin final : public Galerkin {
     });
     transpose();
     multiply(r_->matrix.block(), a_p_.block(), tentative.vectors, coarse_->matrix);
-    coarse_->block_size = tentative.vectors;
     a_p_.values = {};
     return {coarse_, p_, r_, coarse_->matrix.rows};
   }

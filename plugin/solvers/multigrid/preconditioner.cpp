@@ -102,7 +102,7 @@ std::vector<std::string> CyclePreconditioner::describe() const {
   lines.reserve(hierarchy_.size());
   for (int k = 0; k < std::ssize(hierarchy_); ++k) {
     lines.push_back(text("level ", k, ": ", static_cast<Size>(sizes_[k][0]), " rows, ", static_cast<Size>(sizes_[k][1]),
-                         " entries; ", any_cycle().describe(k)));
+                         " entries; ", any_cycle() ? any_cycle()->describe(k) : "not built"));
   }
   return lines;
 }

@@ -13,9 +13,12 @@ class CyclePreconditioner final : public Preconditioner {
   CyclePreconditioner(Hierarchy hierarchy, std::optional<Format> format, Format expected);
 
   void apply(const double* r, double* z) override { cycle(Format::fp64).apply(r, 1, z); }
-  void apply_flexibly(const double* r, double* z) override { narrow_ ? narrow_->apply(r, 1, z) : apply(r, z); }
+  /// FP32 vectors may be what slows a solve, so they only serve while patience() watches over them.
+  void apply_flexibly(const double* r, double* z) override {
+    narrow_&& patience() ? narrow_->apply(r, 1, z) : apply(r, z);
+  }
   bool apply_rounded(const float* r, double factor, float* z) override;
-  bool is_recordable() const override { return any_cycle().is_recordable(); }
+  bool is_recordable() const override { return any_cycle() && any_cycle()->is_recordable(); }
   bool is_strong() const override { return hierarchy_.size() > 1; }
   bool climb() override;
   std::optional<int> patience() const override;
@@ -27,7 +30,8 @@ class CyclePreconditioner final : public Preconditioner {
 
  private:
   Cycle& cycle(Format work);
-  const Cycle& any_cycle() const { return narrow_ ? *narrow_ : *wide_; }
+  /// Empty after a climb that ran out of memory.
+  const std::optional<Cycle>& any_cycle() const { return narrow_ ? narrow_ : wide_; }
   bool stores(Format format) const;
   void count();
 

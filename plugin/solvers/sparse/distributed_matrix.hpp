@@ -5,7 +5,8 @@
 
 #include "api/csr.hpp"
 #include "parallel/halo.hpp"
-#include "solvers/krylov/work_system.hpp"
+#include "solvers/system.hpp"
+#include "solvers/work_matrix.hpp"
 
 namespace mxp {
 
@@ -37,7 +38,6 @@ class DistributedMatrix final : public WorkMatrix {
   void multiply_magnitudes(const double* x, const double* addend, double* y);
 
   bool is_recordable() const override { return !plan_.halo; }
-  Size bytes_moved() const { return local_->bytes_moved() + (remote_ ? remote_->bytes_moved() : 0); }
   std::string describe() const;
 
  private:

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "cuda/check.hpp"
-#include "cuda/products/warp.cuh"
+#include "cuda/warp.cuh"
 #include "formats/encoding.hpp"
 
 namespace mxp::cuda::hopper {

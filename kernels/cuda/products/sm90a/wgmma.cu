@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "cuda/check.hpp"
+#include "cuda/device.hpp"
 #include "cuda/products/kernels.hpp"
 #include "cuda/products/sm90a/ring.cuh"
 #include "cuda/products/weights.cuh"
-#include "cuda/runtime.hpp"
 
 namespace mxp::cuda {
 namespace {

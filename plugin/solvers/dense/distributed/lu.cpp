@@ -32,7 +32,8 @@ class DealtLu {
       parcel = Parcel(shop.backend, shop.network, head_bytes(width, true) + operands_.bytes(w.local.rows, width),
                       "panel's message");
     }
-    for_column_ = Parcel(shop.backend, shop.network, operands_.bytes(w.local.columns, width), "rows of U");
+    for_column_ =
+        Parcel(shop.backend, shop.network, operands_.bytes(w.local.columns, width), "rows of U", rows_.group.size > 1);
   }
 
   void run(std::int32_t* pivots) {

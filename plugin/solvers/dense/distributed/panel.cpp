@@ -13,7 +13,8 @@ Panel<T>::Panel(Workshop<T>& shop, const DealtMatrix<T>& matrix, Size longest_sh
   storage_ = Buffer<T>(shop.backend.runtime, stride * (is_row_major ? height : width), "panel");
   whole_ = {storage_.data(), height, width, is_row_major ? stride : 1, is_row_major ? 1 : stride};
   if (rows_.group.size > 1) longest_share = std::max(longest_share, rows_.count_from(0, 0));
-  parcel_ = Parcel(shop.backend, shop.network, longest_share * width * sizeof(T), "part of a panel");
+  parcel_ =
+      Parcel(shop.backend, shop.network, longest_share * width * sizeof(T), "part of a panel", rows_.group.size > 1);
 }
 
 template <class T>

@@ -18,9 +18,10 @@ int choose_panel_ranks(int ranks) {
 }
 
 /// One rank factors a panel while the others update, and they stay busy only if each has many blocks to do.
+/// Narrower ones than these make slow products.
 Size choose_block(Size order, int ranks, bool is_gpu) {
   const auto widest = static_cast<std::uint64_t>(order / (8 * ranks));
-  return std::clamp<Size>(static_cast<Size>(std::bit_floor(widest)), is_gpu ? 256 : 64, is_gpu ? 2048 : 256);
+  return std::clamp<Size>(static_cast<Size>(std::bit_floor(widest)), is_gpu ? 512 : 128, is_gpu ? 2048 : 256);
 }
 
 }  // namespace

@@ -8,6 +8,9 @@
 
 namespace mxp {
 
+/// Of GMRES.
+inline constexpr int default_restart = 30;
+
 /// A true residual, in FP64.
 struct Residual {
   const double* r;

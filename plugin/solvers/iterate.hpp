@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "solvers/krylov/method.hpp"
+#include "solvers/method.hpp"
 #include "solvers/system.hpp"
 
 namespace mxp {

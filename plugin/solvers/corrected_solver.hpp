@@ -2,8 +2,8 @@
 // and a true residual in FP64. Only a true residual can end a solve as a success.
 #pragma once
 
+#include "solvers/iterate.hpp"
 #include "solvers/judge.hpp"
-#include "solvers/krylov/iterate.hpp"
 
 namespace mxp {
 
@@ -13,8 +13,7 @@ struct SolveRecord {
   int corrections = 0;
   int restarts = 0;  ///< legs that failed, and whose Krylov space was dropped
   int climbs = 0;
-  double residual_norm = 0;     ///< the true 2-norm; NaN if the judge reads no norms and none was computed
-  std::optional<double> floor;  ///< the rounding floor, if a stall made the solver look for it
+  double residual_norm = 0;  ///< the true 2-norm; NaN if the judge reads no norms and none was computed
 };
 
 class CorrectedSolver {

@@ -1,4 +1,4 @@
-#include "solvers/krylov/corrected_solver.hpp"
+#include "solvers/corrected_solver.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -147,10 +147,10 @@ std::optional<Outcome> CorrectedSolver::recover(const Leg& leg, double delivered
   const double acceptable = highest_floor * iterate_.rhs_norm();
   // A residual a thousand times dsgesv's bound is far from the floor, and a dense matrix is spared a pass.
   const bool may_be_at_floor = is_finite && iterate_.backward_margin() > 1e-3;
-  record_.floor = may_be_at_floor ? iterate_.rounding_floor() : std::nullopt;
-  if (record_.floor && !std::isfinite(*record_.floor)) return Outcome::not_finite;
-  const bool is_at_floor = record_.floor && residual.two_norm <= *record_.floor;
-  if (is_at_floor && *record_.floor <= acceptable) {
+  const std::optional<double> floor = may_be_at_floor ? iterate_.rounding_floor() : std::nullopt;
+  if (floor && !std::isfinite(*floor)) return Outcome::not_finite;
+  const bool is_at_floor = floor && residual.two_norm <= *floor;
+  if (is_at_floor && *floor <= acceptable) {
     return course_.stalls >= stalls_at_floor ? end_at_floor() : std::nullopt;
   }
 
@@ -165,11 +165,10 @@ std::optional<Outcome> CorrectedSolver::recover(const Leg& leg, double delivered
     return Outcome::not_finite;
   }
   // Without entries, all that shows a floor is a true residual that does not follow the estimates down.
-  if (may_be_at_floor && !record_.floor && has_missed && residual.two_norm <= acceptable &&
-      ladder_->method().estimates()) {
+  if (may_be_at_floor && !floor && has_missed && residual.two_norm <= acceptable && ladder_->method().estimates()) {
     return course_.stalls >= stalls_at_floor ? end_at_floor() : std::nullopt;
   }
-  const bool floor_is_too_high = record_.floor && *record_.floor > acceptable;
+  const bool floor_is_too_high = floor && *floor > acceptable;
   if (floor_is_too_high && course_.stalls > 0 && (is_at_floor || leg.halt == Halt::ceiling)) return Outcome::stalled;
   if (const auto fatal = fatal_outcome(leg.halt)) return fatal;
   if (course_.stalls >= stalls_above_floor) return Outcome::stalled;

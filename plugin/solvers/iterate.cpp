@@ -1,4 +1,4 @@
-#include "solvers/krylov/iterate.hpp"
+#include "solvers/iterate.hpp"
 
 #include <cmath>
 

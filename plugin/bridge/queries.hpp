@@ -1,0 +1,42 @@
+// PETSc's getters, as functions that return the answer.
+#pragma once
+
+#include "bridge/errors.hpp"
+
+namespace mxp::bridge {
+
+/// Whether it has one of these types.
+template <class Handle, class... Names>
+bool has_type(Handle handle, Names... names) {
+  PetscBool same = PETSC_FALSE;
+  call(PetscObjectTypeCompareAny(object(handle), &same, names..., ""));
+  return same;
+}
+
+/// The same, where a subtype counts too.
+template <class... Names>
+bool has_base_type(Mat matrix, Names... names) {
+  PetscBool same = PETSC_FALSE;
+  call(PetscObjectBaseTypeCompareAny(object(matrix), &same, names..., ""));
+  return same;
+}
+
+inline PetscInt rows_of(Mat matrix) {
+  PetscInt rows = 0;
+  call(MatGetSize(matrix, &rows, nullptr));
+  return rows;
+}
+
+inline PetscInt local_rows_of(Mat matrix) {
+  PetscInt rows = 0;
+  call(MatGetLocalSize(matrix, &rows, nullptr));
+  return rows;
+}
+
+inline PetscInt local_rows_of(Vec vector) {
+  PetscInt rows = 0;
+  call(VecGetLocalSize(vector, &rows));
+  return rows;
+}
+
+}  // namespace mxp::bridge
