@@ -11,7 +11,7 @@ FORCED = "; ".join(f"mxpir mxplu -pc_mxp_format {name}" for name in FORMATS)
 ELASTICITY = ("bench_elasticity -ne 59 -alpha 1e-3 -use_mat_nearnullspace -mat_type aijcusparse -ksp_rtol 1e-10 "
               "-ksp_norm_type unpreconditioned -ksp_converged_reason -log_stages -log_view -matptap_backend_cpu")
 ON_CPU = f"{SOLVE} -mxp_backend host"
-# The fastest of blocks from 32 to 256, on either grid of two ranks.
+# Faster on two ranks than PETSc's default layout.
 SCALAPACK = "-mat_scalapack_block_sizes 128,128 -mat_scalapack_grid_height 1"
 
 FIGURES = [
@@ -68,7 +68,7 @@ FIGURES = [
         for ranks in (1, 2)
     ], tables.twins),
     Figure("cpu-multigrid", [
-        Run(f"{ON_CPU} -problem diffusion7:100,diffusion27:72 "
+        Run(f"{ON_CPU} -repeat 3 -problem diffusion7:100,diffusion27:72 "
             "-solvers 'cg gamg; cg hypre -pc_hypre_boomeramg_strong_threshold 0.5; mxpcg mxpgamg; mxpcg mxpamg'", ranks)
         for ranks in (1, 2)
     ], tables.multigrid),
@@ -83,9 +83,12 @@ FIGURES = [
     ], tables.dense_ranks, cores=16),
     Figure("cpu-many-sparse", [
         Run(f"{ON_CPU} -compare -warm_up false -problem {problem} -solvers '{solvers}'", ranks)
-        for problem, solvers in (("diffusion7:160", "mxpcg jacobi; mxpcg mxpamg"), ("convection:128", "mxpbcgs jacobi"))
+        for problem, solvers in (("diffusion7:160", "mxpcg jacobi"), ("convection:128", "mxpbcgs jacobi"))
         for ranks in (4, 16)
     ], tables.twins, cores=16),
+    Figure("cpu-many-multigrid", [
+        Run(f"{ON_CPU} -problem diffusion7:160 -solvers 'cg gamg; mxpcg mxpamg'", ranks) for ranks in (4, 16)
+    ], tables.multigrid, cores=16),
     Figure("cpu-sparse-traffic", [
         Run(f"{ON_CPU} -compare -warm_up false -problem diffusion7:64 "
             "-solvers 'mxpcg jacobi; mxpbcgs jacobi; mxpgmres jacobi; mxpcg mxpamg'", 4),
