@@ -100,7 +100,8 @@ TEST_P(DenseLadderTest, LargeMatricesStartOnTheRungThatTheirDiagonalAllows) {
   };
   const std::string general = view_for("gauss", "lu"), easy = view_for("bie", "lu");
   EXPECT_THAT(general, HasSubstr("format: fp16x2 (the diagonal is too weak for less)"));
-  EXPECT_THAT(general, testing::ContainsRegex("update flops: [0-9.]+% in fp16x2 [^%]*Tensor Cores"));
+  const std::string largest_share = ranks_in() == 1 ? "update flops: " : "";  // several ranks have smaller updates
+  EXPECT_THAT(general, testing::ContainsRegex(largest_share + "[0-9.]+% in fp16x2 [^%]*Tensor Cores"));
   EXPECT_THAT(general, Not(HasSubstr("need no pivoting")));
   EXPECT_THAT(easy, HasSubstr("format: fp16 (the diagonal is strong)"));
   EXPECT_THAT(easy, HasSubstr("need no pivoting: 33 of 33"));

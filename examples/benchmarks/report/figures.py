@@ -1,5 +1,7 @@
 """Each figure of docs/performance.md: what to run, and how to show it."""
 
+from dataclasses import replace
+
 import plots
 import tables
 from runs import CORES, Figure, Run
@@ -39,10 +41,12 @@ FIGURES = [
             "diffusion27:128 -solvers 'mxpcg jacobi'"),
         Run(f"{ON_GPU} -compare -problem convection:160 -solvers 'mxpgmres jacobi; mxpbcgs jacobi'"),
     ], tables.twins),
+    # A small problem does the warming up. After the tool's own, native GAMG on 200^3 hangs in a GPU kernel.
     Figure("multigrid", [
-        Run(f"{ON_GPU} -problem diffusion7:200,diffusion27:128 "
-            "-solvers 'cg gamg; mxpcg mxpgamg; mxpcg mxpamg; mxpcg mxpamg -refresh'"),
-    ], tables.multigrid),
+        Run(f"petscmxp-solve -mat_type aijcusparse -warm_up false -problem {name}:48,{name}:{size} "
+            "-solvers 'cg gamg; mxpcg mxpgamg; mxpcg mxpamg; mxpcg mxpamg -refresh'")
+        for name, size in (("diffusion7", 200), ("diffusion27", 128))
+    ], lambda measured: tables.multigrid(replace(measured, systems=measured.systems[1::2]))),
     Figure("multigrid-cores", [
         Run(f"{SOLVE} -problem diffusion7:200,diffusion27:128 -warm_up false -solvers 'cg gamg'", ranks=CORES),
     ], tables.times),
