@@ -66,6 +66,8 @@ class MultigridKernels {
   virtual void damp(const CsrBlock& a, const double* inverse_diagonal, double omega, const double* vector,
                     const CsrPattern& kept, double* values) = 0;
 
+  /// The two side by side. It has values if they have.
+  virtual OwnedCsr join(const CsrBlock& left, const CsrBlock& right) = 0;
   /// A B, without values. B's columns come in whole, aligned runs of `run`, as a prolongator's do; so do the product's.
   virtual OwnedCsr product_pattern(const CsrPattern& a, const CsrPattern& b, int run) = 0;
   virtual void product_values(const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,

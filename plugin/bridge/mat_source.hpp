@@ -19,6 +19,8 @@ class MatSource final : public SparseSource {
   void read(const Reader& reader) override;
 
   Mat matrix() const { return matrix_; }
+  /// As of the last read().
+  std::span<const PetscInt> ghost_columns() const { return ghost_columns_; }
   /// Changes when read() finds a new pattern.
   int pattern_number() const { return pattern_number_; }
 

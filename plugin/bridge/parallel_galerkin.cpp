@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "bridge/extended_rows.hpp"
 #include "bridge/mat_source.hpp"
 #include "bridge/mpi_communicator.hpp"
-#include "bridge/placement.hpp"
-#include "bridge/vector_access.hpp"
+#include "solvers/multigrid/products.hpp"
 
 namespace mxp::bridge {
 namespace {
@@ -23,36 +23,42 @@ class ParallelGalerkin final : public multigrid::Galerkin {
         r_(std::make_shared<MatSource>(backend, communicator)),
         coarse_(std::make_shared<MatSource>(backend, communicator)) {}
 
+  /// Each rank forms its rows of P and of A P, from its own rows and its neighbours' nearest. With its part of R it
+  /// then has a term of R A P, which reaches a little into the neighbours' coarse rows.
   multigrid::Coarsened coarsen(const multigrid::Tentative& tentative, Buffer<double>& near_null_space) override {
-    communicator_.agree();
-    Owned<Mat> a = Owned<Mat>::share(static_cast<MatSource&>(tentative.a).matrix());
-    if (lives_on_device(a)) {
-      Owned<Mat> on_host;
-      call(MatConvert(a, MATMPIAIJ, MAT_INITIAL_MATRIX, on_host.out()));
-      a = std::move(on_host);
-    }
-    // PETSc's products can only be redone on the very objects that they were made from.
-    const MatReuse reuse = static_cast<Mat>(a) == a_ ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX;
-    a_ = std::move(a);
-    const Gathering gathering(comm_of<Mat>(a_), tentative.t.columns);
-    assemble_tentative(tentative, gathering, reuse);
+    auto& source = static_cast<MatSource&>(tentative.a);
+    MPI_Comm comm = comm_of(source.matrix());
+    OwnedCsr a, strong;
+    source.read([&](const DistributedCsr& csr, const DistributedPlan&) {
+      communicator_.together([&] {
+        a = backend_.multigrid->join(csr.local, csr.remote);
+        if (tentative.strong) strong = backend_.multigrid->join({tentative.strong->pattern()}, {csr.remote.pattern});
+      });
+    });
+    const std::span ghosts = source.ghost_columns();
+    const Gathering gathering(comm, tentative.t.columns);
     gathering.move(backend_.runtime, tentative.vectors, near_null_space);
+    PetscInt first_row = 0;
+    call(MatGetOwnershipRange(source.matrix(), &first_row, nullptr));
+    const Numbering fine(first_row, a.rows, a.rows);
+    Numbering coarse(gathering.first, gathering.made, gathering.kept);
 
-    const auto make = [&](MatSource& source, const auto& operation) {
-      Owned<Mat> result = reuse == MAT_REUSE_MATRIX ? Owned<Mat>::share(source.matrix()) : Owned<Mat>();
-      Mat existing = result;
-      call(operation(existing ? &existing : result.out()));
-      source.follow(std::move(result));
-    };
-    make(*p_, [&](Mat* p) { return MatMatMult(a_, t_, reuse, PETSC_DEFAULT, p); });
-    Owned<Vec> damping;
-    call(MatCreateVecs(a_, nullptr, damping.out()));
-    copy_to(backend_, tentative.inverse_diagonal, damping);
-    call(VecScale(damping, -tentative.omega));
-    call(MatDiagonalScale(p_->matrix(), damping, nullptr));
-    call(MatAXPY(p_->matrix(), 1, t_, SUBSET_NONZERO_PATTERN));
-    make(*r_, [&](Mat* r) { return MatTranspose(p_->matrix(), reuse, r); });
-    make(*coarse_, [&](Mat* coarse) { return MatPtAP(a_, p_->matrix(), reuse, PETSC_DEFAULT, coarse); });
+    OwnedCsr extended = extend(backend_, tentative.t, assemble(comm, tentative.t, fine, coarse), ghosts, coarse);
+    communicator_.together([&] {
+      smooth(backend_, a.block(), (tentative.strong ? strong : a).pattern(), extended.block(), tentative, own_.p);
+    });
+    p_->follow(assemble(comm, own_.p, fine, coarse));
+
+    extended = extend(backend_, own_.p, p_->matrix(), ghosts, coarse);
+    communicator_.together([&] {
+      multigrid::multiply(backend_, a.block(), extended.block(), tentative.vectors, own_.a_p);
+      for (OwnedCsr* spent : {&a, &strong, &extended}) *spent = {};
+      multigrid::transpose(backend_, own_.p, own_.r, own_.origins);
+      multigrid::multiply(backend_, own_.r.block(), own_.a_p.block(), tentative.vectors, own_.coarse);
+    });
+    r_->follow(assemble(comm, own_.r, coarse, fine));
+    coarse_->follow(assemble(comm, own_.coarse, coarse, coarse));
+    for (OwnedCsr* product : {&own_.p, &own_.a_p, &own_.r, &own_.coarse}) product->values = {};
     return {coarse_, p_, r_, gathering.kept};
   }
 
@@ -97,34 +103,13 @@ class ParallelGalerkin final : public multigrid::Galerkin {
     PetscInt made, first = 0, kept = 0;
   };
 
-  void assemble_tentative(const multigrid::Tentative& tentative, const Gathering& gathering, MatReuse reuse) {
-    const OwnedCsr& t = tentative.t;
-    const std::vector<std::int32_t> offsets = t.row_offsets.to_host(), local_columns = t.column_indices.to_host();
-    const std::vector<double> values = t.values.to_host();
-    std::vector<PetscInt> columns(local_columns.begin(), local_columns.end());
-    for (PetscInt& column : columns) column += gathering.first;
-
-    if (reuse == MAT_INITIAL_MATRIX) {
-      const bool stays = gathering.kept > 0;
-      call(MatCreate(gathering.comm, t_.out()));
-      call(MatSetSizes(t_, t.rows, gathering.kept, PETSC_DETERMINE, PETSC_DETERMINE));
-      call(MatSetType(t_, MATMPIAIJ));
-      call(MatMPIAIJSetPreallocation(t_, stays ? tentative.vectors : 0, nullptr, stays ? 0 : tentative.vectors,
-                                     nullptr));
-    }
-    PetscInt row = 0;
-    call(MatGetOwnershipRange(t_, &row, nullptr));
-    for (std::int32_t i = 0; i < t.rows; ++i, ++row) {
-      call(MatSetValues(t_, 1, &row, offsets[i + 1] - offsets[i], columns.data() + offsets[i],
-                        values.data() + offsets[i], INSERT_VALUES));
-    }
-    call(MatAssemblyBegin(t_, MAT_FINAL_ASSEMBLY));
-    call(MatAssemblyEnd(t_, MAT_FINAL_ASSEMBLY));
-  }
-
   Backend& backend_;
   Communicator& communicator_;
-  Owned<Mat> a_, t_;
+  /// This rank's parts, whose patterns serve the next call too.
+  struct {
+    OwnedCsr p, a_p, r, coarse;
+    Buffer<std::int32_t> origins;
+  } own_;
   std::shared_ptr<MatSource> p_, r_, coarse_;
 };
 

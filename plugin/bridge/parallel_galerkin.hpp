@@ -1,4 +1,5 @@
-// The products of smoothed aggregation on several ranks, by PETSc on the host.
+// The products of smoothed aggregation on several ranks. The back end multiplies, and PETSc moves rows between the
+// ranks.
 #pragma once
 
 #include "bridge/versions.hpp"

@@ -105,7 +105,7 @@ class Amg final : public SparsePc {
     std::vector<std::string> lines = plain_.m->describe();
     lines.push_back(
         text("set-up: ", plain_.was_refreshed ? "new values on the earlier aggregates" : "new aggregates",
-             space().communicator.size() == 1 ? ", Kokkos kernels" : ", Kokkos kernels and PETSc's products"));
+             space().communicator.size() == 1 ? ", Kokkos kernels" : ", Kokkos kernels and PETSc's assembly"));
     return lines;
   }
 

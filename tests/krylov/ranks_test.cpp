@@ -51,6 +51,18 @@ TEST_P(Ranks, AStepOfCgThatSolvesTheSystemIsNoBreakdown) {
   }
 }
 
+TEST_P(Ranks, AmgIsAsGoodAsOnOneRankWhereCoarseLevelsStaySpreadOrThePatternIsLopsided) {
+  SparseRows lopsided = named("diffusion7", 12);
+  for (int i = 0; i < lopsided.size(); i += 5) lopsided.rows[i][(i + lopsided.size() / 2) % lopsided.size()] -= 1e-3;
+  for (const SparseRows& a : {named("diffusion7", 37), lopsided}) {
+    const Entries b = random_entries(a.size(), 2);
+    const Solved spread = solve(a, b, "mxpgmres", "mxpamg");
+    expect_solved(a, b, spread);
+    const Scoped<Mat> gathered = make_mat(a, nullptr, 1, rank_in() == 0 ? a.size() : 0);
+    EXPECT_LE(spread.iterations, solve(make_solver(gathered, "mxpgmres", "mxpamg"), b).iterations + 2);
+  }
+}
+
 TEST_P(Ranks, TheViewSaysHowHalosTravel) {
   const SparseRows a = named("diffusion7", 6);
   const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpcg", "jacobi");

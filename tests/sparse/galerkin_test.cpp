@@ -68,6 +68,18 @@ TEST_P(GalerkinTest, ProductsOfShortAndLongRowsAreExact) {
   }
 }
 
+TEST_P(GalerkinTest, JoinedBlocksKeepTheirRowsEvenIfOneIsEmpty) {
+  std::mt19937 random(7);
+  for (const auto& [rows, longest] : {std::pair{200, 4}, {200, 0}, {0, 4}}) {
+    const Rows left = random_rows(rows, 50, 1, 9, random), right = random_rows(rows, 20, 1, longest, random);
+    Rows expected = left;
+    for (int i = 0; i < rows; ++i) {
+      for (const auto& [j, value] : right[i]) expected[i][50 + j] = value;
+    }
+    expect_equal(backend().multigrid->join(upload(left, 50).block(), upload(right, 20).block()), expected, 70);
+  }
+}
+
 TEST_P(GalerkinTest, ATransposeHasAscendingColumnsAndKnowsItsOrigins) {
   std::mt19937 random(6);
   for (const int columns : {3, 40, 900}) {

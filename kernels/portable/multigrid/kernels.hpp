@@ -24,6 +24,7 @@ class Multigrid final : public MultigridKernels {
   OwnedCsr aggregate(const StrengthGraph& graph) override;
 
   // products.cpp
+  OwnedCsr join(const CsrBlock& left, const CsrBlock& right) override;
   OwnedCsr product_pattern(const CsrPattern& a, const CsrPattern& b, int run) override;
   void product_values(const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
                       double* values) override;

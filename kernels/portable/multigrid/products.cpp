@@ -20,6 +20,33 @@ void multiply_dense_as(Stream stream, int order, const double* a, const T* x, T*
 
 }  // namespace
 
+OwnedCsr Multigrid::join(const CsrBlock& left, const CsrBlock& right) {
+  const CsrPattern l = left.pattern, r = right.pattern;
+  OwnedCsr both = start_rows(runtime_, l.rows, l.columns + r.columns);
+  Index* offsets = both.row_offsets.data();
+  Kokkos::parallel_for(
+      "add_lengths", range(stream_, l.rows), KOKKOS_LAMBDA(Size row) {
+        offsets[row] = (l.row_offsets[row + 1] - l.row_offsets[row]) + (r.row_offsets[row + 1] - r.row_offsets[row]);
+      });
+  lay_out_rows(runtime_, both);
+  if (left.values || right.values) both.values = Buffer<double>(runtime_, both.column_indices.size(), "joined rows");
+  Index* columns = both.column_indices.data();
+  double* values = both.values.data();
+  Kokkos::parallel_for(
+      "join_rows", range(stream_, l.rows), KOKKOS_LAMBDA(Size row) {
+        Index next = offsets[row];
+        const auto append = [&](const CsrBlock& part, Index shift) {
+          for (Index k = part.pattern.row_offsets[row]; k < part.pattern.row_offsets[row + 1]; ++k, ++next) {
+            columns[next] = part.pattern.column_indices[k] + shift;
+            if (values) values[next] = part.values[k];
+          }
+        };
+        append(left, 0);
+        append(right, l.columns);
+      });
+  return both;
+}
+
 OwnedCsr Multigrid::product_pattern(const CsrPattern& a, const CsrPattern& b, int run) {
   OwnedCsr product = start_rows(runtime_, a.rows, b.columns);
   (on_gpu ? pattern_by_hashing : pattern_by_marking)(runtime_, a, b, run, product);

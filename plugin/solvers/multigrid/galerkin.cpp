@@ -1,5 +1,7 @@
 #include "solvers/multigrid/galerkin.hpp"
 
+#include "solvers/multigrid/products.hpp"
+
 namespace mxp::multigrid {
 namespace {
 
@@ -31,41 +33,17 @@ class LocalGalerkin final : public Galerkin {
 
   Coarsened coarsen(const Tentative& tentative, Buffer<double>&) override {
     tentative.a.read([&](const DistributedCsr& csr, const DistributedPlan&) {
-      smooth(csr.local, tentative);
-      multiply(csr.local, p_->matrix.block(), tentative.vectors, a_p_);
+      const CsrPattern kept = tentative.strong ? tentative.strong->pattern() : csr.local.pattern;
+      smooth(backend_, csr.local, kept, tentative.t.block(), tentative, p_->matrix);
+      multiply(backend_, csr.local, p_->matrix.block(), tentative.vectors, a_p_);
     });
-    transpose();
-    multiply(r_->matrix.block(), a_p_.block(), tentative.vectors, coarse_->matrix);
+    transpose(backend_, p_->matrix, r_->matrix, origins_);
+    multiply(backend_, r_->matrix.block(), a_p_.block(), tentative.vectors, coarse_->matrix);
     a_p_.values = {};
     return {coarse_, p_, r_, coarse_->matrix.rows};
   }
 
  private:
-  void smooth(const CsrBlock& a, const Tentative& tentative) {
-    const CsrPattern kept = tentative.strong ? tentative.strong->pattern() : a.pattern;
-    const Buffer<double> values(backend_.runtime, kept.entries, "prolongator's smoother");
-    backend_.multigrid->damp(a, tentative.inverse_diagonal, tentative.omega, tentative.near_null_vector, kept,
-                             values.data());
-    multiply({kept, values.data()}, tentative.t.block(), tentative.vectors, p_->matrix);
-  }
-
-  void transpose() {
-    if (r_->matrix.row_offsets.empty()) {
-      Transpose pattern = backend_.multigrid->transpose_pattern(p_->matrix.pattern());
-      origins_ = std::move(pattern.origins);
-      r_->matrix = std::move(pattern.matrix);
-      r_->matrix.values = Buffer<double>(backend_.runtime, origins_.size(), "restriction");
-    }
-    backend_.vectors->gather(origins_.size(), origins_.data(), p_->matrix.values.data(), r_->matrix.values.data());
-  }
-
-  void multiply(const CsrBlock& a, const CsrBlock& b, int run, OwnedCsr& product) const {
-    if (product.row_offsets.empty()) product = backend_.multigrid->product_pattern(a.pattern, b.pattern, run);
-    if (product.values.empty())
-      product.values = Buffer<double>(backend_.runtime, product.column_indices.size(), "Galerkin product");
-    backend_.multigrid->product_values(a, b, run, product.pattern(), product.values.data());
-  }
-
   Backend& backend_;
   std::shared_ptr<OwnedSource> p_, r_, coarse_;
   OwnedCsr a_p_;
