@@ -28,7 +28,7 @@ std::vector<PetscInt> count_entries(MPI_Comm comm, const HostRows& part, const N
   call(VecAssemblyEnd(counts));
   const PetscScalar* sums = nullptr;
   call(VecGetArrayRead(counts, &sums));
-  const std::vector<PetscInt> result(sums, sums + rows.owned());
+  std::vector<PetscInt> result(sums, sums + rows.owned());
   call(VecRestoreArrayRead(counts, &sums));
   return result;
 }

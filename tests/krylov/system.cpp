@@ -101,6 +101,10 @@ Scoped<Mat> KrylovTest::make_mat(const SparseRows& a, MatType type, int block_si
   ok(MatSetSizes(matrix, local_rows, local_rows, a.size(), a.size()));
   ok(MatSetBlockSize(matrix, block_size));
   ok(MatSetType(matrix, type ? type : has_device_types() ? MATAIJCUSPARSE : MATAIJ));
+  PetscInt longest = 0;
+  for (const auto& row : a.rows) longest = std::max(longest, static_cast<PetscInt>(row.size()));
+  ok(MatSeqAIJSetPreallocation(matrix, longest, nullptr));
+  ok(MatMPIAIJSetPreallocation(matrix, longest, nullptr, longest, nullptr));
   ok(MatSetUp(matrix));
   if (type && std::string(type) == MATSBAIJ) ok(MatSetOption(matrix, MAT_IGNORE_LOWER_TRIANGULAR, PETSC_TRUE));
   set_values(matrix, a);
