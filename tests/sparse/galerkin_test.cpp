@@ -50,9 +50,9 @@ class GalerkinTest : public BackendTest {
 TEST_P(GalerkinTest, ProductsOfShortAndLongRowsAreExact) {
   std::mt19937 random(5);
   for (const int run : {1, 3, 6}) {
-    for (const int longest : {2, 12, 90}) {
+    for (const auto& [in_a, in_b] : {std::pair{2, 2}, {2, 90}, {6, 90}, {12, 12}, {90, 2}, {90, 90}}) {
       constexpr int inner = 150, runs = 700;
-      const Rows a = random_rows(70, inner, 1, longest, random), b = random_rows(inner, runs, run, longest, random);
+      const Rows a = random_rows(70, inner, 1, in_a, random), b = random_rows(inner, runs, run, in_b, random);
       Rows expected(a.size());
       for (std::size_t i = 0; i < a.size(); ++i) {
         for (const auto& [k, left] : a[i]) {

@@ -1,7 +1,5 @@
 """Each figure of docs/performance.md: what to run, and how to show it."""
 
-from dataclasses import replace
-
 import plots
 import tables
 from runs import CORES, Figure, Run
@@ -41,12 +39,13 @@ FIGURES = [
             "diffusion27:128 -solvers 'mxpcg jacobi'"),
         Run(f"{ON_GPU} -compare -problem convection:160 -solvers 'mxpgmres jacobi; mxpbcgs jacobi'"),
     ], tables.twins),
-    # A small problem does the warming up. After the tool's own, native GAMG on 200^3 hangs in a GPU kernel.
+    # cuSPARSE may hang in a process's second large GAMG set-up, so each has a process, which a tiny problem warms up.
     Figure("multigrid", [
-        Run(f"petscmxp-solve -mat_type aijcusparse -warm_up false -problem {name}:48,{name}:{size} "
-            "-solvers 'cg gamg; mxpcg mxpgamg; mxpcg mxpamg; mxpcg mxpamg -refresh'")
-        for name, size in (("diffusion7", 200), ("diffusion27", 128))
-    ], lambda measured: tables.multigrid(replace(measured, systems=measured.systems[1::2]))),
+        run for problem in ("diffusion7:200", "diffusion27:128") for run in (
+            *(Run(f"{ON_GPU} -warm_up false -problem diffusion7:12,{problem} -solvers '{solver}'")
+              for solver in ("cg gamg", "mxpcg mxpgamg")),
+            Run(f"{ON_GPU} -problem {problem} -solvers 'mxpcg mxpamg; mxpcg mxpamg -refresh'"))
+    ], lambda measured: tables.multigrid(measured.merged(without="diffusion7:12"))),
     Figure("multigrid-cores", [
         Run(f"{SOLVE} -problem diffusion7:200,diffusion27:128 -warm_up false -solvers 'cg gamg'", ranks=CORES),
     ], tables.times),

@@ -24,6 +24,14 @@ class Measurement:
     texts: list[str]  # what each run printed
     systems: list[dict[str, Any]]  # from the JSON of all runs of petscmxp-solve
 
+    def merged(self, without: str) -> "Measurement":
+        """With each system once, holding the trials of all its runs."""
+        systems: dict[str, dict[str, Any]] = {}
+        for system in self.systems:
+            if system["system"] != without:
+                systems.setdefault(system["system"], system | {"trials": []})["trials"] += system["trials"]
+        return Measurement(self.machine, self.texts, list(systems.values()))
+
 
 @dataclass
 class Figure:
