@@ -31,12 +31,9 @@ const char* obstacle_to_compression(Mat matrix) {
 SparseOperator& CompressedMat::follow(Mat matrix, bool transposed,
                                       const std::function<void(SparseOperator&, const DistributedCsr&)>& also) {
   const LoggedEvent event(Event::convert);
-  source_.follow(Owned<Mat>::share(as_aij(matrix, transposed)));
+  source_.follow(as_aij(matrix, transposed));
   source_.read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
-    const auto hash = [&](const CsrBlock& block) {
-      return space_.kernels().fingerprint(block.pattern.entries, block.values);
-    };
-    const std::array hashes{hash(csr.local), hash(csr.remote)};
+    const ValueHashes hashes = hash_values(csr);
     if (space_.communicator.any(!operator_ || source_.pattern_number() != pattern_number_)) {
       operator_.reset();
       space_.communicator.together([&] { operator_ = std::make_unique<SparseOperator>(space_, csr, plan); });
@@ -50,13 +47,27 @@ SparseOperator& CompressedMat::follow(Mat matrix, bool transposed,
   return *operator_;
 }
 
-Mat CompressedMat::as_aij(Mat matrix, bool transposed) {
-  if (is_aij(matrix) && !transposed) return matrix;
-  Owned<Mat> kept = std::move(converted_);
-  if (witness_.has_changed(matrix) || converted_is_transpose_ != transposed) kept.reset();
-  converted_ = kept ? std::move(kept) : to_aij(matrix, transposed);
-  converted_is_transpose_ = transposed;
-  return converted_;
+CompressedMat::ValueHashes CompressedMat::hash_values(const DistributedCsr& csr) const {
+  const auto hash = [&](const CsrBlock& block) {
+    return space_.kernels().fingerprint(block.pattern.entries, block.values);
+  };
+  return {hash(csr.local), hash(csr.remote)};
+}
+
+/// Other formats have no arrays that can be read without a trace, so they are converted every time.
+Owned<Mat> CompressedMat::as_aij(Mat matrix, bool transposed) {
+  if (!transposed || !is_aij(matrix)) return to_aij(matrix, transposed);
+  std::pair<MatStamp, ValueHashes> origin;
+  space_.communicator.together([&] {
+    const CsrAccess access(space_.backend, matrix);
+    origin = {MatStamp(matrix), hash_values(access.csr())};
+  });
+  if (space_.communicator.any(!transpose_ || origin != origin_of_transpose_)) {
+    transpose_.reset();
+    transpose_ = to_aij(matrix, true);
+    origin_of_transpose_ = origin;
+  }
+  return Owned<Mat>::share(transpose_);
 }
 
 }  // namespace mxp::bridge

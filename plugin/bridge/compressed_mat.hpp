@@ -17,23 +17,25 @@ class CompressedMat {
 
   /// Brings the exact copy up to date, then calls `also` while the matrix's arrays are open. Collective.
   ///
-  /// Changes are found from the entries, at the cost of about one product. PETSc's state counters miss writes
+  /// Changes are found by hashing the arrays, at the cost of about one product. PETSc's state counters miss writes
   /// through a pointer that the application has kept, and a stale copy would vouch for a wrong answer.
   SparseOperator& follow(Mat matrix, bool transposed,
                          const std::function<void(SparseOperator&, const DistributedCsr&)>& also = {});
 
  private:
-  Mat as_aij(Mat matrix, bool transposed);
+  using ValueHashes = std::array<std::uint64_t, 2>;
+
+  ValueHashes hash_values(const DistributedCsr& csr) const;
+  Owned<Mat> as_aij(Mat matrix, bool transposed);
 
   VectorSpace space_;
-  Owned<Mat> converted_;
-  MatWitness witness_;  ///< of the matrix that was converted
-  bool converted_is_transpose_ = false;
+  Owned<Mat> transpose_;
+  std::pair<MatStamp, ValueHashes> origin_of_transpose_;
 
   MatSource source_;
   std::unique_ptr<SparseOperator> operator_;
   int pattern_number_ = 0;
-  std::array<std::uint64_t, 2> value_hashes_{};
+  ValueHashes value_hashes_{};
 };
 
 }  // namespace mxp::bridge

@@ -7,7 +7,7 @@
 
 #include "bridge/dense_access.hpp"
 #include "bridge/handle.hpp"
-#include "bridge/mat_changes.hpp"
+#include "bridge/mat_stamp.hpp"
 #include "bridge/native_pc.hpp"
 #include "loader/node.hpp"
 #include "solvers/dense/direct_solver.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "bridge/csr_access.hpp"
-#include "bridge/mat_changes.hpp"
+#include "bridge/mat_stamp.hpp"
 #include "solvers/sparse/source.hpp"
 
 namespace mxp::bridge {

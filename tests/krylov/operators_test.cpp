@@ -141,10 +141,12 @@ TEST_P(Operators, NewValuesPatternsAndSizesAreFollowed) {
 }
 
 TEST_P(Operators, AChangeThatPetscNeverHearsOfIsFollowed) {
-  for (const bool is_blocked : {false, true}) {
+  for (const std::string type : {MATAIJ, MATAIJMXP, MATBAIJ}) {
     for (const bool transposed : {false, true}) {
-      Scoped<Mat> matrix = make_mat(a, MATAIJ);
-      if (is_blocked) ok(MatConvert(matrix, MATBAIJ, MAT_INPLACE_MATRIX, matrix.out()));
+      SCOPED_TRACE(text(type, transposed ? ", transposed" : ""));
+      if (type == MATAIJMXP && has_device_types()) continue;  // its host array is then not the one in use
+      const bool is_blocked = type == MATBAIJ;
+      const Scoped<Mat> matrix = make_mat(a, type.c_str());
       Mat block = nullptr;
       PetscScalar* values = nullptr;
       ok(MatGetDiagonalBlock(matrix, &block));
@@ -160,6 +162,20 @@ TEST_P(Operators, AChangeThatPetscNeverHearsOfIsFollowed) {
       expect_solved(changed, b, solve(ksp, b, {}, transposed));
     }
   }
+}
+
+TEST_P(Operators, SuchAChangeIsFollowedBesideAFarLargerEntry) {
+  SparseRows uneven{{{{0, 1.0}, {1, 1e18}}, {{0, 1.0}, {1, 3e18}}}};
+  const Entries rhs{1, 2};
+  const Scoped<Mat> matrix = make_mat(uneven, MATBAIJ, 1, 2, PETSC_COMM_SELF);
+  PetscScalar* values = nullptr;
+  ok(MatSeqBAIJGetArray(matrix, &values));
+  PetscScalar* const kept = values;
+  ok(MatSeqBAIJRestoreArray(matrix, &values));
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "jacobi");
+  expect_solved(uneven, rhs, solve(ksp, rhs));
+  uneven.rows[0][0] = kept[0] = 2;
+  expect_solved(uneven, rhs, solve(ksp, rhs));
 }
 
 TEST_P(Operators, RanksMayHaveNoRows) {

@@ -33,6 +33,7 @@ Failure Factorization::factor(MatrixView<const double> a, bool is_declared_defin
 
 void Factorization::follow(MatrixView<const double> a, bool has_changed) {
   a_ = a;
+  ++visits_;
   if (!has_changed) return;
   survey_ = survey_matrix(layout_, a);
   is_stale_ = true;
@@ -41,6 +42,7 @@ void Factorization::follow(MatrixView<const double> a, bool has_changed) {
 
 Failure Factorization::start() {
   is_stale_ = false;
+  visits_ = 0;
   history_.clear();
   if (!evidence().is_finite) return failure_ = Failure::not_finite;
   if (evidence().has_zero_row) return failure_ = Failure::singular;

@@ -50,7 +50,10 @@ class Factorization {
   /// Null after a failure.
   Factors* factors() const { return failure_ == Failure::none ? factors_.get() : nullptr; }
   Failure failure() const { return failure_; }
-  bool is_known_symmetric() const { return !is_stale_ && factors() && factors()->is_of_symmetric_matrix(); }
+  /// Not after the first solve with a matrix that the application can reach, since it may write unannounced.
+  bool is_known_symmetric() const {
+    return !is_stale_ && visits_ <= 1 && factors() && factors()->is_of_symmetric_matrix();
+  }
   bool is_forced() const { return options_.format.has_value(); }
   RowLayout& layout() const { return layout_; }
   MatrixView<const double> matrix() const { return a_; }
@@ -84,6 +87,7 @@ class Factorization {
   bool is_declared_definite_ = false;
   MatrixSurvey survey_;
   bool is_stale_ = false;
+  Size visits_ = 0;  ///< calls of follow(), since the factors were made
 
   Method method_ = Method::lu;
   Format format_ = Format::fp32;
