@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <string_view>
 
 #include "api/vectors.hpp"
 #include "bridge/errors.hpp"
@@ -37,12 +36,7 @@ void fetch(Backend& backend, MatrixView<double> from, bool is_upload, double* to
 
 }  // namespace
 
-bool is_dense(Mat matrix) {
-  MatType type = nullptr;
-  call(MatGetType(matrix, &type));
-  const std::string_view name = type ? type : "";
-  return name.starts_with(MATSEQDENSE) || name.starts_with(MATMPIDENSE);
-}
+bool is_dense(Mat matrix) { return has_base_type(matrix, MATSEQDENSE, MATMPIDENSE); }
 
 Owned<Mat> to_dense(Mat matrix) {
   if (is_dense(matrix)) return Owned<Mat>::share(matrix);

@@ -27,10 +27,8 @@ bool solve_together(KSP ksp, Mat b, Mat x) {
   auto* const factor = dynamic_cast<bridge::DenseFactor*>(bridge::native_pc_of(ksp->pc));
   const bridge::KspJudge judge(ksp);
   const bool transposed = is_transposed(ksp);
-  if (!factor || !factor->factored_operator(amat, transposed) || null_space || left_null_space || !ksp->guess_zero ||
-      !judge.has_default_test() || judge.watches()) {
-    return false;
-  }
+  const bool is_plain = !null_space && !left_null_space && ksp->guess_zero && judge.has_default_test();
+  if (!factor || !is_plain || judge.watches() || !factor->factored_operator(amat, transposed)) return false;
 
   const dense::Failure failure = factor->solve(b, x, transposed);
   const dense::BlockSummary& summary = factor->last_block();

@@ -15,7 +15,8 @@ class CyclePreconditioner final : public Preconditioner {
   void apply(const double* r, double* z) override { cycle(Format::fp64).apply(r, 1, z); }
   /// FP32 vectors may be what slows a solve, so they only serve while patience() watches over them.
   void apply_flexibly(const double* r, double* z) override {
-    narrow_&& patience() ? narrow_->apply(r, 1, z) : apply(r, z);
+    if (narrow_ && patience()) return narrow_->apply(r, 1, z);
+    apply(r, z);
   }
   bool apply_rounded(const float* r, double factor, float* z) override;
   bool is_recordable() const override { return any_cycle() && any_cycle()->is_recordable(); }
