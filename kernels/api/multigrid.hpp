@@ -2,8 +2,11 @@
 // result is the same on every run.
 #pragma once
 
+#include <limits>
+
 #include "api/buffer.hpp"
 #include "api/csr.hpp"
+#include "api/error.hpp"
 #include "api/vectors.hpp"
 
 namespace mxp {
@@ -23,6 +26,13 @@ struct OwnedCsr {
   }
   CsrBlock block() const { return {pattern(), values.data()}; }
 };
+
+/// Throws if an OwnedCsr cannot hold so many.
+inline void require_countable(Size entries) {
+  if (entries <= std::numeric_limits<std::int32_t>::max()) return;
+  throw Error(Error::Kind::unsupported, "a matrix of the hierarchy would have ", entries,
+              " entries on one rank, where the limit is 2^31 - 1; use more ranks");
+}
 
 struct Transpose {
   OwnedCsr matrix;

@@ -8,17 +8,17 @@
 namespace mxp::portable {
 namespace {
 
-/// Calls visit(row, array) for each row, where each thread has an array of its own for B's columns, which starts at 0.
+int host_threads() { return Kokkos::DefaultHostExecutionSpace().concurrency(); }
+
+/// Calls visit(thread, first row, end, array) on each thread, which has an array of its own for B's columns, all 0.
 template <class T, class Visit>
-void with_row_arrays(const char* label, Runtime& runtime, Index rows, Index columns, const Visit& visit) {
-  const int threads = Kokkos::DefaultHostExecutionSpace().concurrency();
+void share_rows(const char* label, Runtime& runtime, Index rows, Index columns, const Visit& visit) {
+  const int threads = host_threads();
   Buffer<T> arrays(runtime, Size{threads} * columns, "row accumulators");
   arrays.zero();
   Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](Size thread) {
-    const auto last = static_cast<Index>((thread + 1) * rows / threads);
-    for (auto row = static_cast<Index>(thread * rows / threads); row < last; ++row) {
-      visit(row, arrays.data() + thread * columns);
-    }
+    visit(thread, static_cast<Index>(thread * rows / threads), static_cast<Index>((thread + 1) * rows / threads),
+          arrays.data() + thread * columns);
   });
 }
 
@@ -47,56 +47,73 @@ template <class Visit>
   flush();
 }
 
+/// Lists the first column of each run in a row of A B, in no order, and returns how many there are.
+int list_runs(const CsrPattern& a, const CsrPattern& b, int run, Index row, Index* marks, Index* list) {
+  int count = 0;
+  for_terms(a, b, run, row, [&](Index column) {
+    if (marks[column] == row + 1) return;
+    marks[column] = row + 1;
+    list[count++] = column;
+  });
+  return count;
+}
+
 /// A short list is sorted by counting, which has no branches to mispredict.
-void sort_distinct(Index* first, Index* last) {
-  constexpr int longest = 64;
-  const auto length = static_cast<int>(last - first);
-  if (length > longest) return std::sort(first, last);
-  Index items[longest], ranks[longest];
-  std::copy(first, last, items);
+void sort_distinct(const Index* __restrict items, int length, Index* __restrict sorted) {
+  if (length > 64) return std::sort(sorted, std::copy_n(items, length, sorted));
   for (int k = 0; k < length; ++k) {
-    ranks[k] = 0;
-    for (int other = 0; other < length; ++other) ranks[k] += items[other] < items[k];
+    int rank = 0;
+    for (int other = 0; other < length; ++other) rank += items[other] < items[k];
+    sorted[rank] = items[k];
   }
-  for (int k = 0; k < length; ++k) first[ranks[k]] = items[k];
 }
 
 template <int run>
 void scatter_terms(Runtime& runtime, CsrBlock a, CsrBlock b, CsrPattern c, double* values) {
-  with_row_arrays<double>("scatter_terms", runtime, c.rows, c.columns, [&](Index row, double* sums) {
-    for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
-      const Index* middle = b.pattern.row_offsets + a.pattern.column_indices[k];
-      const double factor = a.values[k];
-      for (Index l = middle[0]; l < middle[1]; l += run) {
-        double* __restrict const sum = sums + b.pattern.column_indices[l];
-        const double* __restrict const term = b.values + l;
-        for (int j = 0; j < run; ++j) sum[j] += factor * term[j];
+  share_rows<double>("scatter_terms", runtime, c.rows, c.columns, [=](Size, Index row, Index end, double* sums) {
+    for (; row < end; ++row) {
+      for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
+        const Index* middle = b.pattern.row_offsets + a.pattern.column_indices[k];
+        const double factor = a.values[k];
+        for (Index l = middle[0]; l < middle[1]; l += run) {
+          double* __restrict const sum = sums + b.pattern.column_indices[l];
+          const double* __restrict const term = b.values + l;
+          for (int j = 0; j < run; ++j) sum[j] += factor * term[j];
+        }
       }
+      for (Index k = c.row_offsets[row]; k < c.row_offsets[row + 1]; ++k)
+        values[k] = std::exchange(sums[c.column_indices[k]], 0);
     }
-    for (Index k = c.row_offsets[row]; k < c.row_offsets[row + 1]; ++k)
-      values[k] = std::exchange(sums[c.column_indices[k]], 0);
   });
 }
 
 }  // namespace
 
+/// Counting a row's columns lists them too. Each thread keeps those lists while it has room, which is nearly always,
+/// and then need not walk the row a second time.
 void pattern_by_marking(Runtime& runtime, CsrPattern a, CsrPattern b, int run, OwnedCsr& product) {
+  const Size room = (a.entries + b.entries) / run / host_threads(), stride = room + b.columns;
+  const Buffer<Index> lists(runtime, stride * host_threads(), "columns of a product");
   Index* offsets = product.row_offsets.data();
-  with_row_arrays<Index>("count_columns", runtime, a.rows, b.columns, [&](Index row, Index* marks) {
-    Index count = 0;
-    for_terms(a, b, run, row, [&](Index column) { count += std::exchange(marks[column], row + 1) != row + 1; });
-    offsets[row] = count * run;
+  share_rows<Index>("count_columns", runtime, a.rows, b.columns, [&](Size thread, Index row, Index end, Index* marks) {
+    for (Size kept = 0; row < end; ++row) {
+      const int count = list_runs(a, b, run, row, marks, lists.data() + thread * stride + kept);
+      offsets[row] = count * run;
+      if (kept + count <= room) kept += count;
+    }
   });
   lay_out_rows(runtime, product);
-  with_row_arrays<Index>("list_columns", runtime, a.rows, b.columns, [&](Index row, Index* marks) {
-    Index *const first = product.column_indices.data() + offsets[row], *last = first;
-    for_terms(a, b, run, row, [&](Index column) {
-      if (marks[column] == row + 1) return;
-      marks[column] = row + 1;
-      *last++ = column;
-    });
-    sort_distinct(first, last);
-    for (Size k = (last - first) * run - 1; run > 1 && k > 0; --k) first[k] = first[k / run] + k % run;
+  share_rows<Index>("list_columns", runtime, a.rows, b.columns, [&](Size thread, Index row, Index end, Index* marks) {
+    Index* const own = lists.data() + thread * stride;
+    for (Size kept = 0; row < end; ++row) {
+      const int count = (offsets[row + 1] - offsets[row]) / run;
+      const bool was_kept = kept + count <= room;
+      if (!was_kept) list_runs(a, b, run, row, marks, own + room);
+      Index* const columns = product.column_indices.data() + offsets[row];
+      sort_distinct(own + (was_kept ? kept : room), count, columns);
+      for (int k = count * run - 1; run > 1 && k > 0; --k) columns[k] = columns[k / run] + k % run;
+      if (was_kept) kept += count;
+    }
   });
 }
 

@@ -3,9 +3,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
-#include "api/error.hpp"
 #include "api/multigrid.hpp"
 #include "portable/execution.hpp"
 
@@ -61,9 +59,8 @@ struct Accumulate {
 inline Size accumulate(Stream stream, Size size, Index* counts) {
   Size total = 0;
   Kokkos::parallel_scan("accumulate", range(stream, size), Accumulate{counts}, total);
-  if (total <= std::numeric_limits<Index>::max()) return total;
-  throw Error(Error::Kind::unsupported, "a matrix of the hierarchy would have ", total,
-              " entries on one rank, where the limit is 2^31 - 1; use more ranks");
+  require_countable(total);
+  return total;
 }
 
 /// Turns the lengths into offsets, and makes room for the columns.
