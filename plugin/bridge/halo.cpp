@@ -15,23 +15,23 @@ namespace {
 /// memory if MPI can read that, and otherwise in pinned host memory, which needs no CUDA in PETSc.
 class PackedHalo final : public Halo {
  public:
-  PackedHalo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns)
-      : backend_(backend), is_on_device_(backend.device.is_gpu && mpi_is_gpu_aware()) {
+  PackedHalo(Backend& backend, MPI_Comm comm, PetscInt owned, std::vector<Size> wanted)
+      : backend_(backend), is_on_device_(backend.device.is_gpu && mpi_is_gpu_aware()), ghosts_(std::move(wanted)) {
+    const std::vector<PetscInt> ghost_columns(ghosts_.begin(), ghosts_.end());
     const auto ghosts = static_cast<PetscInt>(ghost_columns.size());
-    PetscLayout columns = nullptr;
-    PetscInt owned = 0;
-    call(MatGetLayouts(matrix, nullptr, &columns));
-    call(PetscLayoutGetLocalSize(columns, &owned));
     Owned<PetscSF> by_column;
-    call(PetscSFCreate(comm_of(matrix), by_column.out()));
+    PetscLayout columns = nullptr;
+    call(PetscSFCreate(comm, by_column.out()));
+    call(PetscLayoutCreateFromSizes(comm, owned, PETSC_DETERMINE, 1, &columns));
     call(PetscSFSetGraphLayout(by_column, columns, ghosts, nullptr, PETSC_COPY_VALUES, ghost_columns.data()));
+    call(PetscLayoutDestroy(&columns));
 
     // Each owner numbers the columns that someone wants, and tells the ghosts their places in its packed buffer.
     const PetscInt* wanted_by = nullptr;
     call(PetscSFComputeDegreeBegin(by_column, &wanted_by));
     call(PetscSFComputeDegreeEnd(by_column, &wanted_by));
     int rank = 0;
-    call_mpi(MPI_Comm_rank(comm_of(matrix), &rank));
+    call_mpi(MPI_Comm_rank(comm, &rank));
     std::vector<std::int32_t> packed;
     std::vector<PetscSFNode> places(owned), sources(ghosts);
     for (PetscInt column = 0; column < owned; ++column) {
@@ -41,10 +41,10 @@ class PackedHalo final : public Halo {
     call(PetscSFBcastBegin(by_column, MPIU_2INT, places.data(), sources.data(), MPI_REPLACE));
     call(PetscSFBcastEnd(by_column, MPIU_2INT, places.data(), sources.data(), MPI_REPLACE));
 
-    call(PetscSFCreate(comm_of(matrix), forest_.out()));
+    call(PetscSFCreate(comm, forest_.out()));
     call(PetscSFSetGraph(forest_, static_cast<PetscInt>(packed.size()), ghosts, nullptr, PETSC_COPY_VALUES,
                          sources.data(), PETSC_COPY_VALUES));
-    collectively(comm_of(matrix), [&] {
+    collectively(comm, [&] {
       const Memory memory = is_on_device_ ? Memory::exported : Memory::pinned;
       packed_columns_ = Buffer<std::int32_t>(backend.runtime, packed, "halo's columns");
       outgoing_ = Buffer<double>(backend.runtime, std::ssize(packed), "outgoing halo", memory);
@@ -67,6 +67,7 @@ class PackedHalo final : public Halo {
     backend_.runtime.copy(ghosts, incoming_.data(), incoming_.size() * entry_bytes(format_));
   }
 
+  std::span<const Size> ghosts() const override { return ghosts_; }
   const char* describe() const override {
     return is_on_device_ ? "GPU-aware MPI" : backend_.device.is_gpu ? "pinned host memory" : "host memory";
   }
@@ -76,6 +77,7 @@ class PackedHalo final : public Halo {
 
   Backend& backend_;
   bool is_on_device_;
+  std::vector<Size> ghosts_;
   Buffer<std::int32_t> packed_columns_;
   Buffer<double> outgoing_, incoming_;
   Owned<PetscSF> forest_;  ///< destroyed first, since its persistent requests point into the buffers
@@ -84,10 +86,11 @@ class PackedHalo final : public Halo {
 
 }  // namespace
 
-std::shared_ptr<Halo> make_halo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns) {
+std::shared_ptr<Halo> make_halo(Backend& backend, MPI_Comm comm, Size owned, std::vector<Size> ghosts) {
   int ranks = 1;
-  call_mpi(MPI_Comm_size(comm_of(matrix), &ranks));
-  return ranks == 1 ? nullptr : std::make_shared<PackedHalo>(backend, matrix, ghost_columns);
+  call_mpi(MPI_Comm_size(comm, &ranks));
+  return ranks == 1 ? nullptr
+                    : std::make_shared<PackedHalo>(backend, comm, static_cast<PetscInt>(owned), std::move(ghosts));
 }
 
 }  // namespace mxp::bridge

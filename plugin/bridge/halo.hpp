@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "api/backend.hpp"
 #include "bridge/versions.hpp"
@@ -10,7 +10,7 @@
 
 namespace mxp::bridge {
 
-/// The exchange of the matrix's columns that have these global numbers. Collective, and null on one rank.
-std::shared_ptr<Halo> make_halo(Backend& backend, Mat matrix, std::span<const PetscInt> ghost_columns);
+/// For a vector of which this rank owns so many entries, and wants the `ghosts`. Collective, and null on one rank.
+std::shared_ptr<Halo> make_halo(Backend& backend, MPI_Comm comm, Size owned, std::vector<Size> ghosts);
 
 }  // namespace mxp::bridge

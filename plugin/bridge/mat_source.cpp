@@ -22,7 +22,8 @@ void MatSource::read(const Reader& reader) {
     ++pattern_number_;
     plan_.reset();
     is_stale_ = false;
-    const std::shared_ptr<Halo> halo = make_halo(backend_, matrix_, access->ghost_columns());
+    const std::shared_ptr<Halo> halo =
+        make_halo(backend_, comm_of<Mat>(matrix_), csr.local.pattern.columns, ghost_columns_);
     communicator_.together([&] { plan_.emplace(backend_, communicator_, csr, halo); });
   }
   reader(csr, *plan_);
@@ -37,7 +38,7 @@ bool MatSource::has_new_pattern(const CsrAccess& access) {
     *hash++ = backend_.vectors->fingerprint(Size{pattern.rows} + 1, pattern.row_offsets);
     *hash++ = backend_.vectors->fingerprint(pattern.entries, pattern.column_indices);
   }
-  const std::vector ghosts(access.ghost_columns().begin(), access.ghost_columns().end());
+  const std::vector<Size> ghosts(access.ghost_columns().begin(), access.ghost_columns().end());
   const bool has_new_ghosts = std::exchange(ghost_columns_, ghosts) != ghosts;
   return std::exchange(hashes_, hashes) != hashes || has_new_ghosts;
 }

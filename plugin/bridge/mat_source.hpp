@@ -18,9 +18,6 @@ class MatSource final : public SparseSource {
   void follow(Owned<Mat> aij);
   void read(const Reader& reader) override;
 
-  Mat matrix() const { return matrix_; }
-  /// As of the last read().
-  std::span<const PetscInt> ghost_columns() const { return ghost_columns_; }
   /// Changes when read() finds a new pattern.
   int pattern_number() const { return pattern_number_; }
 
@@ -36,7 +33,7 @@ class MatSource final : public SparseSource {
   bool is_stale_ = false;  ///< the plan, on this rank
   int pattern_number_ = 0;
   std::array<std::uint64_t, 5> hashes_{};
-  std::vector<PetscInt> ghost_columns_;
+  std::vector<Size> ghost_columns_;
 };
 
 }  // namespace mxp::bridge

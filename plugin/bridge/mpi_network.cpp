@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "bridge/halo.hpp"
 #include "bridge/mpi_communicator.hpp"
 
 namespace mxp::bridge {
@@ -63,6 +64,14 @@ class MpiNetwork final : public Network {
   }
   void sum_and_scatter(double* pieces, std::span<const int> counts) override {
     call_mpi(MPI_Reduce_scatter(MPI_IN_PLACE, pieces, counts.data(), MPI_DOUBLE, MPI_SUM, comm_));
+  }
+  void trade(std::span<Size> numbers) override {
+    const std::vector own(numbers.begin(), numbers.end());
+    call_mpi(MPI_Alltoall(own.data(), 1, MPI_INT64_T, numbers.data(), 1, MPI_INT64_T, comm_));
+  }
+
+  std::shared_ptr<Halo> make_halo(Backend& backend, Size owned, std::vector<Size> ghosts) override {
+    return bridge::make_halo(backend, comm_, owned, std::move(ghosts));
   }
 
  private:

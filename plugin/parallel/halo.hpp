@@ -1,6 +1,8 @@
 // The exchange that gives a rank the entries of other ranks that its rows refer to.
 #pragma once
 
+#include <span>
+
 #include "api/vectors.hpp"
 
 namespace mxp {
@@ -14,6 +16,8 @@ class Halo {
   virtual void begin(Input owned) = 0;
   /// Receives the ghost entries, in the same format, into back-end memory.
   virtual void end(void* ghosts) = 0;
+  /// Their global numbers.
+  virtual std::span<const Size> ghosts() const = 0;
   /// What it passes through.
   virtual const char* describe() const = 0;
 };

@@ -1,11 +1,14 @@
-// The messages of the dense solvers, without MPI's headers.
+// The messages of the dense solvers and of multigrid's set-up, without MPI's headers.
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "api/backend.hpp"
 #include "parallel/communicator.hpp"
+#include "parallel/halo.hpp"
 
 namespace mxp {
 
@@ -33,6 +36,11 @@ class Network {
   virtual void gather(double* pieces, std::span<const int> counts) = 0;
   /// Sums each piece over the ranks. Its rank finds the sum at the start of that memory.
   virtual void sum_and_scatter(double* pieces, std::span<const int> counts) = 0;
+  /// Replaces a number for each rank by the one that each had for this rank.
+  virtual void trade(std::span<Size> numbers) = 0;
+
+  /// For a vector of which this rank owns so many entries, and wants the `ghosts`.
+  virtual std::shared_ptr<Halo> make_halo(Backend& backend, Size owned, std::vector<Size> ghosts) = 0;
 };
 
 }  // namespace mxp

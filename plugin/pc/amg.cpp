@@ -2,8 +2,8 @@
 #include <petsc/private/pcimpl.h>
 
 #include "bridge/mat_source.hpp"
+#include "bridge/mpi_network.hpp"
 #include "bridge/near_null_space.hpp"
-#include "bridge/parallel_galerkin.hpp"
 #include "pc/sparse_pc.hpp"
 #include "pc/sparse_types.hpp"
 #include "solvers/multigrid/preconditioner.hpp"
@@ -18,7 +18,7 @@ using multigrid::SmootherKind;
 class Method {
  public:
   /// False if a diagonal is singular or an entry is not finite.
-  bool build(const VectorSpace& space, bridge::Owned<Mat> aij, multigrid::NearNullSpace near_null,
+  bool build(const VectorSpace& space, Network& network, bridge::Owned<Mat> aij, multigrid::NearNullSpace near_null,
              const multigrid::AggregationOptions& options, std::optional<Format> format, Format vectors) {
     m.reset();
     if (backend_ != &space.backend) {
@@ -33,9 +33,9 @@ class Method {
     const bool keeps_structure = aggregation && structure == structure_;
     structure_ = structure;
     if (!keeps_structure) {
-      aggregation.emplace(options, [&backend = space.backend, &ranks = space.communicator] {
-        return ranks.size() == 1 ? multigrid::make_local_galerkin(backend, ranks)
-                                 : bridge::make_parallel_galerkin(backend, ranks);
+      aggregation.emplace(options, [&backend = space.backend, &network] {
+        return network.communicator().size() == 1 ? multigrid::make_local_galerkin(backend, network.communicator())
+                                                  : multigrid::make_parallel_galerkin(backend, network);
       });
     }
     std::optional<multigrid::Hierarchy> hierarchy = aggregation->build(space, source_, std::move(near_null));
@@ -91,8 +91,9 @@ class Amg final : public SparsePc {
   bool build(Mat) override { return build(plain_, false); }
   bool build(Method& method, bool transposed) {
     bridge::Owned<Mat> aij = bridge::to_aij(matrix(), transposed);
-    return method.build(space(), std::move(aij), bridge::near_null_space_of(space(), matrix(), coordinates), options_,
-                        format, expected_vectors());
+    if (!network_) network_ = bridge::make_network(comm());
+    return method.build(space(), *network_, std::move(aij), bridge::near_null_space_of(space(), matrix(), coordinates),
+                        options_, format, expected_vectors());
   }
 
   void release() override {
@@ -103,13 +104,13 @@ class Amg final : public SparsePc {
 
   std::vector<std::string> describe() const override {
     std::vector<std::string> lines = plain_.m->describe();
-    lines.push_back(
-        text("set-up: ", plain_.was_refreshed ? "new values on the earlier aggregates" : "new aggregates",
-             space().communicator.size() == 1 ? ", Kokkos kernels" : ", Kokkos kernels and PETSc's assembly"));
+    lines.push_back(text("set-up: ", plain_.was_refreshed ? "new values on the earlier aggregates" : "new aggregates",
+                         ", Kokkos kernels"));
     return lines;
   }
 
   multigrid::AggregationOptions options_;
+  std::unique_ptr<Network> network_;
   Method plain_, transpose_;
 };
 

@@ -28,6 +28,7 @@ class SparsePc : public bridge::NativePc {
   virtual std::vector<std::string> describe() const = 0;
 
   const VectorSpace& space() const { return *space_; }
+  MPI_Comm comm() const { return bridge::comm_of(pc_); }
   Mat matrix() const;
   Format expected_vectors() const { return bridge::vectors_of_plugin_ksp(pc_).value_or(Format::fp64); }
   /// 1 / diagonal, or nothing if an entry on any rank is zero or not finite.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/multigrid.hpp"
+#include "parallel/network.hpp"
 #include "solvers/sparse/source.hpp"
 
 namespace mxp::multigrid {
@@ -33,5 +34,7 @@ class Galerkin {
 
 /// For one rank, all on the back end.
 std::unique_ptr<Galerkin> make_local_galerkin(Backend& backend, Communicator& communicator);
+/// For several ranks. The back end multiplies, and a small coarse level is gathered onto fewer ranks.
+std::unique_ptr<Galerkin> make_parallel_galerkin(Backend& backend, Network& network);
 
 }  // namespace mxp::multigrid

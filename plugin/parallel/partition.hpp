@@ -1,0 +1,36 @@
+// How indices are spread over the ranks: each owns a run of them, in the ranks' order.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "parallel/network.hpp"
+
+namespace mxp {
+
+class Partition {
+ public:
+  /// Collective.
+  Partition(Network& network, Size own) : rank_(network.rank()), starts_(network.communicator().size() + 1, own) {
+    network.trade(std::span(starts_).first(ranks()));
+    std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), Size{0});
+  }
+
+  int ranks() const { return static_cast<int>(starts_.size()) - 1; }
+  Size total() const { return starts_.back(); }
+  /// The rank after the last starts at the total.
+  Size start_of(int rank) const { return starts_[rank]; }
+  int owner_of(Size index) const {
+    return static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), index) - starts_.begin()) - 1;
+  }
+
+  Size first() const { return starts_[rank_]; }
+  Size size() const { return starts_[rank_ + 1] - first(); }
+  bool owns(Size index) const { return index >= first() && index < starts_[rank_ + 1]; }
+
+ private:
+  int rank_;
+  std::vector<Size> starts_;
+};
+
+}  // namespace mxp
