@@ -5,6 +5,7 @@
 
 #include "bridge/placement.hpp"
 #include "files/files.hpp"
+#include "formats/integers.hpp"
 #include "problems/dense.hpp"
 #include "problems/memory.hpp"
 #include "problems/sparse.hpp"
@@ -144,7 +145,7 @@ void System::share_rows(std::int64_t size, bool is_dense) {
   }
   traits_.size = size;
   const auto start = [&](int of) {
-    return is_dense ? std::min(size, (size + ranks() - 1) / ranks() * of)
+    return is_dense ? std::min(size, ceil_div(size, ranks()) * of)
                     : size / ranks() * of + std::min<std::int64_t>(of, size % ranks());
   };
   first_row_ = static_cast<PetscInt>(start(rank()));

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "dispatch/kernel_choice.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp::dispatch {
 
@@ -17,7 +18,7 @@ constexpr int most_panel_rows(Size row_bytes) { return row_bytes == dense_row_by
 
 /// For a matrix whose order is then padded to a multiple of 128. 0 if no panel fits the registers.
 constexpr int panel_row_bytes(int multiprocessors, Size order) {
-  const Size blocks = std::min(multiprocessors, most_panel_blocks), rows = (order + 127) / 128 * 128;
+  const Size blocks = std::min(multiprocessors, most_panel_blocks), rows = round_up(order, 128);
   if (rows <= blocks * most_panel_rows(dense_row_bytes)) return dense_row_bytes;
   return rows <= blocks * most_panel_rows(dense_row_bytes / 2) ? dense_row_bytes / 2 : 0;
 }
@@ -25,7 +26,7 @@ constexpr int panel_row_bytes(int multiprocessors, Size order) {
 /// Small blocks update their rows soonest, down to a warp for each scheduler. Each needs a multiprocessor of its own.
 constexpr int panel_block_rows(int multiprocessors, Size rows) {
   const Size warp_in_each = Size{32} * std::min(multiprocessors, most_panel_blocks);
-  return static_cast<int>(std::max<Size>((rows + warp_in_each - 1) / warp_in_each, 4) * 32);
+  return static_cast<int>(std::max<Size>(ceil_div(rows, warp_in_each), 4) * 32);
 }
 
 /// What panels of so many rows can do without. They keep a quarter for the products between them, and a few more than

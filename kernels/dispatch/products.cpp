@@ -4,6 +4,7 @@
 
 #include "api/error.hpp"
 #include "dispatch/kernel_choice.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp::dispatch {
 namespace {
@@ -57,7 +58,7 @@ const char* cublaslt_obstacle(const Device& device, const ProductProblem& proble
 
 /// The turns that the multiprocessors take at tiles of C, 128 columns wide.
 double waves(const Device& device, const ProductProblem& problem, Size tile_rows) {
-  const Size tiles = ((problem.rows + tile_rows - 1) / tile_rows) * ((problem.columns + 127) / 128);
+  const Size tiles = ceil_div(problem.rows, tile_rows) * ceil_div(problem.columns, 128);
   return std::ceil(static_cast<double>(tiles) / device.multiprocessors);
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "api/device.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp {
 
@@ -24,7 +25,7 @@ struct Axis {
   Size order = 0;
   Size block = 1;
 
-  Size blocks() const { return (order + block - 1) / block; }
+  Size blocks() const { return ceil_div(order, block); }
   /// Any k will do: blocks outside the matrix are empty.
   Size start(Size k) const { return std::clamp<Size>(k * block, 0, order); }
   Size width(Size k) const { return start(k + 1) - start(k); }

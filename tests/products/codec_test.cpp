@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <random>
 
-#include "formats/packed.hpp"
+#include "formats/packing.hpp"
 #include "products/boundaries.hpp"
 
 namespace mxp::test {

@@ -1,4 +1,5 @@
 // Scaling and rounding on each back end, and the strict product of what they give.
+#include "formats/packing.hpp"
 #include "products/boundaries.hpp"
 #include "products/fixture.hpp"
 

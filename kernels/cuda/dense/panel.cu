@@ -12,6 +12,7 @@
 #include "cuda/dense/kernels.hpp"
 #include "cuda/dense/warp.cuh"
 #include "formats/bits.hpp"
+#include "formats/integers.hpp"
 #include "formats/pivot.hpp"
 
 namespace mxp::cuda {
@@ -251,7 +252,7 @@ void factor_panel(cudaStream_t stream, int multiprocessors, MatrixView<T> panel,
   const auto kernel = panel.columns == block_order<T> ? factor_in_registers<T, block_order<T>>
                                                       : factor_in_registers<T, block_order<T> / 2>;
   const int block_rows = dispatch::panel_block_rows(multiprocessors, panel.rows);
-  const auto blocks = static_cast<unsigned>((panel.rows + block_rows - 1) / block_rows);
+  const auto blocks = static_cast<unsigned>(ceil_div(panel.rows, block_rows));
   void* arguments[] = {&panel, &mailbox, &speculation, &pivots, &report};
   // The blocks wait for each other, so all must be resident.
   check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(kernel), blocks, block_rows + warp_size, arguments, 0,

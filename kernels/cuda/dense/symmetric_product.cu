@@ -3,6 +3,7 @@
 #include "cuda/check.hpp"
 #include "cuda/dense/blocks.hpp"
 #include "cuda/dense/warp.cuh"
+#include "formats/integers.hpp"
 
 namespace mxp::cuda {
 namespace {
@@ -69,7 +70,7 @@ __global__ void add_tiles(const double* sums, int n, int tiles, DenseProduct pro
 }  // namespace
 
 void multiply_symmetric(Runtime& runtime, MatrixView<const double> a, const DenseProduct& product) {
-  const int n = static_cast<int>(a.rows), tiles = (n + side - 1) / side;
+  const int n = static_cast<int>(a.rows), tiles = ceil_div(n, side);
   const Buffer<double> sums(runtime, Size{tiles} * n, "partial sums of a symmetric product");
   const cudaStream_t stream = native(runtime.stream());
   const Size stride = a.row_stride == 1 ? a.column_stride : a.row_stride;

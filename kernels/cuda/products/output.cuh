@@ -3,6 +3,7 @@
 
 #include "api/product_operands.hpp"
 #include "cuda/warp.cuh"
+#include "formats/integers.hpp"
 
 namespace mxp::cuda {
 
@@ -15,13 +16,13 @@ struct Corner {
 };
 
 MXP_INLINE int tiles_of(const ProductOutput& c, int tile_rows, int tile_columns) {
-  return ((c.rows + tile_rows - 1) / tile_rows) * ((c.columns + tile_columns - 1) / tile_columns);
+  return ceil_div(c.rows, tile_rows) * ceil_div(c.columns, tile_columns);
 }
 
 /// Tiles of C are taken down a few rows at a time, so that those in flight share their operands in the L2 cache.
 __device__ __forceinline__ Corner corner_of(int tile, const ProductOutput& c, int tile_rows, int tile_columns) {
   const int group = 2048 / tile_rows;
-  const int down = (c.rows + tile_rows - 1) / tile_rows, across = (c.columns + tile_columns - 1) / tile_columns;
+  const int down = ceil_div(c.rows, tile_rows), across = ceil_div(c.columns, tile_columns);
   const int first = tile / (group * across) * group, rest = tile % (group * across), height = min(group, down - first);
   return {(first + rest % height) * tile_rows, rest / height * tile_columns};
 }

@@ -6,6 +6,8 @@
 #include "cuda/check.hpp"
 #include "cuda/products/kernels.hpp"
 #include "cuda/warp.cuh"
+#include "formats/integers.hpp"
+#include "formats/packing.hpp"
 
 namespace mxp::cuda {
 namespace {
@@ -217,7 +219,7 @@ template <class Real>
 void pack_from(cudaStream_t stream, const Device& device, std::span<const Conversion> conversions,
                const ProductOutput* next, ConversionState* state) {
   constexpr int threads = warps * warp_size;
-  const auto grid_for = [](const Batch& batch) { return (batch.tiles + warps - 1) / warps; };
+  const auto grid_for = [](const Batch& batch) { return ceil_div(batch.tiles, warps); };
   const OuterScale outer = conversions[0].to.packing.outer;
 
   const Batch surveyed = batch_of(conversions, [](const Conversion& job) { return job.needs_survey(); });

@@ -6,13 +6,12 @@
 #include "api/buffer.hpp"
 #include "cuda/check.hpp"
 #include "cuda/sparse/textures.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp::cuda {
 namespace {
 
 using namespace sliced;
-
-int blocks_for(int items, int per_block) { return (items + per_block - 1) / per_block; }
 
 /// Times the work that is queued between its calls of mark().
 class Laps {
@@ -92,9 +91,8 @@ class CudaMultiplier final : public Multiplier {
     };
 
     const SparseKernelSet set = kernels(path, !product.chosen);
-    if (layout.piece_count > 0)
-      start(set.sum_pieces, blocks_for(layout.piece_count, pieces_per_block), pieces_per_block);
-    const int wanted = std::max(blocks_for(product.visits, warps_), blocks_for(layout.long_row_count, warps_ * lanes));
+    if (layout.piece_count > 0) start(set.sum_pieces, ceil_div(layout.piece_count, pieces_per_block), pieces_per_block);
+    const int wanted = std::max(ceil_div(product.visits, warps_), ceil_div(layout.long_row_count, warps_ * lanes));
     if (wanted > 0 || product.vectors.dot) start(set.multiply_rows, std::clamp(wanted, 1, most_blocks_), warps_);
   }
 

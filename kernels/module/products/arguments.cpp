@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "api/error.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp::module {
 namespace {
@@ -12,28 +13,25 @@ namespace {
 constexpr Size longest_side = Size{1} << 27;
 constexpr Size most_tiles = Size{1} << 29;
 
-Size count_of(Size size, Size unit) { return (size + unit - 1) / unit; }
-Size rounded_up(Size size, Size unit) { return count_of(size, unit) * unit; }
-
 /// A packed operand's codes, and then its scales, by their offsets in bytes.
 struct Layout {
   int blocks, runs, block_bytes;
   Size pitch, outer_exponents, line_scales, inner_scales, bytes;
 
   Layout(const Packing& packing, Size lines, Size depth)
-      : blocks(static_cast<int>(count_of(depth, block_length))),
+      : blocks(static_cast<int>(ceil_div(depth, block_length))),
         runs(describe(packing.format).terms == 2 ? 3 : 1),
         block_bytes(encoding_of(packing.format).bits * block_length / 8),
-        pitch(rounded_up(rounded_up(Size{runs} * blocks, 2) * block_bytes, 128)) {
+        pitch(round_up(round_up(Size{runs} * blocks, 2) * block_bytes, 128)) {
     constexpr Size alignment = 256;
-    const Size outer_bytes = rounded_up(4 * (packing.outer == OuterScale::line ? lines : 1), alignment);
+    const Size outer_bytes = round_up(4 * (packing.outer == OuterScale::line ? lines : 1), alignment);
     const Size bytes_a_tile = packing.inner == InnerScale::block  ? block_length
                               : packing.inner == InnerScale::tile ? 4
                                                                   : 0;
-    outer_exponents = rounded_up(lines * pitch, alignment);
+    outer_exponents = round_up(lines * pitch, alignment);
     line_scales = outer_exponents + outer_bytes;
     inner_scales = line_scales + outer_bytes;
-    bytes = inner_scales + count_of(lines, block_length) * blocks * bytes_a_tile;
+    bytes = inner_scales + ceil_div(lines, block_length) * blocks * bytes_a_tile;
   }
 };
 
@@ -44,7 +42,7 @@ PlainView rows_of(MatrixView<const Real> matrix, const char* name) {
   const Size rows = matrix.rows, columns = matrix.columns;
   if (rows < 0 || columns < 0) throw Error(Error::Kind::invalid, name, " has a negative size");
   if (std::max({rows, columns}) > longest_side || std::max(matrix.row_stride, matrix.column_stride) > INT32_MAX ||
-      count_of(rows, block_length) * count_of(columns, block_length) > most_tiles) {
+      ceil_div(rows, block_length) * ceil_div(columns, block_length) > most_tiles) {
     throw Error(Error::Kind::unsupported, name, " is too large for a dense product, which takes sides up to 2^27, ",
                 "strides below 2^31 and 2^39 entries");
   }

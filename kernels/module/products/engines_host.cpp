@@ -2,45 +2,29 @@
 #include "module/products/engines.hpp"
 #include "module/products/scratch.hpp"
 #include "portable/products/products.hpp"
+#include "x86/blas.hpp"
 
 namespace mxp::module {
 namespace {
 
+/// BLAS is column-major, so it computes C^T = B A^T.
 template <class Real>
-class Blas {
- public:
-  explicit Blas(BlasLookup find) {
-    if (!find) return;
-    gemm_ = reinterpret_cast<decltype(gemm_)>(find(sizeof(Real) == sizeof(float) ? "sgemm" : "dgemm"));
-    gemv_ = reinterpret_cast<decltype(gemv_)>(find(sizeof(Real) == sizeof(float) ? "sgemv" : "dgemv"));
-  }
-
-  /// BLAS is column-major, so it computes C^T = B A^T.
-  bool multiply(const PlainView& a, const PlainView& b, const ProductOutput& c) const {
-    if (!gemm_) return false;
-    const auto alpha = static_cast<Real>(c.alpha), beta = static_cast<Real>(c.beta);
-    const auto lda = static_cast<int>(a.stride), ldb = static_cast<int>(b.stride), ldc = static_cast<int>(c.stride);
-    if (c.columns == 1 && beta != 0 && gemv_) {  // for which GEMM would first copy A
-      const int step = b.is_line_major ? 1 : ldb;
-      gemv_(a.is_line_major ? "T" : "N", a.is_line_major ? &a.depth : &a.lines, a.is_line_major ? &a.lines : &a.depth,
-            &alpha, a.data, &lda, b.data, &step, &beta, c.data, &ldc, 1);
-      return true;
-    }
-    gemm_(b.is_line_major ? "T" : "N", a.is_line_major ? "N" : "T", &c.columns, &c.rows, &a.depth, &alpha, b.data, &ldb,
-          a.data, &lda, &beta, c.data, &ldc, 1, 1);
+bool multiply_with(const x86::Blas<Real>& blas, const PlainView& a, const PlainView& b, const ProductOutput& c) {
+  if (!blas.gemm) return false;
+  const auto *left = static_cast<const Real*>(a.data), *right = static_cast<const Real*>(b.data);
+  auto* const product = static_cast<Real*>(c.data);
+  const auto alpha = static_cast<Real>(c.alpha), beta = static_cast<Real>(c.beta);
+  const auto lda = static_cast<int>(a.stride), ldb = static_cast<int>(b.stride), ldc = static_cast<int>(c.stride);
+  if (c.columns == 1 && beta != 0 && blas.gemv) {  // for which GEMM would first copy A
+    const int step = b.is_line_major ? 1 : ldb;
+    blas.gemv(a.is_line_major ? "T" : "N", a.is_line_major ? &a.depth : &a.lines, a.is_line_major ? &a.lines : &a.depth,
+              &alpha, left, &lda, right, &step, &beta, product, &ldc, 1);
     return true;
   }
-
- private:
-  using Text = const char*;
-  using Int = const int*;
-  using Length = std::size_t;  ///< of each text, which Fortran passes last
-
-  void (*gemm_)(Text, Text, Int, Int, Int, const Real*, const void*, Int, const void*, Int, const Real*, void*, Int,
-                Length, Length) = nullptr;
-  void (*gemv_)(Text, Int, Int, const Real*, const void*, Int, const void*, Int, const Real*, void*, Int,
-                Length) = nullptr;
-};
+  blas.gemm(b.is_line_major ? "T" : "N", a.is_line_major ? "N" : "T", &c.columns, &c.rows, &a.depth, &alpha, right,
+            &ldb, left, &lda, &beta, product, &ldc, 1, 1);
+  return true;
+}
 
 class HostEngines final : public Engines {
  public:
@@ -57,7 +41,7 @@ class HostEngines final : public Engines {
   }
 
   bool multiply(const dispatch::ProductPlan&, const PlainView& a, const PlainView& b, const ProductOutput& c) override {
-    return c.is_fp64 ? in_fp64_.multiply(a, b, c) : in_fp32_.multiply(a, b, c);
+    return c.is_fp64 ? multiply_with(in_fp64_, a, b, c) : multiply_with(in_fp32_, a, b, c);
   }
 
  private:
@@ -69,8 +53,8 @@ class HostEngines final : public Engines {
   }
 
   Runtime& runtime_;
-  Blas<float> in_fp32_;
-  Blas<double> in_fp64_;
+  x86::Blas<float> in_fp32_;
+  x86::Blas<double> in_fp64_;
   Buffer<std::byte> decoded_a_, decoded_b_;
 };
 

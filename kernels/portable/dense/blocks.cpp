@@ -1,5 +1,6 @@
 // Panels and triangular solves.
 #include "api/error.hpp"
+#include "formats/integers.hpp"
 #include "formats/pivot.hpp"
 #include "portable/dense/dense.hpp"
 #include "portable/dense/teams.hpp"
@@ -63,7 +64,7 @@ void factor_with_pivoting(Stream stream, MatrixView<T> panel, std::int32_t* pivo
 template <class T>
 void interchange_rows(Stream stream, const std::int32_t* pivots, Size count, MatrixView<T> rows) {
   Kokkos::parallel_for(
-      "interchange rows", range(stream, pieces(rows.columns, run)), KOKKOS_LAMBDA(Size item) {
+      "interchange rows", range(stream, ceil_div(rows.columns, run)), KOKKOS_LAMBDA(Size item) {
         const Size first = item * run, columns = Kokkos::min(Size{run}, rows.columns - first);
         for (Size j = 0; j < count; ++j) {
           if (pivots[j] == j) continue;
@@ -96,7 +97,7 @@ void factor_by_cholesky(Stream stream, MatrixView<T> block, PanelReport* report)
 template <class T>
 void substitute(Stream stream, Triangle<T> t, MatrixView<T> b) {
   Kokkos::parallel_for(
-      "solve with a triangular block", range(stream, pieces(b.columns, run)), KOKKOS_LAMBDA(Size item) {
+      "solve with a triangular block", range(stream, ceil_div(b.columns, run)), KOKKOS_LAMBDA(Size item) {
         const Size first = item * run, last = Kokkos::min(first + run, b.columns), order = b.rows;
         for (Size step = 0; step < order; ++step) {
           const Size i = t.lower ? step : order - 1 - step;

@@ -1,5 +1,6 @@
 // Between FP64 and the scaled working precision. Scales are added as exponents, so no product of them can overflow.
 #include "formats/bits.hpp"
+#include "formats/integers.hpp"
 #include "portable/dense/dense.hpp"
 #include "portable/dense/exponents.hpp"
 
@@ -62,10 +63,11 @@ void narrow_rows(Stream stream, MatrixView<const double> a, Narrowing how, Matri
 template <class T>
 void narrow_and_compare(Stream stream, MatrixView<const double> a, Narrowing how, MatrixView<T> w) {
   constexpr int side = 32, share = 4, items = side * side / share;
-  const auto tiles = static_cast<unsigned>(pieces(a.rows, side));
+  const auto tiles = static_cast<unsigned>(ceil_div(a.rows, side));
   // Tile rows r and tiles - 1 - r together have tiles + 1 tiles on and below the diagonal.
   Kokkos::parallel_for(
-      "narrow a symmetric matrix", range(stream, pieces(tiles, 2) * (tiles + 1) * items), KOKKOS_LAMBDA(Size item) {
+      "narrow a symmetric matrix", range(stream, ceil_div(Size{tiles}, 2) * (tiles + 1) * items),
+      KOKKOS_LAMBDA(Size item) {
         const auto tile = static_cast<unsigned>(item / items), pair = tile / (tiles + 1), place = tile % (tiles + 1);
         const bool is_upper = place <= pair;
         if (!is_upper && 2 * pair + 1 == tiles) return;

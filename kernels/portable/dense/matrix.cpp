@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/buffer.hpp"
+#include "formats/integers.hpp"
 #include "portable/dense/dense.hpp"
 #include "portable/dense/teams.hpp"
 
@@ -14,9 +15,9 @@ constexpr int batch = 8;  ///< columns that are read together
 /// Rows alone are too few to fill a GPU, so the columns are cut into slabs, whose results are combined afterwards.
 struct Slabs {
   explicit Slabs(MatrixView<const double> a)
-      : runs(pieces(a.rows, run)),
-        width(batch * pieces(a.columns, batch * (on_gpu ? std::clamp<Size>(a.columns / 32, 1, 64) : 1))),
-        count(pieces(a.columns, width)) {}
+      : runs(ceil_div(a.rows, run)),
+        width(batch * ceil_div(a.columns, batch * (on_gpu ? std::clamp<Size>(a.columns / 32, 1, 64) : 1))),
+        count(ceil_div(a.columns, width)) {}
 
   Size runs;
   Size width;

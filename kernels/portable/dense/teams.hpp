@@ -10,8 +10,6 @@ namespace mxp::portable {
 template <Size OnHost>
 inline constexpr Size run_length = on_gpu ? 1 : OnHost;
 
-KOKKOS_INLINE_FUNCTION constexpr Size pieces(Size size, Size piece) { return (size + piece - 1) / piece; }
-
 /// Teams of `threads` on a GPU, and of one thread on a CPU.
 inline auto teams(Stream stream, Size count, int threads = 256) {
   return recordable(TeamPolicy(space(stream), static_cast<int>(count), on_gpu ? threads : 1));

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "api/multigrid.hpp"
+#include "formats/integers.hpp"
 #include "portable/execution.hpp"
 
 namespace mxp::portable {
@@ -32,7 +33,7 @@ struct ShareOfRows {
 template <class Visit>
 void for_rows(const char* label, Stream stream, Index rows, int lanes, const Visit& visit) {
   const int team_size = on_gpu ? 128 / lanes : 1, share = on_gpu ? team_size : 1024;
-  Kokkos::parallel_for(label, TeamPolicy(space(stream), (rows + share - 1) / share, team_size, lanes),
+  Kokkos::parallel_for(label, TeamPolicy(space(stream), ceil_div(rows, share), team_size, lanes),
                        ShareOfRows<Visit>{rows, share, visit});
 }
 

@@ -2,6 +2,8 @@
 // product to patches of sums that fit in registers: one patch a thread on a GPU, and each in turn on a CPU.
 #include <type_traits>
 
+#include "formats/integers.hpp"
+#include "formats/packing.hpp"
 #include "portable/execution.hpp"
 #include "portable/products/products.hpp"
 
@@ -110,7 +112,7 @@ struct Product {
   }
 
   KOKKOS_FUNCTION void operator()(const Team& team) const {
-    const int teams_across = (c.columns + side - 1) / side, steps = (a.depth + slice_depth - 1) / slice_depth;
+    const int teams_across = ceil_div(c.columns, side), steps = ceil_div(a.depth, slice_depth);
     const int top = team.league_rank() / teams_across * side, left = team.league_rank() % teams_across * side;
     auto* const slices = static_cast<Slice*>(team.team_shmem().get_shmem_aligned(2 * sizeof(Slice), alignof(Quad)));
 
@@ -154,7 +156,7 @@ struct Product {
 
   void run(Stream stream) const {
     using Policy = Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_size, sizeof(Real) == 4 ? 2 : 1>>;
-    const int teams = ((c.rows + side - 1) / side) * ((c.columns + side - 1) / side);
+    const int teams = ceil_div(c.rows, side) * ceil_div(c.columns, side);
     Policy policy(space(stream), teams, team_size);
     policy.set_scratch_size(0, Kokkos::PerTeam(2 * sizeof(Slice) + alignof(Quad)));
     Kokkos::parallel_for("mxp::multiply", recordable(policy), *this);

@@ -1,3 +1,4 @@
+#include "formats/packing.hpp"
 #include "portable/execution.hpp"
 #include "portable/products/products.hpp"
 

@@ -1,6 +1,7 @@
 #include "portable/sparse/multiply.hpp"
 
 #include "api/buffer.hpp"
+#include "formats/integers.hpp"
 #include "portable/sparse/warps.hpp"
 #include "sliced/lane_product.hpp"
 
@@ -15,7 +16,7 @@ constexpr int team_threads = on_gpu ? 256 : 1;
 int share_of(const Layout& layout) { return on_gpu && layout.rows < (1 << 20) ? team_threads : window; }
 
 int teams_for(const Layout& layout, int slices) {
-  return static_cast<int>((Size{slices} * lanes + layout.long_row_count + share_of(layout) - 1) / share_of(layout));
+  return static_cast<int>(ceil_div(Size{slices} * lanes + layout.long_row_count, share_of(layout)));
 }
 
 struct MagnitudeFetch {

@@ -1,4 +1,5 @@
 #include "api/error.hpp"
+#include "formats/integers.hpp"
 #include "portable/sparse/conversion.hpp"
 #include "portable/sparse/survey.hpp"
 #include "sliced/lane.hpp"
@@ -127,7 +128,7 @@ void cut_long_rows(Runtime& runtime, const CsrPattern& csr, const Census* tallie
 
 SlicedPattern slice_pattern(Runtime& runtime, const CsrPattern& csr, int longest_lane) {
   const Stream stream = runtime.stream();
-  const int slices = (csr.rows + lanes - 1) / lanes;
+  const int slices = ceil_div(csr.rows, lanes);
   SlicedPattern result{{csr.rows, csr.columns, longest_lane, slices}};
   if (slices == 0) return result;
 
@@ -143,7 +144,7 @@ SlicedPattern slice_pattern(Runtime& runtime, const CsrPattern& csr, int longest
   const PatternSet known{provide(runtime, slots, table_patterns)};
   slots.zero();
 
-  for_each_warp("order windows", stream, (csr.rows + window - 1) / window, OrderWindow{csr, layout},
+  for_each_warp("order windows", stream, ceil_div(csr.rows, window), OrderWindow{csr, layout},
                 sizeof(OrderWindow::Scratch));
   for_each_warp("survey slices", stream, slices, SurveySlice{csr, layout, known, tallies.data()},
                 sizeof(SurveySlice::Scratch));

@@ -1,6 +1,7 @@
 // The kernels that decide a layout: the order of each window's rows, and the indexing of each slice.
 #pragma once
 
+#include "formats/integers.hpp"
 #include "portable/sparse/warps.hpp"
 
 namespace mxp::portable {
@@ -21,7 +22,7 @@ struct OrderWindow {
   KOKKOS_INLINE_FUNCTION void operator()(const Warp& warp, int number) const {
     using namespace sliced;
     const int first = number * window, rows = Kokkos::min(layout.rows - first, int{window});
-    const int slices = (rows + lanes - 1) / lanes;
+    const int slices = ceil_div(rows, lanes);
     auto& scratch = warp.scratch<Scratch>();
     warp.each(
         [&](int i) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/sparse.hpp"
+#include "formats/integers.hpp"
 #include "portable/execution.hpp"
 #include "sliced/layout.hpp"
 
@@ -69,7 +70,7 @@ template <class Body>
 void for_each_warp(const char* label, Stream stream, int count, const Body& body, int scratch_bytes = 0) {
   constexpr int warps = on_gpu ? 4 : 1;
   if (count == 0) return;
-  Kokkos::parallel_for(label, warp_teams(stream, (count + warps - 1) / warps, warps, sliced::lanes, scratch_bytes),
+  Kokkos::parallel_for(label, warp_teams(stream, ceil_div(count, warps), warps, sliced::lanes, scratch_bytes),
                        WarpKernel<Body>{body, count});
 }
 
@@ -97,7 +98,7 @@ KOKKOS_INLINE_FUNCTION LaneEntries entries_of_lane(const CsrPattern& csr, const 
   const sliced::Piece piece = layout.pieces[slice - layout.slice_count];
   const LaneEntries row = entries_of_row(csr, piece.row);
   const int length = Kokkos::min(row.count - piece.first_entry, int{sliced::piece_length});
-  return {piece.row, row.first + piece.first_entry + lane, (length - lane + lanes - 1) / lanes, lanes};
+  return {piece.row, row.first + piece.first_entry + lane, ceil_div(length - lane, lanes), lanes};
 }
 
 }  // namespace mxp::portable

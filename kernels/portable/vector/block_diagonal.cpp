@@ -1,4 +1,5 @@
 #include "api/buffer.hpp"
+#include "formats/integers.hpp"
 #include "formats/number.hpp"
 #include "portable/execution.hpp"
 #include "portable/vector/kernels.hpp"
@@ -157,7 +158,7 @@ class PortableInverse final : public BlockInverse {
       : stream_(runtime.stream()),
         rows_(pattern.rows),
         block_size_(block_size),
-        headers_(runtime, (rows_ + block_size - 1) / block_size, "block headers"),
+        headers_(runtime, ceil_div(rows_, block_size), "block headers"),
         fp64_(runtime, rows_ * block_size, "inverse blocks") {
     const Width forced = format == Format::fp16 ? Width::fp16 : format == Format::fp32 ? Width::fp32 : Width::fp64;
     Kokkos::parallel_reduce("invert_blocks", range(stream_, headers_.size()),

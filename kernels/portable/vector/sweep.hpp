@@ -6,6 +6,7 @@
 
 #include "api/buffer.hpp"
 #include "api/vectors.hpp"
+#include "formats/integers.hpp"
 #include "portable/vector/ledger.hpp"
 #include "portable/vector/pack.hpp"
 
@@ -152,8 +153,7 @@ class Sweeper {
   void run_as(const char* label, const Extent& extent, const Pass& pass) const {
     if constexpr (Pass::sums == 0) {
       constexpr Size block = Size{block_packs} * Pack<T>::lanes;
-      Kokkos::parallel_for(label, range(stream(), (extent.size + block - 1) / block),
-                           Update<T, Pass>{pass, extent.size});
+      Kokkos::parallel_for(label, range(stream(), ceil_div(extent.size, block)), Update<T, Pass>{pass, extent.size});
     } else {
       Kokkos::parallel_for(label, teams<T>(extent.size),
                            Reduce<T, Pass>{pass, extent.size, ledger(), !extent.sum_over_ranks});

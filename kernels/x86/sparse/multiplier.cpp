@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/error.hpp"
+#include "formats/integers.hpp"
 #include "x86/sparse/kernels.hpp"
 
 namespace mxp::x86 {
@@ -37,7 +38,7 @@ class VectorMultiplier final : public Multiplier {
     if (layout.piece_count > 0) {
       for_each_(layout.piece_count, [&](int piece) { product.piece_sums[piece] = kernels_.sum_piece(product, piece); });
     }
-    partial_dots_.resize((product.visits + slices_per_task - 1) / slices_per_task);
+    partial_dots_.resize(ceil_div(product.visits, slices_per_task));
     for_each_(static_cast<int>(partial_dots_.size()), [&](int task) {
       const int first = task * slices_per_task;
       partial_dots_[task] = kernels_.multiply_slices(product, first, std::min(first + slices_per_task, product.visits));

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/integers.hpp"
 #include "solvers/dense/elimination.hpp"
 #include "solvers/dense/precision.hpp"
 
@@ -40,8 +41,6 @@ class WorkingCopy {
   /// Lines of a view.
   virtual std::vector<std::string> describe() const { return {}; }
 };
-
-constexpr Size round_up(Size size, Size multiple) { return (size + multiple - 1) / multiple * multiple; }
 
 /// An odd multiple of 128 bytes, so that a column's entries spread over all cache sets and memory channels.
 template <class T>

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "formats/integers.hpp"
+
 namespace mxp {
 namespace {
 
@@ -48,7 +50,7 @@ Buffer<std::byte> WorkSystem::make_vector(const char* label, Size count) const {
 /// An odd number of blocks keeps the same entries of successive vectors out of one cache set.
 Size WorkSystem::stride() const {
   constexpr Size block = 32;
-  return ((space_.size + block - 1) / block | 1) * block;
+  return (ceil_div(space_.size, block) | 1) * block;
 }
 
 double WorkSystem::narrow(const Residual& residual, void* r) const {

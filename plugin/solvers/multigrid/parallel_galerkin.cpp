@@ -1,4 +1,5 @@
 // The products of smoothed aggregation on several ranks.
+#include "formats/integers.hpp"
 #include "parallel/mail.hpp"
 #include "solvers/multigrid/galerkin.hpp"
 #include "solvers/multigrid/products.hpp"
@@ -39,7 +40,7 @@ class Gathering {
   Gathering(Network& network, Size rows) : network_(network), made_(network, rows) {
     const int ranks = made_.ranks();
     const auto keepers = static_cast<int>(std::clamp<Size>(made_.total() / rows_for_a_rank, 1, ranks));
-    const int group = (ranks + keepers - 1) / keepers;
+    const int group = ceil_div(ranks, keepers);
     keeper_ = network.rank() / group * group;
     if (keeper_ == network.rank()) kept_ = made_.start_of(std::min(keeper_ + group, ranks)) - made_.first();
   }

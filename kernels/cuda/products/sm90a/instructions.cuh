@@ -8,6 +8,7 @@
 #include "cuda/check.hpp"
 #include "cuda/warp.cuh"
 #include "formats/encoding.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp::cuda::hopper {
 
@@ -32,7 +33,7 @@ void allow_shared_memory() {
 /// The block's dynamic shared memory, from the first multiple of the swizzle's period.
 __device__ __forceinline__ std::uint32_t swizzled_shared_memory() {
   extern __shared__ std::uint8_t dynamic_shared_memory[];
-  return (shared_address(dynamic_shared_memory) + swizzle_period - 1) / swizzle_period * swizzle_period;
+  return round_up(shared_address(dynamic_shared_memory), swizzle_period);
 }
 
 /// Stores one of the eight 16-byte chunks of a slice's line where the copy engine would.

@@ -7,6 +7,8 @@
 #include "cuda/products/kernels.hpp"
 #include "cuda/products/output.cuh"
 #include "cuda/products/sm90a/ring.cuh"
+#include "formats/integers.hpp"
+#include "formats/packing.hpp"
 
 namespace mxp::cuda {
 namespace {
@@ -122,8 +124,7 @@ class Band {
 /// The loads of each step are in flight while the step before is split.
 __device__ __forceinline__ void produce(Slices& ring, Exponents& exponents, const PlainView& from, bool is_a,
                                         const ProductOutput& c) {
-  const int tiles = tiles_of(c, side, side), steps = (from.depth + block_length - 1) / block_length,
-            place = warp() % bands;
+  const int tiles = tiles_of(c, side, side), steps = ceil_div(from.depth, block_length), place = warp() % bands;
   const auto first_line = [&](int tile) {
     const Corner corner = corner_of(tile, c, side, side);
     return (is_a ? corner.row : corner.column) + place % strips * block_length;

@@ -10,6 +10,7 @@
 #include "cuda/products/kernels.hpp"
 #include "cuda/products/sm90a/ring.cuh"
 #include "cuda/products/weights.cuh"
+#include "formats/integers.hpp"
 
 namespace mxp::cuda {
 namespace {
@@ -78,7 +79,7 @@ __global__ void __launch_bounds__((consumers + 1) * warpgroup, 1)
   const ProductOutput& c = output.c;
   constexpr int tile_rows = consumers * group_rows;
   const int tiles = tiles_of(c, tile_rows, tile_columns);
-  const int slices = (a.runs * a.blocks * a.block_bytes + slice_bytes - 1) / slice_bytes;
+  const int slices = ceil_div(a.runs * a.blocks * a.block_bytes, slice_bytes);
 
   auto ring = Ring<tile_rows>::start(1);
   const int group = warpgroup_index();

@@ -4,6 +4,7 @@
 #include "cuda/products/kernels.hpp"
 #include "cuda/products/output.cuh"
 #include "cuda/products/sm90a/instructions.cuh"
+#include "formats/integers.hpp"
 
 namespace mxp::cuda {
 namespace {
@@ -103,7 +104,7 @@ __global__ void __launch_bounds__(threads, 2)
              const __grid_constant__ Output output) {
   const std::uint32_t stages = swizzled_shared_memory();
   const Corner corner = corner_of(blockIdx.x, output.c, side, side), own{corner.row + 16 * warp(), corner.column};
-  const int group = warpgroup_index(), slices = (a.blocks + slice_blocks - 1) / slice_blocks;
+  const int group = warpgroup_index(), slices = ceil_div(a.blocks, slice_blocks);
   const PackedView& from = group == 0 ? a : b;
   Line<stored> line(
       from, min((group == 0 ? corner.row : corner.column) + static_cast<int>(threadIdx.x % side), from.lines - 1));

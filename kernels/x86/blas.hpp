@@ -1,0 +1,34 @@
+// The Fortran BLAS that the application has loaded.
+#pragma once
+
+#include "api/backend.hpp"
+#include "api/error.hpp"
+
+namespace mxp::x86 {
+
+/// The routines for float or double. One that the library lacks is null.
+template <class T>
+struct Blas {
+  using Text = const char*;
+  using Int = const int*;
+  using Length = std::size_t;  ///< of each text, which Fortran passes last
+
+  explicit Blas(BlasLookup find) {
+    const auto bind = [&]<class Function>(Function& function, const char* operation) {
+      if (find) function = reinterpret_cast<Function>(find(text(sizeof(T) == 4 ? "s" : "d", operation).c_str()));
+    };
+    bind(gemm, "gemm");
+    bind(gemv, "gemv");
+    bind(trsm, "trsm");
+    bind(trsv, "trsv");
+  }
+
+  void (*gemm)(Text, Text, Int, Int, Int, const T*, const T*, Int, const T*, Int, const T*, T*, Int, Length,
+               Length) = nullptr;
+  void (*gemv)(Text, Int, Int, const T*, const T*, Int, const T*, Int, const T*, T*, Int, Length) = nullptr;
+  void (*trsm)(Text, Text, Text, Text, Int, Int, const T*, const T*, Int, T*, Int, Length, Length, Length,
+               Length) = nullptr;
+  void (*trsv)(Text, Text, Text, Int, const T*, Int, T*, Int, Length, Length, Length) = nullptr;
+};
+
+}  // namespace mxp::x86
