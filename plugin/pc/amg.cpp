@@ -64,8 +64,12 @@ class Amg final : public SparsePc {
 
   /// A transposed solve gets a hierarchy of the transposed matrix, at its first use.
   Preconditioner& preconditioner(bool transposed) override {
-    if (transposed && !transpose_.m && !build(transpose_, true)) {
-      throw Error(Error::Kind::invalid, "the transposed matrix has a singular diagonal or an entry that is not finite");
+    if (transposed && !transpose_.m) {
+      build_late(transpose_, [&] {
+        if (build(transpose_, true)) return;
+        throw Error(Error::Kind::invalid,
+                    "the transposed matrix has a singular diagonal or an entry that is not finite");
+      });
     }
     return *(transposed ? transpose_ : plain_).m;
   }

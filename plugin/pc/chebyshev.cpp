@@ -15,7 +15,7 @@ class Chebyshev final : public SparsePc {
 
   /// The transpose is built at its first use, from the matrix as it is then.
   Preconditioner& preconditioner(bool transposed) override {
-    if (transposed && !transpose_) transpose_ = make(make_level(true));
+    if (transposed && !transpose_) build_late(transpose_, [&] { transpose_ = make(make_level(true)); });
     return transposed ? *transpose_ : *m_;
   }
   double flops() const override { return m_->flops(); }

@@ -33,6 +33,16 @@ class SparsePc : public bridge::NativePc {
   Format expected_vectors() const { return bridge::vectors_of_plugin_ksp(pc_).value_or(Format::fp64); }
   /// 1 / diagonal, or nothing if an entry on any rank is zero or not finite.
   std::optional<Buffer<double>> invert_diagonal(Mat matrix) const;
+  /// For a part that is made at its first use, outside any set-up: all ranks get it, or none.
+  template <class Part>
+  void build_late(Part& part, const std::function<void()>& build_part) {
+    try {
+      communicator_.throughout(build_part);
+    } catch (...) {
+      part = {};
+      throw;
+    }
+  }
 
   std::optional<Format> format;
 

@@ -142,6 +142,24 @@ TEST_P(Ranks, AllRanksHearOfOnesLackOfMemory) {
   }
 }
 
+TEST_P(Ranks, SoTheyDoWhenATransposedPreconditionerIsBuiltAtItsFirstUse) {
+  if (GetParam().is_portable()) GTEST_SKIP() << "the allocations are the same";
+  const SparseRows a = named("diffusion7", 4);
+  const Entries b = random_entries(a.size(), 7);
+  const Scoped<Mat> matrix = make_mat(a);
+  for (const char* pc : {"mxpchebyshev", "mxpamg -pc_mxp_coarse_size 20"}) {
+    SCOPED_TRACE(pc);
+    Scoped<KSP> ksp;
+    const auto prepare = [&] {
+      ksp = make_solver(matrix, "gmres", pc);
+      ok(KSPSetUp(ksp));
+    };
+    const auto attempt = [&] { EXPECT_LE(a.relative_residual(b, solve(ksp, b, {}, true).x), 1e-7); };
+    prepare();
+    EXPECT_GT(refuse_each_allocation(backend(), attempt, [&] { attempt(), prepare(); }), 0);
+  }
+}
+
 TEST_P(Ranks, ACycleThatCouldNotClimbForLackOfMemoryIsViewedAndUsedAgain) {
   if (GetParam().is_portable()) GTEST_SKIP() << "the allocations are the same";
   const SparseRows a = beam(120);
