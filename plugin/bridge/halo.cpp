@@ -15,16 +15,21 @@ namespace {
 /// memory if MPI can read that, and otherwise in pinned host memory, which needs no CUDA in PETSc.
 class PackedHalo final : public Halo {
  public:
-  PackedHalo(Backend& backend, MPI_Comm comm, PetscInt owned, std::vector<Size> wanted)
+  PackedHalo(Backend& backend, MPI_Comm comm, const Partition& owners, std::vector<Size> wanted)
       : backend_(backend), is_on_device_(backend.device.is_gpu && mpi_is_gpu_aware()), ghosts_(std::move(wanted)) {
-    const std::vector<PetscInt> ghost_columns(ghosts_.begin(), ghosts_.end());
-    const auto ghosts = static_cast<PetscInt>(ghost_columns.size());
+    const auto owned = static_cast<PetscInt>(owners.size()), ghosts = static_cast<PetscInt>(ghosts_.size());
+    std::vector<PetscSFNode> places, sources;
+    collectively(comm, [&] {
+      places.resize(owned);
+      sources.resize(ghosts);
+    });
+    for (PetscInt k = 0; k < ghosts; ++k) {
+      const int owner = owners.owner_of(ghosts_[k]);
+      sources[k] = {owner, static_cast<PetscInt>(ghosts_[k] - owners.start_of(owner))};
+    }
     Owned<PetscSF> by_column;
-    PetscLayout columns = nullptr;
     call(PetscSFCreate(comm, by_column.out()));
-    call(PetscLayoutCreateFromSizes(comm, owned, PETSC_DETERMINE, 1, &columns));
-    call(PetscSFSetGraphLayout(by_column, columns, ghosts, nullptr, PETSC_COPY_VALUES, ghost_columns.data()));
-    call(PetscLayoutDestroy(&columns));
+    call(PetscSFSetGraph(by_column, owned, ghosts, nullptr, PETSC_COPY_VALUES, sources.data(), PETSC_COPY_VALUES));
 
     // Each owner numbers the columns that someone wants, and tells the ghosts their places in its packed buffer.
     const PetscInt* wanted_by = nullptr;
@@ -33,7 +38,6 @@ class PackedHalo final : public Halo {
     int rank = 0;
     call_mpi(MPI_Comm_rank(comm, &rank));
     std::vector<std::int32_t> packed;
-    std::vector<PetscSFNode> places(owned), sources(ghosts);
     for (PetscInt column = 0; column < owned; ++column) {
       places[column] = {rank, static_cast<PetscInt>(packed.size())};
       if (wanted_by[column] > 0) packed.push_back(static_cast<std::int32_t>(column));
@@ -86,11 +90,8 @@ class PackedHalo final : public Halo {
 
 }  // namespace
 
-std::shared_ptr<Halo> make_halo(Backend& backend, MPI_Comm comm, Size owned, std::vector<Size> ghosts) {
-  int ranks = 1;
-  call_mpi(MPI_Comm_size(comm, &ranks));
-  return ranks == 1 ? nullptr
-                    : std::make_shared<PackedHalo>(backend, comm, static_cast<PetscInt>(owned), std::move(ghosts));
+std::shared_ptr<Halo> make_halo(Backend& backend, MPI_Comm comm, const Partition& owners, std::vector<Size> ghosts) {
+  return owners.ranks() == 1 ? nullptr : std::make_shared<PackedHalo>(backend, comm, owners, std::move(ghosts));
 }
 
 }  // namespace mxp::bridge

@@ -7,10 +7,11 @@
 #include "api/backend.hpp"
 #include "bridge/versions.hpp"
 #include "parallel/halo.hpp"
+#include "parallel/partition.hpp"
 
 namespace mxp::bridge {
 
-/// For a vector of which this rank owns so many entries, and wants the `ghosts`. Collective, and null on one rank.
-std::shared_ptr<Halo> make_halo(Backend& backend, MPI_Comm comm, Size owned, std::vector<Size> ghosts);
+/// For a vector that is spread so, of which this rank wants the `ghosts`. Collective, and null on one rank.
+std::shared_ptr<Halo> make_halo(Backend& backend, MPI_Comm comm, const Partition& owners, std::vector<Size> ghosts);
 
 }  // namespace mxp::bridge

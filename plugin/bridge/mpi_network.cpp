@@ -70,8 +70,14 @@ class MpiNetwork final : public Network {
     call_mpi(MPI_Alltoall(own.data(), 1, MPI_INT64_T, numbers.data(), 1, MPI_INT64_T, comm_));
   }
 
-  std::shared_ptr<Halo> make_halo(Backend& backend, Size owned, std::vector<Size> ghosts) override {
-    return bridge::make_halo(backend, comm_, owned, std::move(ghosts));
+  Partition partition(Size own) override {
+    std::vector<Size> starts(communicator_.size() + 1);
+    call_mpi(MPI_Allgather(&own, 1, MPI_INT64_T, &starts[1], 1, MPI_INT64_T, comm_));
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    return {rank_, std::move(starts)};
+  }
+  std::shared_ptr<Halo> make_halo(Backend& backend, const Partition& owners, std::vector<Size> ghosts) override {
+    return bridge::make_halo(backend, comm_, owners, std::move(ghosts));
   }
 
  private:

@@ -1,4 +1,4 @@
-// The dense solvers' messages, over a PETSc object's communicator.
+// The solvers' messages, over a PETSc object's communicator.
 #pragma once
 
 #include <memory>

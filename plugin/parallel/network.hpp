@@ -9,6 +9,7 @@
 #include "api/backend.hpp"
 #include "parallel/communicator.hpp"
 #include "parallel/halo.hpp"
+#include "parallel/partition.hpp"
 
 namespace mxp {
 
@@ -36,11 +37,13 @@ class Network {
   virtual void gather(double* pieces, std::span<const int> counts) = 0;
   /// Sums each piece over the ranks. Its rank finds the sum at the start of that memory.
   virtual void sum_and_scatter(double* pieces, std::span<const int> counts) = 0;
-  /// Replaces a number for each rank by the one that each had for this rank.
+  /// Sends numbers[r] to each rank r, and replaces it by what r sent.
   virtual void trade(std::span<Size> numbers) = 0;
 
-  /// For a vector of which this rank owns so many entries, and wants the `ghosts`.
-  virtual std::shared_ptr<Halo> make_halo(Backend& backend, Size owned, std::vector<Size> ghosts) = 0;
+  /// That in which this rank owns so many.
+  virtual Partition partition(Size own) = 0;
+  /// For vectors that are spread so, of which this rank wants the `ghosts`.
+  virtual std::shared_ptr<Halo> make_halo(Backend& backend, const Partition& owners, std::vector<Size> ghosts) = 0;
 };
 
 }  // namespace mxp

@@ -2,19 +2,16 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
+#include <vector>
 
-#include "parallel/network.hpp"
+#include "api/device.hpp"
 
 namespace mxp {
 
 class Partition {
  public:
-  /// Collective.
-  Partition(Network& network, Size own) : rank_(network.rank()), starts_(network.communicator().size() + 1, own) {
-    network.trade(std::span(starts_).first(ranks()));
-    std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), Size{0});
-  }
+  /// As this rank sees it. `starts` has each rank's first index, and then the total.
+  Partition(int rank, std::vector<Size> starts) : rank_(rank), starts_(std::move(starts)) {}
 
   int ranks() const { return static_cast<int>(starts_.size()) - 1; }
   Size total() const { return starts_.back(); }

@@ -2,6 +2,7 @@
 #include "solvers/multigrid/shared_rows.hpp"
 
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "bridge/mpi_network.hpp"
@@ -65,7 +66,7 @@ class SharedRows : public PetscTest {
   }
 
   Axis random_axis(std::mt19937& random) const {
-    const Partition owners(*network, random_counts(random)[rank_in()]);
+    const Partition owners = network->partition(random_counts(random)[rank_in()]);
     return {{owners.first(), owners.size()}, owners};
   }
 

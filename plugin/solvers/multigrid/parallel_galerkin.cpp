@@ -20,7 +20,7 @@ class AssembledSource final : public SparseSource {
     rows_ = {};
     rows_ = multigrid::assemble(backend_, network_, part, rows, columns);
     if (plan_) return;
-    const std::shared_ptr<Halo> halo = network_.make_halo(backend_, columns.owners.size(), rows_.ghosts);
+    const std::shared_ptr<Halo> halo = network_.make_halo(backend_, columns.owners, rows_.ghosts);
     network_.communicator().together([&] { plan_.emplace(backend_, network_.communicator(), csr(), halo); });
   }
   void read(const Reader& reader) override { reader(csr(), *plan_); }
@@ -34,10 +34,10 @@ class AssembledSource final : public SparseSource {
   std::optional<DistributedPlan> plan_;
 };
 
-/// Groups of neighbouring ranks give their coarse rows to the first of them, which keeps the numbering.
+/// Groups of neighbouring ranks give their coarse rows to the first of them, so no row changes its number. Collective.
 class Gathering {
  public:
-  Gathering(Network& network, Size rows) : network_(network), made_(network, rows) {
+  Gathering(Network& network, Size rows) : network_(network), made_(network.partition(rows)) {
     const int ranks = made_.ranks();
     const auto keepers = static_cast<int>(std::clamp<Size>(made_.total() / rows_for_a_rank, 1, ranks));
     const int group = ceil_div(ranks, keepers);
@@ -45,8 +45,9 @@ class Gathering {
     if (keeper_ == network.rank()) kept_ = made_.start_of(std::min(keeper_ + group, ranks)) - made_.first();
   }
 
-  Axis axis() const { return {{made_.first(), made_.size()}, {network_, kept_}}; }
+  Axis axis() const { return {{made_.first(), made_.size()}, network_.partition(kept_)}; }
 
+  /// Takes so many vectors on the coarse rows to their keepers.
   void move(Runtime& runtime, int count, Buffer<double>& vectors) const {
     Mail<double> mail(made_.ranks());
     network_.communicator().together([&] { mail[keeper_] = vectors.to_host(); });
@@ -94,7 +95,7 @@ class ParallelGalerkin final : public Galerkin {
     });
     const Gathering gathering(network_, tentative.t.columns);
     gathering.move(backend_.runtime, tentative.vectors, near_null_space);
-    const Partition rows(network_, a.rows);
+    const Partition rows = network_.partition(a.rows);
     const Axis fine{{rows.first(), rows.size()}, rows};
     Axis coarse = gathering.axis();
 

@@ -1,5 +1,6 @@
 #include "solvers/multigrid/shared_rows.hpp"
 
+#include <numeric>
 #include <optional>
 
 #include "parallel/mail.hpp"

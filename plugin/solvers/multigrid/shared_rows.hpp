@@ -3,12 +3,13 @@
 
 #include "api/backend.hpp"
 #include "api/multigrid.hpp"
-#include "parallel/partition.hpp"
+#include "parallel/network.hpp"
 #include "solvers/multigrid/numbering.hpp"
 
 namespace mxp::multigrid {
 
-/// The rows or the columns of a matrix: what this rank calls them, and who owns them.
+/// The rows or the columns of a matrix: what this rank calls them, and who owns them. On a level that is gathered,
+/// a rank does not own what it made.
 struct Axis {
   Numbering numbers;
   Partition owners;
@@ -23,7 +24,8 @@ struct SplitRows {
 /// The sum of the ranks' parts. The order of its terms is the same on every run.
 SplitRows assemble(Backend& backend, Network& network, const OwnedCsr& part, const Axis& rows, const Axis& columns);
 
-/// The rows that this rank owns, and under them the `wanted` rows of other ranks, whose new columns get numbers.
+/// The rows that this rank owns, and under them the `wanted` rows of other ranks. New columns are numbered in
+/// the order of their rows' entries, so runs stay whole, and the same patterns always give the same numbers.
 OwnedCsr extend(Backend& backend, Network& network, const OwnedCsr& own, const Partition& rows,
                 std::span<const Size> wanted, Numbering& columns);
 
