@@ -37,7 +37,12 @@ const char* lacks_entries(Mat matrix) {
 Owned<Mat> to_aij(Mat matrix, bool transposed) {
   if (const char* obstacle = lacks_entries(matrix)) throw Error(Error::Kind::unsupported, obstacle);
   Owned<Mat> aij = Owned<Mat>::share(matrix);
-  if (!is_aij(matrix)) call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
+  // PETSc converts MPISELL by taking the source apart and assembling it anew, which every PC would see as a change.
+  if (has_base_type(matrix, MATMPISELL)) call(MatDuplicate(matrix, MAT_COPY_VALUES, aij.out()));
+  if (!is_aij(matrix)) {
+    const Owned<Mat> source = std::move(aij);
+    call(MatConvert(source, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
+  }
   if (!transposed) return aij;
   Owned<Mat> transpose;
   call(MatTranspose(aij, MAT_INITIAL_MATRIX, transpose.out()));

@@ -1,4 +1,6 @@
 // Operators of every kind, and operators that change.
+#include <petsc/private/petscimpl.h>
+
 #include <cmath>
 
 #include "api/error.hpp"
@@ -55,6 +57,20 @@ TEST_P(Operators, BlockAndDenseTypesSolve) {
     }
     EXPECT_EQ(solve(make_solver(matrix, "mxpcg", "jacobi", "-ksp_rtol 1e-30"), b).reason,
               KSP_CONVERGED_HAPPY_BREAKDOWN);
+  }
+}
+
+TEST_P(Operators, SellSolvesAndIsLeftAsItWas) {
+  for (const char* pc : {"jacobi", "mxpamg"}) {
+    SCOPED_TRACE(pc);
+    const Scoped<Mat> matrix = make_mat(a, MATSELL);
+    PetscObjectState before = 0, after = 0;
+    ok(PetscObjectStateGet(reinterpret_cast<PetscObject>(Mat{matrix}), &before));
+    const Solved solved = solve(make_solver(matrix, "mxpcg", pc), b);
+    expect_solved(a, b, solved);
+    EXPECT_STREQ(solved.info.format, "fp32");
+    ok(PetscObjectStateGet(reinterpret_cast<PetscObject>(Mat{matrix}), &after));
+    EXPECT_EQ(after, before);
   }
 }
 
