@@ -70,12 +70,12 @@ System::System(const Source& source) {
   }
 
   const auto mark_symmetry = [&] {
-    if (traits_.may_be_definite) call(MatSetOption(matrix_, traits_.is_singular ? MAT_SYMMETRIC : MAT_SPD, PETSC_TRUE));
+    const bool is_marked_definite = !traits_.is_singular && matrix_type() != MATMPIBAIJ;  // 3.18's has no such mark
+    if (traits_.may_be_definite) call(MatSetOption(matrix_, is_marked_definite ? MAT_SPD : MAT_SYMMETRIC, PETSC_TRUE));
   };
   mark_symmetry();
   if (!source.matrix_type.empty() && !matrix_type().ends_with(source.matrix_type)) {
-    Mat converted = matrix_;
-    call(MatConvert(matrix_, source.matrix_type.c_str(), MAT_INPLACE_MATRIX, &converted));
+    convert(source.matrix_type);
     traits_.is_dense = source.matrix_type.find("dense") != std::string::npos;
     mark_symmetry();
   }
@@ -166,6 +166,37 @@ void System::create_sparse_matrix() {
     call(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows_.rows(), rows_.rows(), n, n, offsets.data(), columns.data(),
                                    values.data(), matrix_.out()));
   }
+}
+
+/// PETSc 3.18's MatConvert() fills a BAIJ or SBAIJ matrix without preallocation, in quadratic time.
+void System::convert(const std::string& type) {
+  if (traits_.is_dense || !type.ends_with("baij")) {
+    Mat converted = matrix_;
+    return call(MatConvert(matrix_, type.c_str(), MAT_INPLACE_MATRIX, &converted));
+  }
+  std::vector<PetscInt> local(rows_.rows()), remote(rows_.rows());
+  for (PetscInt i = 0; i < rows_.rows(); ++i) {
+    for (PetscInt k = rows_.offsets[i]; k < rows_.offsets[i + 1]; ++k) {
+      ++(rows_.columns[k] >= first_row_ && rows_.columns[k] < last_row_ ? local : remote)[i];
+    }
+  }
+  Owned<Mat> blocked;
+  call(MatCreate(PETSC_COMM_WORLD, blocked.out()));
+  call(MatSetSizes(blocked, rows_.rows(), rows_.rows(), PETSC_DETERMINE, PETSC_DETERMINE));
+  call(MatSetType(blocked, type.c_str()));
+  call(MatXAIJSetPreallocation(blocked, 1, local.data(), remote.data(), local.data(), remote.data()));
+  if (type.ends_with("sbaij")) call(MatSetOption(blocked, MAT_IGNORE_LOWER_TRIANGULAR, PETSC_TRUE));
+  for (PetscInt row = first_row_; row < last_row_; ++row) {
+    const PetscInt first = rows_.offsets[row - first_row_], length = rows_.offsets[row - first_row_ + 1] - first;
+    call(MatSetValues(blocked, 1, &row, length, rows_.columns.data() + first, rows_.values.data() + first,
+                      INSERT_VALUES));
+  }
+  call(MatAssemblyBegin(blocked, MAT_FINAL_ASSEMBLY));
+  call(MatAssemblyEnd(blocked, MAT_FINAL_ASSEMBLY));
+  PetscBool is_same = PETSC_TRUE;
+  if (type.ends_with("sbaij") && !traits_.may_be_definite) call(MatMultEqual(matrix_, blocked, 1, &is_same));
+  if (!is_same) throw Error(Error::Kind::invalid, "-mat_type ", type, " needs a symmetric matrix");
+  matrix_ = std::move(blocked);
 }
 
 void System::create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,

@@ -56,6 +56,7 @@ class System {
   void load_dense_problem(const Source& source);
   void share_rows(std::int64_t size, bool is_dense);
   void create_sparse_matrix();
+  void convert(const std::string& type);
   void create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,
                            const std::function<void(double*, PetscInt)>& fill_on_device);
   void create_right_hand_side();

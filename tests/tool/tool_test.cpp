@@ -61,6 +61,20 @@ TEST_F(Tool, TheTrueResidualExposesAFalseClaim) {
   }
 }
 
+TEST_F(Tool, BlockedTypesHoldTheSameMatrixOrAreRefused) {
+  for (const int ranks : {1, 2}) {
+    for (const char* system : {"convection:5 -mat_type baij", "diffusion7:5 -mat_type baij",
+                               "diffusion7:5 -mat_type sbaij", "diffusion7:5 -mat_type sell"}) {
+      const Finished finished = solve(text("-solvers 'mxpgmres jacobi' -problem ", system), ranks);
+      EXPECT_EQ(finished.status, 0) << finished;
+      EXPECT_THAT(finished.output, ContainsRegex("(baij|sell).*mxpgmres jacobi .* converged"));
+    }
+    const Finished refused = solve("-problem convection:5 -mat_type sbaij", ranks);
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.output, HasSubstr("needs a symmetric matrix"));
+  }
+}
+
 TEST_F(Tool, CompareRunsEachTwinOnTheSameNormAndNamesTheFastest) {
   const Finished finished = solve("-problem diffusion7:10 -compare -ksp_view -json out.json -plot out.svg -repeat 3");
   ASSERT_EQ(finished.status, 0) << finished;
