@@ -168,11 +168,16 @@ void System::create_sparse_matrix() {
   }
 }
 
-/// PETSc 3.18's MatConvert() fills a BAIJ or SBAIJ matrix without preallocation, in quadratic time.
+/// PETSc 3.18's MatConvert() fills a BAIJ or SBAIJ matrix without preallocation, in quadratic time, and leaves
+/// the layouts of an MPISELL matrix unset.
 void System::convert(const std::string& type) {
   if (traits_.is_dense || !type.ends_with("baij")) {
     Mat converted = matrix_;
-    return call(MatConvert(matrix_, type.c_str(), MAT_INPLACE_MATRIX, &converted));
+    call(MatConvert(matrix_, type.c_str(), MAT_INPLACE_MATRIX, &converted));
+    PetscLayout rows = nullptr, columns = nullptr;
+    call(MatGetLayouts(matrix_, &rows, &columns));
+    for (PetscLayout layout : {rows, columns}) call(PetscLayoutSetUp(layout));
+    return;
   }
   std::vector<PetscInt> local(rows_.rows()), remote(rows_.rows());
   for (PetscInt i = 0; i < rows_.rows(); ++i) {

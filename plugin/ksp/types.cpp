@@ -1,9 +1,7 @@
 #include "ksp/types.hpp"
 
 #include <petsc/private/kspimpl.h>
-#include <petsc/private/pcimpl.h>
 
-#include "bridge/queries.hpp"
 #include "bridge/setters.hpp"
 #include "bridge/view.hpp"
 #include "ksp/many_solves.hpp"
@@ -19,20 +17,11 @@ using bridge::object;
 
 Solver& solver_of(KSP ksp) { return *static_cast<Solver*>(ksp->data); }
 
-/// PETSc 3.18 converts a matrix to MPISELL without setting up its layouts. Its own methods do so as they make vectors.
-void complete_layouts(Mat matrix) {
-  if (!matrix || !bridge::has_base_type(matrix, MATMPISELL)) return;
-  PetscLayout rows = nullptr, columns = nullptr;
-  call(MatGetLayouts(matrix, &rows, &columns));
-  for (PetscLayout layout : {rows, columns}) call(PetscLayoutSetUp(layout));
-}
-
 /// Runs before the PC's set-up.
 PetscErrorCode set_up(KSP ksp) {
   return guarded([&] {
     PC pc = nullptr;
     call(KSPGetPC(ksp, &pc));
-    for (Mat matrix : {pc->mat, pc->pmat}) complete_layouts(matrix);
     bridge::set_vectors_of_plugin_ksp(pc, solver_of(ksp).options.vectors());
     if (!solver_of(ksp).options.krylov) offer_blocked_solves(ksp);
   });

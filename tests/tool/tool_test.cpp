@@ -65,7 +65,7 @@ TEST_F(Tool, BlockedTypesHoldTheSameMatrixOrAreRefused) {
   for (const int ranks : {1, 2}) {
     for (const char* system : {"convection:5 -mat_type baij", "diffusion7:5 -mat_type baij",
                                "diffusion7:5 -mat_type sbaij", "diffusion7:5 -mat_type sell"}) {
-      const Finished finished = solve(text("-solvers 'mxpgmres jacobi' -problem ", system), ranks);
+      const Finished finished = solve(text("-solvers 'mxpgmres jacobi; mxpgmres mxpamg' -problem ", system), ranks);
       EXPECT_EQ(finished.status, 0) << finished;
       EXPECT_THAT(finished.output, ContainsRegex("(baij|sell).*mxpgmres jacobi .* converged"));
     }
