@@ -37,15 +37,7 @@ const char* lacks_entries(Mat matrix) {
 Owned<Mat> to_aij(Mat matrix, bool transposed) {
   if (const char* obstacle = lacks_entries(matrix)) throw Error(Error::Kind::unsupported, obstacle);
   Owned<Mat> aij = Owned<Mat>::share(matrix);
-  // PETSc converts MPISELL by taking the source apart and assembling it anew, which every PC would see as a change.
-  // Older releases cannot convert a duplicate, whose padding they leave unset.
-  if (PETSC_VERSION_GE(3, 26, 0) && has_base_type(matrix, MATMPISELL)) {
-    call(MatDuplicate(matrix, MAT_COPY_VALUES, aij.out()));
-  }
-  if (!is_aij(matrix)) {
-    const Owned<Mat> source = std::move(aij);
-    call(MatConvert(source, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
-  }
+  if (!is_aij(matrix)) call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
   if (!transposed) return aij;
   Owned<Mat> transpose;
   call(MatTranspose(aij, MAT_INITIAL_MATRIX, transpose.out()));

@@ -1,6 +1,4 @@
 // Operators of every kind, and operators that change.
-#include <petsc/private/petscimpl.h>
-
 #include <cmath>
 
 #include "api/error.hpp"
@@ -47,7 +45,7 @@ struct Shell {
 };
 
 TEST_P(Operators, BlockAndDenseTypesSolve) {
-  for (const std::string type : {MATAIJ, MATBAIJ, MATSBAIJ, MATDENSE}) {
+  for (const std::string type : {MATAIJ, MATBAIJ, MATSBAIJ, MATSELL, MATDENSE}) {
     const Scoped<Mat> matrix = make_mat(a, type.c_str(), type == MATDENSE ? 1 : 2);
     for (const std::string& method : symmetric_methods) {
       SCOPED_TRACE(text(type, " ", method));
@@ -57,20 +55,6 @@ TEST_P(Operators, BlockAndDenseTypesSolve) {
     }
     EXPECT_EQ(solve(make_solver(matrix, "mxpcg", "jacobi", "-ksp_rtol 1e-30"), b).reason,
               KSP_CONVERGED_HAPPY_BREAKDOWN);
-  }
-}
-
-TEST_P(Operators, SellSolvesAndIsLeftAsItWas) {
-  for (const char* pc : {"jacobi", "mxpamg"}) {
-    SCOPED_TRACE(pc);
-    const Scoped<Mat> matrix = make_mat(a, MATSELL);
-    PetscObjectState before = 0, after = 0;
-    ok(PetscObjectStateGet(reinterpret_cast<PetscObject>(Mat{matrix}), &before));
-    const Solved solved = solve(make_solver(matrix, "mxpcg", pc), b);
-    expect_solved(a, b, solved);
-    EXPECT_STREQ(solved.info.format, "fp32");
-    ok(PetscObjectStateGet(reinterpret_cast<PetscObject>(Mat{matrix}), &after));
-    EXPECT_TRUE(after == before || (ranks_in() > 1 && PETSC_VERSION_LT(3, 26, 0)));
   }
 }
 

@@ -154,9 +154,20 @@ TEST_P(Ranks, SoTheyDoWhenATransposedPreconditionerIsBuiltAtItsFirstUse) {
       ksp = make_solver(matrix, "gmres", pc);
       ok(KSPSetUp(ksp));
     };
-    const auto attempt = [&] { EXPECT_LE(a.relative_residual(b, solve(ksp, b, {}, true).x), 1e-7); };
+    const auto attempt = [&] {  // not through GMRES, whose vectors an error would leave locked
+      PC preconditioner = nullptr;
+      Scoped<Vec> r, z;
+      ok(KSPGetPC(ksp, &preconditioner));
+      ok(MatCreateVecs(matrix, r.out(), z.out()));
+      scatter(b, r);
+      ok(PCApplyTranspose(preconditioner, r, z));
+    };
+    const auto solve_and_prepare = [&] {
+      EXPECT_LE(a.relative_residual(b, solve(ksp, b, {}, true).x), 1e-7);
+      prepare();
+    };
     prepare();
-    EXPECT_GT(refuse_each_allocation(backend(), attempt, [&] { attempt(), prepare(); }), 0);
+    EXPECT_GT(refuse_each_allocation(backend(), attempt, solve_and_prepare), 0);
   }
 }
 
