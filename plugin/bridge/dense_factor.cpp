@@ -29,13 +29,6 @@ Size order_of(Mat matrix) {
   return rows;
 }
 
-/// Each rank's first row, and then the order.
-std::vector<Size> row_starts_of(Mat matrix) {
-  const PetscInt* starts = nullptr;
-  call(MatGetOwnershipRanges(matrix, &starts));
-  return {starts, starts + MpiCommunicator(comm_of(matrix)).size() + 1};
-}
-
 void require_layout_of(Mat matrix, PetscInt local_rows) {
   const PetscInt rows = local_rows_of(matrix);
   if (rows == local_rows) return;
@@ -101,7 +94,7 @@ void DenseFactor::require_supported(Mat matrix) {
 
 Failure DenseFactor::set_up(Mat matrix) {
   require_supported(matrix);
-  if (options_ != options_in_force_ || (solver_ && row_starts_of(matrix) != solver_->layout().starts())) reset();
+  if (options_ != options_in_force_ || (solver_ && row_owners_of(matrix) != solver_->layout().owners())) reset();
   options_in_force_ = options_;
   matrix_ = Owned<Mat>::share(matrix);
   order_ = order_of(matrix);
@@ -150,7 +143,7 @@ Failure DenseFactor::factor_on(Placement placement) {
   const LoggedEvent event(Event::factor);
   const loader::BlasThreadLimit blas_threads;
   if (!solver_) {
-    RowLayout layout(backend, make_network(comm_of<Mat>(matrix_)), row_starts_of(matrix_));
+    RowLayout layout(backend, make_network(comm_of<Mat>(matrix_)), row_owners_of(matrix_));
     solver_ = std::make_unique<dense::DirectSolver>(std::move(layout), method_, options_.factor);
   }
   Failure failure = solver_->factorization().factor(open_matrix(), is_declared_definite(matrix_));

@@ -1,20 +1,9 @@
 #include "bridge/mat_source.hpp"
 
 #include "bridge/halo.hpp"
+#include "bridge/queries.hpp"
 
 namespace mxp::bridge {
-namespace {
-
-Partition column_owners(Mat matrix) {
-  int rank = 0, ranks = 1;
-  const PetscInt* starts = nullptr;
-  call_mpi(MPI_Comm_rank(comm_of(matrix), &rank));
-  call_mpi(MPI_Comm_size(comm_of(matrix), &ranks));
-  call(MatGetOwnershipRangesColumn(matrix, &starts));
-  return {rank, {starts, starts + ranks + 1}};
-}
-
-}  // namespace
 
 void MatSource::follow(Owned<Mat> aij) {
   matrix_ = std::move(aij);
@@ -35,7 +24,7 @@ void MatSource::read(const Reader& reader) {
     plan_.reset();
     is_stale_ = false;
     const std::shared_ptr<Halo> halo =
-        make_halo(backend_, comm_of<Mat>(matrix_), column_owners(matrix_), ghost_columns_);
+        make_halo(backend_, comm_of<Mat>(matrix_), column_owners_of(matrix_), ghost_columns_);
     communicator_.together([&] { plan_.emplace(backend_, communicator_, csr, halo); });
   }
   reader(csr, *plan_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bridge/errors.hpp"
+#include "parallel/partition.hpp"
 
 namespace mxp::bridge {
 
@@ -38,5 +39,17 @@ inline PetscInt local_rows_of(Vec vector) {
   call(VecGetLocalSize(vector, &rows));
   return rows;
 }
+
+inline Partition partition_of(Mat matrix, PetscErrorCode (*get_ranges)(Mat, const PetscInt**)) {
+  int rank = 0, ranks = 1;
+  const PetscInt* starts = nullptr;
+  call_mpi(MPI_Comm_rank(comm_of(matrix), &rank));
+  call_mpi(MPI_Comm_size(comm_of(matrix), &ranks));
+  call(get_ranges(matrix, &starts));
+  return {rank, {starts, starts + ranks + 1}};
+}
+
+inline Partition row_owners_of(Mat matrix) { return partition_of(matrix, MatGetOwnershipRanges); }
+inline Partition column_owners_of(Mat matrix) { return partition_of(matrix, MatGetOwnershipRangesColumn); }
 
 }  // namespace mxp::bridge

@@ -17,13 +17,16 @@ class Partition {
   Size total() const { return starts_.back(); }
   /// The rank after the last starts at the total.
   Size start_of(int rank) const { return starts_[rank]; }
+  Size size_of(int rank) const { return starts_[rank + 1] - starts_[rank]; }
   int owner_of(Size index) const {
     return static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), index) - starts_.begin()) - 1;
   }
 
   Size first() const { return starts_[rank_]; }
-  Size size() const { return starts_[rank_ + 1] - first(); }
+  Size size() const { return size_of(rank_); }
   bool owns(Size index) const { return index >= first() && index < starts_[rank_ + 1]; }
+
+  bool operator==(const Partition&) const = default;
 
  private:
   int rank_;

@@ -9,11 +9,9 @@ MatrixView<double> packed(double* data, Size rows, Size columns) { return {data,
 
 }  // namespace
 
-RowLayout::RowLayout(Backend& backend, std::unique_ptr<Network> network, std::vector<Size> starts)
-    : backend_(backend), starts_(std::move(starts)), counts_(starts_.size() - 1) {
-  if (counts_.size() == 1) return;
-  network_ = std::move(network);
-  rank_ = network_->rank();
+RowLayout::RowLayout(Backend& backend, std::unique_ptr<Network> network, Partition owners)
+    : backend_(backend), owners_(std::move(owners)), counts_(owners_.ranks()) {
+  if (owners_.ranks() > 1) network_ = std::move(network);
 }
 
 Communicator& RowLayout::communicator() const {
@@ -48,18 +46,17 @@ MatrixView<double> RowLayout::make_room(Size columns) {
   if (whole_.size() < entries) whole_ = Buffer<double>(backend_.runtime, entries, "gathered vectors");
   if (message_.size() < entries)
     message_ = Buffer<double>(backend_.runtime, entries, "vectors' message", Memory::pinned);
-  for (std::size_t r = 0; r < counts_.size(); ++r)
-    counts_[r] = static_cast<int>((starts_[r + 1] - starts_[r]) * columns);
+  for (int r = 0; r < owners_.ranks(); ++r) counts_[r] = static_cast<int>(owners_.size_of(r) * columns);
   return packed(whole_.data(), order(), columns);
 }
 
 void RowLayout::for_each_piece(MatrixView<double> whole,
                                const std::function<void(MatrixView<double>, MatrixView<double>)>& move) {
   if (whole.columns == 1) return move(whole, packed(message_.data(), order(), 1));
-  for (std::size_t r = 0; r < counts_.size(); ++r) {
-    const Size rows = starts_[r + 1] - starts_[r];
-    move(whole.block(starts_[r], 0, rows, whole.columns),
-         packed(message_.data() + starts_[r] * whole.columns, rows, whole.columns));
+  for (int r = 0; r < owners_.ranks(); ++r) {
+    const Size rows = owners_.size_of(r);
+    move(whole.block(owners_.start_of(r), 0, rows, whole.columns),
+         packed(message_.data() + owners_.start_of(r) * whole.columns, rows, whole.columns));
   }
 }
 

@@ -13,18 +13,17 @@ namespace mxp {
 /// Its blocks are column-major and in back-end memory. On one rank it moves nothing and needs no network.
 class RowLayout {
  public:
-  RowLayout(Backend& backend, Size order) : backend_(backend), starts_{0, order} {}
-  /// `starts` has each rank's first row, and then the order.
-  RowLayout(Backend& backend, std::unique_ptr<Network> network, std::vector<Size> starts);
+  RowLayout(Backend& backend, Size order) : backend_(backend), owners_(0, {0, order}) {}
+  RowLayout(Backend& backend, std::unique_ptr<Network> network, Partition owners);
 
   Backend& backend() const { return backend_; }
   /// Null on one rank.
   Network* network() const { return network_.get(); }
   Communicator& communicator() const;
-  const std::vector<Size>& starts() const { return starts_; }
-  Size order() const { return starts_.back(); }
-  Size first() const { return starts_[rank_]; }
-  Size size() const { return starts_[rank_ + 1] - first(); }
+  const Partition& owners() const { return owners_; }
+  Size order() const { return owners_.total(); }
+  Size first() const { return owners_.first(); }
+  Size size() const { return owners_.size(); }
   /// This rank's entries of a whole array.
   template <class T>
   std::span<const T> own_part(const std::vector<T>& whole) const {
@@ -44,8 +43,7 @@ class RowLayout {
 
   Backend& backend_;
   std::unique_ptr<Network> network_;
-  int rank_ = 0;
-  std::vector<Size> starts_;
+  Partition owners_;
   std::vector<int> counts_;
   Buffer<double> whole_, message_;
 };

@@ -60,8 +60,8 @@ class Dealer {
 
   /// Where a column of the grid keeps what it gets of one rank's run.
   Run run_of(int rank, int q) const {
-    const Size first = columns_.count_before(layout_.starts()[rank], q);
-    return {first, columns_.count_before(layout_.starts()[rank + 1], q) - first};
+    const Size first = columns_.count_before(layout_.owners().start_of(rank), q);
+    return {first, columns_.count_before(layout_.owners().start_of(rank + 1), q) - first};
   }
 
   MatrixView<T> place_of(Size i, Run run) const {
@@ -103,7 +103,7 @@ class Dealer {
   /// Calls visit(sender, its message, its place in W) for block row i.
   template <class Visit>
   void for_each_arrival(Size i, const Visit& visit) {
-    for (int rank = 0; rank + 1 < std::ssize(layout_.starts()); ++rank) {
+    for (int rank = 0; rank < layout_.owners().ranks(); ++rank) {
       const Run run = run_of(rank, columns_.group.own);
       if (rank == network_.rank()) continue;
       visit(rank, packed(incoming_.data<T>() + rows_.width(i) * run.first, rows_.width(i), run.count),
