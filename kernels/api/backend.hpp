@@ -10,6 +10,8 @@ namespace mxp {
 
 class BlockDiagonalKernels;
 class DenseKernels;
+class FrontKernels;
+class IncompleteKernels;
 class KrylovKernels;
 class MultigridKernels;
 class PieceKernels;
@@ -33,6 +35,8 @@ struct Backend {
 
   std::shared_ptr<SparseKernels> sparse;
   std::shared_ptr<MultigridKernels> multigrid;
+  std::shared_ptr<IncompleteKernels> incomplete;
+  std::shared_ptr<FrontKernels> fronts;
 
   std::shared_ptr<TileProducts> products;
   std::shared_ptr<DenseKernels> dense;

@@ -43,6 +43,11 @@ class Runtime {
   /// To any host memory, which is filled on return.
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
 
+  /// Page-locks host memory that the caller owns, so that copy() can reach it and transfers need no staging. Returns
+  /// false if the back end has no use for that or the system refuses. Undo it with unpin() before the memory is freed.
+  virtual bool pin(void* /*host*/, std::size_t /*bytes*/) { return false; }
+  virtual void unpin(void* /*host*/) noexcept {}
+
   /// Waits for the queue, and throws what went wrong in it.
   virtual void synchronize() = 0;
   virtual Stream stream() const = 0;
