@@ -3,6 +3,7 @@
 
 #include "api/backend.hpp"
 #include "api/buffer.hpp"
+#include "formats/scalar.hpp"
 #include "petsc/runtime/versions.hpp"
 
 namespace mxp::petsc {
