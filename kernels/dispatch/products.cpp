@@ -40,9 +40,13 @@ ProductPlan choose_on_host(const Device& device, const Settings& settings, const
   const char* obstacle = nullptr;
   if (problem.packing.from_fp64 && !is_plain(problem)) obstacle = "BLAS cannot carry the scales of FP64 operands";
   if (problem.is_packed && problem.writes_fp64) obstacle = "BLAS cannot add FP32 products to an FP64 matrix";
-  if (!device.has_blas) obstacle = "no complete BLAS is loaded";
+  if (!device.has_blas && device.vector_unit == VectorUnit::none) obstacle = "there is neither a fast BLAS nor AVX2";
   const KernelChoice choice = choose_kernels(settings, "a dense product", obstacle);
   if (!choice.specialized) return portable(problem, choice.reason);
+  if (!device.has_blas) {
+    return plan_for(problem, Engine::blas, is_plain(problem) ? "x86" : "x86 on rounded operands",
+                    "no fast BLAS is loaded");
+  }
   return plan_for(problem, Engine::blas, is_plain(problem) ? "BLAS" : "BLAS on rounded operands", choice.reason);
 }
 

@@ -38,4 +38,8 @@ inline bool has_blas(BlasLookup find) {
   return is_complete(Blas<float>(find)) && is_complete(Blas<double>(find));
 }
 
+/// Whether they are, and a short trial shows them to be worth calling instead of the plugin's own loops on so many
+/// threads.
+bool has_fast_blas(BlasLookup find, VectorUnit unit, int threads);
+
 }  // namespace mxp::x86

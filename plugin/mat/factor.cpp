@@ -2,7 +2,6 @@
 
 #include <petsc/private/matimpl.h>
 
-#include "pc/dense_factor.hpp"
 #include "petsc/runtime/view.hpp"
 #include "petscmxp.h"
 
@@ -15,12 +14,9 @@ using petsc::DenseFactor;
 using petsc::guarded;
 using petsc::object;
 
-DenseFactor& factor_of(Mat f) { return *static_cast<DenseFactor*>(f->data); }
+using SharedFactor = std::shared_ptr<DenseFactor>;
 
-/// Every failure counts as a zero pivot, which is the only error that PCLU clears before it factors again.
-void record(Mat f, Failure failure) {
-  f->factorerrortype = failure == Failure::none ? MAT_FACTOR_NOERROR : MAT_FACTOR_NUMERIC_ZEROPIVOT;
-}
+DenseFactor& factor_of(Mat f) { return **static_cast<SharedFactor*>(f->data); }
 
 /// PETSc gives a factor its prefix after making it, so this is the first chance to read the options.
 PetscErrorCode read_options(Mat f) {
@@ -35,8 +31,7 @@ PetscErrorCode factor_numerically(Mat f, Mat a, const MatFactorInfo*) {
     petsc::set_plugin_pc(object(f), nullptr);
     const Failure failure = factor_of(f).set_up(a);
     if (factor_of(f).is_ready()) petsc::set_plugin_pc(object(f), &factor_of(f));
-    f->assembled = PETSC_TRUE;
-    record(f, failure);
+    record_outcome(f, failure);
     if (a->erroriffailure) factor_of(f).raise(failure);
   });
 }
@@ -71,7 +66,7 @@ PetscErrorCode view(Mat f, PetscViewer viewer) {
 
 PetscErrorCode destroy(Mat f) {
   return guarded([&] {
-    delete static_cast<DenseFactor*>(std::exchange(f->data, nullptr));
+    delete static_cast<SharedFactor*>(std::exchange(f->data, nullptr));
     petsc::offer_report(object(f), nullptr);
     call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", nullptr));
   });
@@ -93,29 +88,43 @@ void set_operations(Mat f) {
 PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
   return guarded([&] {
     DenseFactor::require_supported(a);
-    petsc::Owned<Mat> owner;
-    call(MatCreate(petsc::comm_of(a), owner.out()));
+    const auto factor = std::make_shared<DenseFactor>(
+        type == MAT_FACTOR_LU ? dense::Method::lu : dense::Method::cholesky, DenseFactor::Role::factor_matrix);
+    const petsc::Owned<Mat> owner = make_factor_matrix(a, factor);
     Mat f = owner;
-    call(MatSetSizes(f, a->rmap->n, a->cmap->n, a->rmap->N, a->cmap->N));
-    call(PetscLayoutSetUp(f->rmap));
-    call(PetscLayoutSetUp(f->cmap));
-    call(PetscObjectChangeTypeName(object(f), MATSOLVERMXP));
-    call(MatSetVecType(f, a->defaultvectype));
-    f->data = new DenseFactor(type == MAT_FACTOR_LU ? dense::Method::lu : dense::Method::cholesky,
-                              DenseFactor::Role::factor_matrix, [f](Failure failure) { record(f, failure); });
-    set_operations(f);
-    petsc::offer_report(object(f), [](PetscObject it) { return factor_of(reinterpret_cast<Mat>(it)).describe(); });
-    f->factortype = type;
-    f->preallocated = PETSC_TRUE;
-    call(PetscFree(f->solvertype));
-    call(PetscStrallocpy(MATSOLVERMXP, &f->solvertype));
-    call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", get_solver_type));
+    factor->on_late_failure = [f](Failure failure) { record_outcome(f, failure); };
     call(PetscObjectReference(object(f)));
     *result = f;
   });
 }
 
 }  // namespace
+
+petsc::Owned<Mat> make_factor_matrix(Mat a, std::shared_ptr<DenseFactor> factor) {
+  petsc::Owned<Mat> owner;
+  call(MatCreate(petsc::comm_of(a), owner.out()));
+  Mat f = owner;
+  call(MatSetSizes(f, a->rmap->n, a->cmap->n, a->rmap->N, a->cmap->N));
+  call(PetscLayoutSetUp(f->rmap));
+  call(PetscLayoutSetUp(f->cmap));
+  call(PetscObjectChangeTypeName(object(f), MATSOLVERMXP));
+  call(MatSetVecType(f, a->defaultvectype));
+  f->factortype = factor->method() == dense::Method::lu ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY;
+  f->data = new SharedFactor(std::move(factor));
+  set_operations(f);
+  petsc::offer_report(object(f), [](PetscObject it) { return factor_of(reinterpret_cast<Mat>(it)).describe(); });
+  f->preallocated = PETSC_TRUE;
+  call(PetscFree(f->solvertype));
+  call(PetscStrallocpy(MATSOLVERMXP, &f->solvertype));
+  call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", get_solver_type));
+  return owner;
+}
+
+/// Every failure counts as a zero pivot, which is the only error that PCLU clears before it factors again.
+void record_outcome(Mat f, Failure failure) {
+  f->assembled = PETSC_TRUE;
+  f->factorerrortype = failure == Failure::none ? MAT_FACTOR_NOERROR : MAT_FACTOR_NUMERIC_ZEROPIVOT;
+}
 
 void register_solver_type() {
   // Each stands for its subtypes too. MPIAIJ is left out: PETSc and applications take any package for it to be sparse.

@@ -2,7 +2,7 @@
 
 #include <petsc/private/pcimpl.h>
 
-#include "pc/dense_factor.hpp"
+#include "mat/factor.hpp"
 #include "petsc/runtime/setters.hpp"
 #include "petsc/runtime/view.hpp"
 #include "petscmxp.h"
@@ -16,11 +16,18 @@ using petsc::DenseFactor;
 using petsc::guarded;
 using petsc::object;
 
-DenseFactor& factor_of(PC pc) { return *static_cast<DenseFactor*>(pc->data); }
+struct Data {
+  std::shared_ptr<DenseFactor> factor;
+  petsc::Owned<Mat> as_matrix;  ///< made by PCFactorGetMatrix()
+};
+
+Data& data_of(PC pc) { return *static_cast<Data*>(pc->data); }
+DenseFactor& factor_of(PC pc) { return *data_of(pc).factor; }
 
 void record(PC pc, Failure failure) {
   const bool is_pivot = failure == Failure::singular || failure == Failure::indefinite;
   pc->failedreason = failure == Failure::none ? PC_NOERROR : is_pivot ? PC_FACTOR_NUMERIC_ZEROPIVOT : PC_FACTOR_OTHER;
+  if (data_of(pc).as_matrix) mat::record_outcome(data_of(pc).as_matrix, factor_of(pc).failure());
 }
 
 void report(PC pc, Failure failure) {
@@ -51,6 +58,23 @@ PetscErrorCode after_solve(PC pc, KSP, Vec, Vec) {
   return PETSC_SUCCESS;
 }
 
+PetscErrorCode get_matrix(PC pc, Mat* result) {
+  return guarded([&] {
+    Data& data = data_of(pc);
+    if (!data.as_matrix) {
+      if (!pc->pmat) throw Error(Error::Kind::invalid, "PCFactorGetMatrix() needs the operators to be set");
+      data.as_matrix = mat::make_factor_matrix(pc->pmat, data.factor);
+      if (data.factor->is_set_up()) mat::record_outcome(data.as_matrix, data.factor->failure());
+    }
+    *result = data.as_matrix;
+  });
+}
+
+PetscErrorCode get_solver_type(PC, MatSolverType* type) {
+  *type = MATSOLVERMXP;
+  return PETSC_SUCCESS;
+}
+
 PetscErrorCode set_from_options(PC pc, petsc::OptionItems items) {
   return guarded([&] { factor_of(pc).read_options(items); });
 }
@@ -59,10 +83,22 @@ PetscErrorCode view(PC pc, PetscViewer viewer) {
   return guarded([&] { petsc::view_lines(viewer, factor_of(pc).describe()); });
 }
 
+/// The factors that the PC has had stay with whoever still holds them as a matrix.
+void start_afresh(PC pc, dense::Method method) {
+  Data fresh{std::make_shared<DenseFactor>(method, DenseFactor::Role::preconditioner)};
+  if (const std::shared_ptr<DenseFactor>& old = data_of(pc).factor) {
+    fresh.factor->take_options_of(*old);
+    old->on_late_failure = nullptr;
+  }
+  fresh.factor->on_late_failure = [pc](Failure failure) { record(pc, failure); };
+  fresh.factor->offer_options_to_setters(object(pc));
+  data_of(pc) = std::move(fresh);
+}
+
 PetscErrorCode reset(PC pc) {
   return guarded([&] {
     petsc::set_plugin_pc(object(pc), nullptr);
-    factor_of(pc).reset();
+    start_afresh(pc, factor_of(pc).method());
   });
 }
 
@@ -71,16 +107,18 @@ PetscErrorCode destroy(PC pc) {
     petsc::set_plugin_pc(object(pc), nullptr);
     petsc::withdraw_from_setters(object(pc));
     petsc::offer_report(object(pc), nullptr);
-    delete static_cast<DenseFactor*>(std::exchange(pc->data, nullptr));
+    call(PetscObjectComposeFunction(object(pc), "PCFactorGetMatSolverType_C", nullptr));
+    factor_of(pc).on_late_failure = nullptr;
+    delete static_cast<Data*>(std::exchange(pc->data, nullptr));
   });
 }
 
 template <dense::Method Method>
 PetscErrorCode create(PC pc) {
   return guarded([&] {
-    pc->data =
-        new DenseFactor(Method, DenseFactor::Role::preconditioner, [pc](Failure failure) { record(pc, failure); });
-    factor_of(pc).offer_options_to_setters(object(pc));
+    pc->data = new Data;
+    start_afresh(pc, Method);
+    call(PetscObjectComposeFunction(object(pc), "PCFactorGetMatSolverType_C", get_solver_type));
     petsc::offer_report(object(pc), [](PetscObject it) { return factor_of(reinterpret_cast<PC>(it)).describe(); });
     pc->ops->setup = set_up;
     pc->ops->apply = apply<Vec, false>;
@@ -89,6 +127,7 @@ PetscErrorCode create(PC pc) {
 #if PETSC_VERSION_GE(3, 24, 0)
     pc->ops->matapplytranspose = apply<Mat, true>;
 #endif
+    pc->ops->getfactoredmatrix = get_matrix;
     pc->ops->postsolve = after_solve;
     pc->ops->setfromoptions = set_from_options;
     pc->ops->view = view;

@@ -170,7 +170,7 @@ void DenseFactor::end_solve() noexcept {
   access_.reset();
   if (!is_ready() || solver_->factorization().factors()) return;
   failure_ = solver_->factorization().failure();
-  on_late_failure_(failure_);
+  if (on_late_failure) on_late_failure(failure_);
 }
 
 dense::FactoredOperator* DenseFactor::factored_operator(Mat matrix, bool transposed) {

@@ -40,10 +40,13 @@ class DenseFactor final : public PluginPc {
     DenseFactor* owner_;
   };
 
-  /// `on_late_failure` is called if a factorization fails when it is repeated in a higher precision.
-  DenseFactor(dense::Method method, Role role, std::function<void(dense::Failure)> on_late_failure)
-      : method_(method), role_(role), on_late_failure_(std::move(on_late_failure)) {}
+  DenseFactor(dense::Method method, Role role) : method_(method), role_(role) {}
 
+  /// If set, it is called when a factorization fails as it is repeated in a higher precision.
+  std::function<void(dense::Failure)> on_late_failure;
+
+  dense::Method method() const { return method_; }
+  void take_options_of(const DenseFactor& other) { options_ = other.options_; }
   void read_options(OptionItems items);
   void offer_options_to_setters(PetscObject owner);
   /// Throws unless the matrix is of a kind that can be factored.
@@ -68,6 +71,7 @@ class DenseFactor final : public PluginPc {
   void begin_solve() override;
   void end_solve() noexcept override;
 
+  dense::Failure failure() const { return failure_; }
   bool is_set_up() const { return matrix_ != nullptr; }
   /// Whether it has factors, which an empty matrix does not.
   bool is_ready() const { return solver_ && failure_ == dense::Failure::none; }
@@ -87,7 +91,6 @@ class DenseFactor final : public PluginPc {
 
   dense::Method method_;
   Role role_;
-  std::function<void(dense::Failure)> on_late_failure_;
   Options options_;
   Options options_in_force_;
 

@@ -66,7 +66,8 @@ TEST_P(MatrixTest, SymmetricNarrowingCopiesOneTriangle) {
 TEST_P(MatrixTest, TheSurveyNoticesAnyAsymmetry) {
   std::mt19937 generator(9);
   for (int trial = 0; trial < 40; ++trial) {
-    const auto n = static_cast<Size>(3 + generator() % 170), i = static_cast<Size>(2 + generator() % (n - 2));
+    const auto n = static_cast<Size>(3 + generator() % (trial < 8 ? 1200 : 170)),
+               i = static_cast<Size>(2 + generator() % (n - 2));
     Array<double> a = symmetric_array(n, trial), survey(4, n, 6, n);
     a(0, 1) = 0.0;
     a(1, 0) = -0.0;
@@ -80,6 +81,13 @@ TEST_P(MatrixTest, TheSurveyNoticesAnyAsymmetry) {
     std::uint64_t sum = 0;
     for (Size row = 0; row < n; ++row) sum += static_cast<std::uint64_t>(found(3, row));
     EXPECT_EQ(sum % RowSurvey::modulus == 0, trial % 4 == 0) << trial;
+    double largest = 0, total = 0;
+    for (Size j = 0; j < n; ++j) {
+      largest = std::max(largest, j == i ? 0 : std::abs(a(j, i)));
+      total += j == i ? 0 : std::abs(a(j, i));
+    }
+    EXPECT_EQ(found(1, i), largest) << trial;
+    EXPECT_NEAR(found(2, i), total, 1e-11) << trial;
   }
 }
 

@@ -218,6 +218,33 @@ TEST_P(DenseSolveTest, MxpirFollowsAChangeThatPetscNeverHearsOf) {
   }
 }
 
+TEST_P(DenseSolveTest, ThePcGivesItsFactorAsAMatrixThatOutlastsIt) {
+  const Entries a("matern", 60);
+  for (const char* type : {PCMXPLU, PCMXPCHOLESKY}) {
+    Scoped<KSP> ksp = make_ksp(make_matrix(a), std::string("-ksp_type preonly -pc_type ") + type);
+    PC pc = nullptr;
+    Mat factor = nullptr;
+    ok(KSPGetPC(ksp, &pc));
+    ok(PCFactorGetMatrix(pc, &factor));
+    ok(KSPSetUp(ksp));
+    MatFactorType kind = MAT_FACTOR_NONE;
+    MatSolverType package = nullptr;
+    ok(MatGetFactorType(factor, &kind));
+    ok(PCFactorGetMatSolverType(pc, &package));
+    EXPECT_EQ(kind, type == std::string(PCMXPLU) ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY);
+    EXPECT_STREQ(package, MATSOLVERMXP);
+    EXPECT_TRUE(has_properties(factor, "format=fp32"));
+
+    Scoped<Mat> kept;
+    ok(PetscObjectReference(reinterpret_cast<PetscObject>(*kept.out() = factor)));
+    ksp = {};
+    const Vector b = random_vector(2 * a.n);
+    const Scoped<Mat> x = make_block(a.n, 2, b);
+    ok(MatMatSolve(kept, make_block(a.n, 2, b), x));
+    expect_block_solved(a, b, x);
+  }
+}
+
 TEST_P(DenseSolveTest, TheDefaultSolversAreStillPetscs) {
   const Entries a("dominant", 20);
   for (const char* type : {MATSEQDENSE, MATSEQAIJ}) {

@@ -11,13 +11,16 @@ class HostDense final : public PortableDense {
   using PortableDense::PortableDense;
 
   void survey_rows(MatrixView<const double> a, Size first_row, const RowSurvey& survey) override {
-    if (survey.asymmetry || backend().device.threads > 1 || !choose(a.rows).specialized) {
+    if ((survey.asymmetry && a.rows < a.columns) || backend().device.threads > 1 || !choose(a.rows).specialized) {
       return PortableDense::survey_rows(a, first_row, survey);
     }
     x86::survey_rows(backend().device.vector_unit, a, first_row, survey);
   }
   void multiply(MatrixView<const double> a, const DenseProduct& product) override {
-    if (!product.y || !choose(a.rows).specialized) return PortableDense::multiply(a, product);
+    const Device& device = backend().device;
+    if (!choose(a.rows).specialized) return PortableDense::multiply(a, product);
+    if (product.is_symmetric && device.threads == 1) return x86::multiply_symmetric(device.vector_unit, a, product);
+    if (!product.y || !device.has_blas) return PortableDense::multiply(a, product);
     x86::multiply_dense(backend().find_blas, a, product);
     if (product.magnitudes) PortableDense::multiply(a, {.x = product.x, .magnitudes = product.magnitudes});
   }

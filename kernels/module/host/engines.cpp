@@ -2,6 +2,7 @@
 #include "module/products/scratch.hpp"
 #include "portable/products/products.hpp"
 #include "x86/blas.hpp"
+#include "x86/dense/product.hpp"
 
 namespace mxp::module {
 namespace {
@@ -23,10 +24,24 @@ void multiply_with(const x86::Blas<Float>& blas, const PlainView& a, const Plain
             &ldb, left, &lda, &beta, product, &ldc, 1, 1);
 }
 
+template <class Float>
+void multiply_without_blas(const Device& device, const PlainView& a, const PlainView& b, const ProductOutput& c) {
+  const auto lines_of = [](const PlainView& m) {
+    return MatrixView<const Float>{static_cast<const Float*>(m.data), m.lines, m.depth, m.is_line_major ? m.stride : 1,
+                                   m.is_line_major ? 1 : m.stride};
+  };
+  x86::multiply<Float>(device.vector_unit, device.threads,
+                       {static_cast<Float>(c.alpha),
+                        lines_of(b),
+                        lines_of(a).transposed(),
+                        static_cast<Float>(c.beta),
+                        {c.row<Float>(0), c.columns, c.rows, 1, c.stride}});
+}
+
 class HostEngines final : public Engines {
  public:
   explicit HostEngines(const Backend& backend)
-      : runtime_(backend.runtime), in_fp32_(backend.find_blas), in_fp64_(backend.find_blas) {}
+      : runtime_(backend.runtime), device_(backend.device), in_fp32_(backend.find_blas), in_fp64_(backend.find_blas) {}
 
   void pack(std::span<const Conversion> conversions, const ProductOutput*) override {
     for (const Conversion& conversion : conversions) portable::pack({}, conversion);
@@ -38,7 +53,11 @@ class HostEngines final : public Engines {
   }
 
   bool multiply(const dispatch::ProductPlan&, const PlainView& a, const PlainView& b, const ProductOutput& c) override {
-    c.is_fp64 ? multiply_with(in_fp64_, a, b, c) : multiply_with(in_fp32_, a, b, c);
+    if (device_.has_blas) {
+      c.is_fp64 ? multiply_with(in_fp64_, a, b, c) : multiply_with(in_fp32_, a, b, c);
+    } else {
+      (c.is_fp64 ? multiply_without_blas<double> : multiply_without_blas<float>)(device_, a, b, c);
+    }
     return true;
   }
 
@@ -51,6 +70,7 @@ class HostEngines final : public Engines {
   }
 
   Runtime& runtime_;
+  const Device& device_;
   x86::Blas<float> in_fp32_;
   x86::Blas<double> in_fp64_;
   Buffer<std::byte> decoded_a_, decoded_b_;

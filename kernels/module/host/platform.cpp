@@ -72,10 +72,12 @@ class HostRuntime final : public Runtime {
 }  // namespace
 
 Platform start_platform(const Process& process) {
+  const int threads = portable::start_kokkos(process.threads, 0);
+  const VectorUnit unit = x86::detect_vector_unit();
   return {{.name = "CPU",
-           .threads = portable::start_kokkos(process.threads, 0),
-           .vector_unit = x86::detect_vector_unit(),
-           .has_blas = x86::has_blas(process.find_blas)},
+           .threads = threads,
+           .vector_unit = unit,
+           .has_blas = x86::has_fast_blas(process.find_blas, unit, threads)},
           std::make_unique<HostRuntime>()};
 }
 

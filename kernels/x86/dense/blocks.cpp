@@ -1,4 +1,4 @@
-// Plain loops that the compiler vectorizes for each instruction set, and BLAS for what it expresses.
+// Plain loops that the compiler vectorizes for each instruction set, and BLAS for what it expresses, if it is fast.
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -6,6 +6,7 @@
 #include "formats/bits.hpp"
 #include "formats/pivot.hpp"
 #include "x86/dense/blas.hpp"
+#include "x86/dense/columns.hpp"
 #include "x86/dense/dense.hpp"
 #include "x86/dense/vectorized.hpp"
 
@@ -117,11 +118,34 @@ void substitute_rows(const Triangle<T>& t, MatrixView<T> b) {
   }
 }
 
+/// Reads each line of the factor once, in the order in which it is stored.
+template <class T>
+void substitute_vector(const Triangle<T>& t, T* x) {
+  constexpr Size group = 4;
+  const Size order = t.order();
+  const MatrixView<const T>& a = t.entries;
+  for (Size done = 0; done < order; done += group) {
+    const Size size = std::min(group, order - done), left = order - done - size;
+    const Size first = t.lower ? done : left, solved = t.lower ? 0 : first + size, open = t.lower ? first + size : 0;
+    if (a.row_stride != 1) add_product<T>(-1, a.block(first, solved, size, done), x + solved, x + first);
+    for (Size step = 0; step < size; ++step) {
+      const Size i = t.lower ? first + step : first + size - 1 - step;
+      for (Size j = t.lower ? first : i + 1; j < (t.lower ? i : first + size); ++j)
+        x[i] -= *a.block(i, j, 1, 1).data * x[j];
+      if (!t.unit_diagonal) x[i] /= *a.block(i, i, 1, 1).data;
+    }
+    if (a.row_stride == 1) add_product<T>(-1, a.block(open, first, left, size), x + first, x + open);
+  }
+}
+
 template <class T>
 class CpuBlocks final : public BlockOperations<T> {
  public:
   CpuBlocks(const Backend& backend, const char* reason)
-      : unit_(backend.device.vector_unit), blas_(backend.find_blas), reason_(reason) {}
+      : unit_(backend.device.vector_unit),
+        has_blas_(backend.device.has_blas),
+        blas_(backend.find_blas),
+        reason_(reason) {}
 
   Size granule() const override { return 1; }
   Size block_width(Size) const override { return width; }
@@ -161,17 +185,22 @@ class CpuBlocks final : public BlockOperations<T> {
   }
 
   void solve_block(const Triangle<T>& t, MatrixView<T> b) override {
-    b.column_stride == 1 ? vectorized(unit_, [&] { substitute_rows(t, b); }) : blas_.solve(t, b);
+    if (b.column_stride == 1) return vectorized(unit_, [&] { substitute_rows(t, b); });
+    if (has_blas_) return blas_.solve(t, b);
+    for (Size k = 0; k < b.columns; ++k) solve_vector(t, b.data + k * b.column_stride);
   }
-  void solve_vector(const Triangle<T>& t, T* x) override { blas_.solve(t, x); }
+  void solve_vector(const Triangle<T>& t, T* x) override {
+    has_blas_ ? blas_.solve(t, x) : vectorized(unit_, [&] { substitute_vector(t, x); });
+  }
 
   KernelFamily family() const override {
     return unit_ == VectorUnit::avx512 ? KernelFamily::avx512 : KernelFamily::avx2;
   }
-  std::string describe() const override { return text("x86 and BLAS (", reason_, ")"); }
+  std::string describe() const override { return text(has_blas_ ? "x86 and BLAS (" : "x86 (", reason_, ")"); }
 
  private:
   VectorUnit unit_;
+  bool has_blas_;
   DenseBlas<T> blas_;
   const char* reason_;
   std::vector<T> columns_;

@@ -1,4 +1,4 @@
-// Dense kernels for a CPU with AVX2 and a BLAS. api/dense.hpp gives their formulas.
+// Dense kernels for a CPU with AVX2. api/dense.hpp gives their formulas.
 #pragma once
 
 #include <memory>
@@ -8,9 +8,13 @@
 
 namespace mxp::x86 {
 
+/// It finds the asymmetry only of a whole matrix.
 void survey_rows(VectorUnit unit, MatrixView<const double> a, Size first_row, const RowSurvey& survey);
 
-/// Not for magnitudes.
+/// Reads one triangle, once for both results.
+void multiply_symmetric(VectorUnit unit, MatrixView<const double> a, const DenseProduct& product);
+
+/// By the BLAS, and not for magnitudes.
 void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product);
 
 template <class T>

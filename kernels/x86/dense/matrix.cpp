@@ -1,6 +1,7 @@
 // Passes over the FP64 matrix.
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "x86/dense/blas.hpp"
 #include "x86/dense/dense.hpp"
@@ -43,12 +44,118 @@ void fold_columns(MatrixView<const double> a, Size first_row, double* largest, d
   }
 }
 
+/// Compares the triangles tile by tile, and folds each tile that agrees into its own rows and its mirror image's. So a
+/// symmetric matrix is read once. False at the first difference.
+class SymmetricSurvey {
+ public:
+  SymmetricSurvey(MatrixView<const double> a, const RowSurvey& survey) : a_(a), survey_(survey) {}
+
+  bool run() {
+    for (Size left = 0; left < a_.columns; left += side) {
+      for (Size top = left; top < a_.rows; top += side) {
+        const Size rows = std::min(side, a_.rows - top), columns = std::min(side, a_.columns - left);
+        turn(a_.block(left, top, columns, rows));
+        for (Size j = 0; j < columns; ++j) {
+          if (!fold_column(left + j, std::max(top, left + j + 1), top + rows, &image_[j * stride] - top)) return false;
+        }
+      }
+    }
+    return true;
+  }
+
+ private:
+  static constexpr Size side = 512, stride = side + 8;
+
+  /// Reads a few columns at a time, so that it writes whole cache lines.
+  void turn(MatrixView<const double> tile) {
+    for (Size first = 0; first < tile.columns; first += 8) {
+      const double* const columns = tile.data + first * tile.column_stride;
+      const auto copy = [&](Size count) {
+        for (Size i = 0; i < tile.rows; ++i) {
+          for (Size k = 0; k < count; ++k) image_[i * stride + first + k] = columns[i + k * tile.column_stride];
+        }
+      };
+      first + 8 <= tile.columns ? copy(8) : copy(tile.columns - first);
+    }
+  }
+
+  bool fold_column(Size j, Size first, Size last, const double* image) {
+    const double* const column = a_.data + j * a_.column_stride;
+    double* __restrict const largest = survey_.largest, * __restrict const sums = survey_.sum;
+    double most = largest[j], sum = 0, differences = 0;
+#pragma omp simd reduction(+ : sum, differences) reduction(max : most)
+    for (Size i = first; i < last; ++i) {
+      const double size = std::abs(column[i]);
+      differences += column[i] != image[i] ? 1.0 : 0.0;
+      largest[i] = size > largest[i] ? size : largest[i];
+      most = size > most ? size : most;
+      sums[i] += size;
+      sum += size;
+    }
+    largest[j] = most;
+    sums[j] += sum;
+    return differences == 0;
+  }
+
+  MatrixView<const double> a_;
+  RowSurvey survey_;
+  std::vector<double> image_ = std::vector<double>(std::min(side, a_.rows) * stride);
+};
+
+/// Adds what some columns of the lower triangle, and their mirror images, give to y = f(A) f(x).
+template <int Columns, class Function>
+void add_both_triangles(MatrixView<const double> a, Size first, const double* x, double* __restrict y, Function f) {
+  const double* const c = a.data + first * a.column_stride;
+  const Size stride = a.column_stride;
+  double weights[4] = {}, s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+  for (int k = 0; k < Columns; ++k) {
+    weights[k] = f(x[first + k]);
+    for (Size i = first; i < first + Columns; ++i) y[i] += f(c[k * stride + i]) * weights[k];
+  }
+#pragma omp simd reduction(+ : s0, s1, s2, s3)
+  for (Size i = first + Columns; i < a.rows; ++i) {
+    const auto entry = [&](int k) { return k < Columns ? f(c[k * stride + i]) : 0; };
+    const double a0 = entry(0), a1 = entry(1), a2 = entry(2), a3 = entry(3), own = f(x[i]);
+    y[i] += a0 * weights[0] + a1 * weights[1] + a2 * weights[2] + a3 * weights[3];
+    s0 += a0 * own;
+    s1 += a1 * own;
+    s2 += a2 * own;
+    s3 += a3 * own;
+  }
+  const double sums[] = {s0, s1, s2, s3};
+  for (int k = 0; k < Columns; ++k) y[first + k] += sums[k];
+}
+
+template <int Columns>
+void multiply_both_triangles(MatrixView<const double> a, Size first, const DenseProduct& product) {
+  const auto& [x, y, magnitudes, is_symmetric] = product;
+  if (y) add_both_triangles<Columns>(a, first, x, y, [](double value) { return value; });
+  if (magnitudes) add_both_triangles<Columns>(a, first, x, magnitudes, [](double value) { return std::abs(value); });
+}
+
 }  // namespace
+
+void multiply_symmetric(VectorUnit unit, MatrixView<const double> a, const DenseProduct& product) {
+  for (double* result : {product.y, product.magnitudes}) std::fill_n(result, result ? a.rows : 0, 0.0);
+  vectorized(unit, [=] {
+    Size first = 0;
+    for (; first + 4 <= a.columns; first += 4) multiply_both_triangles<4>(a, first, product);
+    for (; first < a.columns; ++first) multiply_both_triangles<1>(a, first, product);
+  });
+}
 
 void survey_rows(VectorUnit unit, MatrixView<const double> a, Size first_row, const RowSurvey& survey) {
   for (Size i = 0; i < a.rows; ++i) survey.diagonal[i] = a.data[i + (first_row + i) * a.column_stride];
-  std::fill_n(survey.largest, a.rows, 0.0);
-  std::fill_n(survey.sum, a.rows, 0.0);
+  const auto clear = [&] {
+    for (double* results : {survey.largest, survey.sum}) std::fill_n(results, a.rows, 0.0);
+  };
+  clear();
+  if (survey.asymmetry) {
+    std::fill_n(survey.asymmetry, a.rows, 0.0);
+    if (vectorized(unit, [&] { return SymmetricSurvey(a, survey).run(); })) return;
+    survey.asymmetry[0] = 1;
+    clear();
+  }
   vectorized(unit, [=] { fold_columns(a, first_row, survey.largest, survey.sum); });
 }
 
