@@ -19,7 +19,7 @@ struct Avx2<float> {
   using Reals = __m256;
   using Doubles = double __attribute__((vector_size(64)));
   using Ints = std::int32_t __attribute__((vector_size(32)));
-  using Pairs = std::uint64_t __attribute__((vector_size(32)));
+  using Order = __m256i;
   using Mask = __m256i;
 
   MXP_OPERATION Mask mask(std::uint32_t bits) {
@@ -29,14 +29,12 @@ struct Avx2<float> {
   MXP_OPERATION Reals load(const float* x, Mask lanes) { return _mm256_maskload_ps(x, lanes); }
   MXP_OPERATION Reals load(const float* a) { return _mm256_loadu_ps(a); }
   MXP_OPERATION Reals load(const Fp16* a) { return _mm256_cvtph_ps(load_16_bytes(a)); }
-  MXP_OPERATION Reals load(const Bf16* a) { return Reals(load_indices(&a->bits) << 16); }
-  MXP_OPERATION Ints load_indices(const std::int32_t* i) {
-    return Ints(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(i)));
+  MXP_OPERATION Reals load(const Bf16* a) { return Reals(widen_bits(&a->bits) << 16); }
+  MXP_OPERATION Ints widen_bits(const std::uint16_t* i) { return Ints(_mm256_cvtepu16_epi32(load_16_bytes(i))); }
+  MXP_OPERATION Order order(const std::int32_t* sources) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(sources));
   }
-  MXP_OPERATION Ints load_indices(const std::uint16_t* i) { return Ints(_mm256_cvtepu16_epi32(load_16_bytes(i))); }
-  MXP_OPERATION Ints permute(Ints items, Ints sources) {
-    return Ints(_mm256_permutevar8x32_epi32(__m256i(items), __m256i(sources)));
-  }
+  MXP_OPERATION Reals permute(Reals items, Order sources) { return _mm256_permutevar8x32_ps(items, sources); }
   MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm256_fmadd_ps(a, x, sum); }
 };
 
@@ -46,7 +44,7 @@ struct Avx2<double> {
   using Reals = __m256d;
   using Doubles = double __attribute__((vector_size(32)));
   using Ints = std::int32_t __attribute__((vector_size(16)));
-  using Pairs = std::uint64_t __attribute__((vector_size(16)));
+  using Order = __m256i;
   using Mask = __m256i;
 
   MXP_OPERATION Mask mask(std::uint32_t bits) {
@@ -56,11 +54,15 @@ struct Avx2<double> {
   MXP_OPERATION Reals load(const double* a) { return _mm256_loadu_pd(a); }
   MXP_OPERATION Reals load(const float* a) { return _mm256_cvtps_pd(_mm_loadu_ps(a)); }
   MXP_OPERATION Reals load(const Fp16* a) { return _mm256_cvtps_pd(_mm_cvtph_ps(load_8_bytes(a))); }
-  MXP_OPERATION Reals load(const Bf16* a) { return _mm256_cvtps_pd(__m128(load_indices(&a->bits) << 16)); }
-  MXP_OPERATION Ints load_indices(const std::int32_t* i) { return Ints(load_16_bytes(i)); }
-  MXP_OPERATION Ints load_indices(const std::uint16_t* i) { return Ints(_mm_cvtepu16_epi32(load_8_bytes(i))); }
-  MXP_OPERATION Ints permute(Ints items, Ints sources) {
-    return Ints(_mm_permutevar_ps(__m128(items), __m128i(sources)));
+  MXP_OPERATION Reals load(const Bf16* a) { return _mm256_cvtps_pd(__m128(widen_bits(&a->bits) << 16)); }
+  MXP_OPERATION Ints widen_bits(const std::uint16_t* i) { return Ints(_mm_cvtepu16_epi32(load_8_bytes(i))); }
+  /// AVX2 permutes only 32-bit items at will, so each source names the two halves of a double.
+  MXP_OPERATION Order order(const std::int32_t* sources) {
+    const __m256i low = _mm256_cvtepu32_epi64(load_16_bytes(sources)) << 1;
+    return low | (low + 1) << 32;
+  }
+  MXP_OPERATION Reals permute(Reals items, Order sources) {
+    return Reals(_mm256_permutevar8x32_ps(__m256(items), sources));
   }
   MXP_OPERATION Reals multiply_add(Reals a, Reals x, Reals sum) { return _mm256_fmadd_pd(a, x, sum); }
 };

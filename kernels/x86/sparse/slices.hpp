@@ -20,10 +20,11 @@ class Slices {
   using Work = typename Precision::Work;
   using Stored = typename Precision::Reader::Raw;
   using Reals = typename Simd::Reals;
-  using Ints = typename Simd::Ints;
 
   static constexpr int width = Simd::width;
   static constexpr int registers = lanes / width;
+  static constexpr int prefetch_distance = 8192;
+  static constexpr Work zero = 0;
 
   union Sums {
     Reals packed[registers];
@@ -59,11 +60,6 @@ class Slices {
         visit += window / lanes - 1;
         continue;
       }
-      if (slice.is_sorted() && slice.indexing() == Indexing::table) {
-        const PlainFetch<Work> fetch{static_cast<const Work*>(vectors.x)};
-        for (int lane = 0; lane < lanes; ++lane) multiply_lane<Precision>(product, number, lane, fetch, dot);
-        continue;
-      }
       const Sums sums = sum_slice(product, number);
       if (!slice.is_sorted() && top + lanes <= layout.rows) {
         for (int r = 0; r < registers; ++r) {
@@ -81,13 +77,11 @@ class Slices {
   }
 
  private:
-  /// Whether a window starts here whose lanes are all its rows, and whose slices all gather.
+  /// Whether a window starts here whose lanes are all its rows.
   static bool starts_plain_window(const Product& product, int number) {
-    const Layout& layout = product.layout;
     const int top = number * lanes;
-    if (top % window != 0 || top + window > layout.rows || product.chosen || layout.long_row_count > 0) return false;
-    return std::none_of(layout.slices + number, layout.slices + number + window / lanes,
-                        [](Slice slice) { return slice.indexing() == Indexing::table; });
+    return top % window == 0 && top + window <= product.layout.rows && !product.chosen &&
+           product.layout.long_row_count == 0;
   }
 
   /// Puts a sorted window's sums back in the rows' order, so that they too are finished in whole registers.
@@ -109,9 +103,16 @@ class Slices {
     const Slice slice = layout.slices[number];
     const Stored* values = static_cast<const Stored*>(product.values.entries) + Size{slice.first_step} * lanes;
     const Work* x = static_cast<const Work*>(product.vectors.x);
-    Sums sums = slice.indexing() == Indexing::table  ? sum_by_pattern(layout, number, values, x)
-                : slice.indexing() == Indexing::gaps ? sum_by_gather<std::uint16_t>(layout, number, values, x)
-                                                     : sum_by_gather<std::int32_t>(layout, number, values, x);
+    Sums sums;
+    if (slice.indexing() == Indexing::gaps) {
+      sum_by_gather<std::uint16_t>(layout, number, values, x, sums);
+    } else if (slice.indexing() == Indexing::columns) {
+      sum_by_gather<std::int32_t>(layout, number, values, x, sums);
+    } else if (slice.is_sorted()) {
+      sum_by_offsets(layout, number, values, x, sums);
+    } else {
+      sums = sum_by_pattern(layout, number, values, x);
+    }
     for (Reals& sum : sums.packed) sum *= scale_of<Precision>(product, number);
     return sums;
   }
@@ -125,9 +126,8 @@ class Slices {
 
   /// Prefetches, since one core does not otherwise keep enough loads in flight.
   MXP_X86_TARGET static MXP_INLINE void prefetch_beyond(const Stored* step) {
-    constexpr int distance = 8192;
     for (std::size_t byte = 0; byte < lanes * sizeof(Stored); byte += 64) {
-      __builtin_prefetch(reinterpret_cast<const char*>(step) + distance + byte, 0, 2);
+      __builtin_prefetch(reinterpret_cast<const char*>(step) + prefetch_distance + byte, 0, 2);
     }
   }
 
@@ -177,60 +177,102 @@ class Slices {
     for (int r = 0; r < count; ++r) totals[r] += sums[r];
   }
 
+  /// For sorted rows, which are not consecutive.
+  MXP_X86_TARGET static MXP_INLINE void sum_by_offsets(const Layout& layout, int number, const Stored* values,
+                                                       const Work* x, Sums& sums) {
+    const int steps = layout.slices[number].steps();
+    for (int r = 0; r < registers; ++r) {
+      const int first = number * lanes + r * width;
+      const Work* diagonals[width];
+      const std::int32_t* offsets[width];
+      MXP_UNROLL
+      for (int i = 0; i < width; ++i) {
+        const int pattern = layout.patterns[first + i];
+        diagonals[i] = pattern == empty_pattern ? &zero : x + layout.row_at(first + i, true);
+        offsets[i] = layout.table + pattern * table_pitch;
+      }
+      sums.packed[r] = sum_register(values, r, steps, [&](int step, int i) { return diagonals[i][offsets[i][step]]; });
+    }
+  }
+
   template <class Index>
-  MXP_X86_TARGET static MXP_INLINE Sums sum_by_gather(const Layout& layout, int number, const Stored* values,
-                                                      const Work* x) {
+  MXP_X86_TARGET static MXP_INLINE void sum_by_gather(const Layout& layout, int number, const Stored* values,
+                                                      const Work* x, Sums& sums) {
     const SliceIndices indices = layout.slice_indices[number];
     const auto* stored = reinterpret_cast<const Index*>(layout.indices + indices.first_unit);
-    const int breadth = count_bits(indices.leaders), steps = layout.slices[number].steps();
-    const bool is_shared = breadth < lanes;
-    Reals sums[registers];
-    Ints columns[registers], sources[registers];
-    clear<registers>(sums);
-    clear<registers>(sources);
-    int first_leader[registers];
-    MXP_UNROLL
-    for (int r = 0; r < registers; ++r) {
-      columns[r] = Ints{} + indices.origin;
-      first_leader[r] = leader_of(indices.leaders, r * width);
-      for (int i = 0; is_shared && i < width; ++i) {
-        sources[r][i] = leader_of(indices.leaders, r * width + i) - first_leader[r];
+    const int steps = layout.slices[number].steps();
+    if (count_bits(indices.leaders) < lanes) {
+      sum_in_blocks(indices, stored, steps, values, x, sums);
+    } else {
+      for (int r = 0; r < registers; ++r, stored += width) {
+        const Work* at[width];
+        MXP_UNROLL
+        for (int i = 0; i < width; ++i) at[i] = x + indices.origin;
+        sums.packed[r] = sum_register(values, r, steps,
+                                      [&](Size step, int i) { return follow(x, at[i], stored[step * lanes + i]); });
       }
     }
-    for (int step = 0; step < steps; ++step) {
-      prefetch_beyond(values + step * lanes);
+    for (std::uint32_t empty = ~indices.occupied; empty != 0; empty &= empty - 1) sums.lane[__builtin_ctz(empty)] = 0;
+  }
+
+  /// The entry of x that a row's next index names. `at` is the row's last one.
+  static MXP_INLINE Work follow(const Work* /*x*/, const Work*& at, std::uint16_t gap) { return *(at += gap); }
+  static MXP_INLINE Work follow(const Work* x, const Work*& /*at*/, std::int32_t column) { return x[column]; }
+
+  /// Where lanes share their columns, x is read once for each leader, some steps ahead, and spread over the lanes.
+  template <class Index>
+  MXP_X86_TARGET static MXP_INLINE void sum_in_blocks(const SliceIndices& indices, const Index* stored, int steps,
+                                                      const Stored* values, const Work* x, Sums& sums) {
+    constexpr int ahead = 32;
+    const int breadth = count_bits(indices.leaders);
+    const Work* at[lanes];
+    std::fill_n(at, breadth, x + indices.origin);
+    int firsts[registers];
+    typename Simd::Order orders[registers];
+    for (int r = 0, leader = -1; r < registers; ++r) {
+      std::int32_t sources[width];
+      firsts[r] = leader_of(indices.leaders, r * width);
+      for (int i = 0; i < width; ++i) sources[i] = (leader += indices.leaders >> (r * width + i) & 1) - firsts[r];
+      orders[r] = Simd::order(sources);
+    }
+
+    Reals totals[registers];
+    clear<registers>(totals);
+    for (int done = 0; done < steps; done += ahead, stored += ahead * breadth) {
+      const int count = std::min(steps - done, ahead);
+      Work gathered[ahead * lanes + width];
+      for (int leader = 0; leader < breadth; ++leader) {
+        const Work* last = at[leader];
+        for (int k = leader; k < count * breadth; k += breadth) gathered[k] = follow(x, last, stored[k]);
+        at[leader] = last;
+      }
+      for (int step = 0; step < count; ++step, values += lanes) {
+        prefetch_beyond(values);
+        MXP_UNROLL
+        for (int r = 0; r < registers; ++r) {
+          const Reals entries = Simd::permute(Simd::load(gathered + step * breadth + firsts[r]), orders[r]);
+          totals[r] = Simd::multiply_add(Simd::load(values + r * width), entries, totals[r]);
+        }
+      }
+    }
+    for (int r = 0; r < registers; ++r) sums.packed[r] = totals[r];
+  }
+
+  /// The sums of register r's lanes, where entry_of_x(step, lane) gives an operand. Columns stay in scalar registers,
+  /// since the gather instructions are slow on many CPUs, and so is moving columns out of a vector register.
+  template <class Fetch>
+  MXP_X86_TARGET static MXP_INLINE Reals sum_register(const Stored* values, int r, Size steps,
+                                                      const Fetch& entry_of_x) {
+    Reals sum{};
+    values += r * width;
+    for (Size step = 0; step < steps; ++step, values += lanes) {
+      __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_distance, 0, 2);
+      Reals entries{};
       MXP_UNROLL
-      for (int r = 0; r < registers; ++r) {
-        Ints next = Simd::load_indices(stored + step * breadth + first_leader[r]);
-        if (is_shared) next = Simd::permute(next, sources[r]);
-        if constexpr (sizeof(Index) == 2) next = columns[r] += next;
-        sums[r] = Simd::multiply_add(Simd::load(values + step * lanes + r * width), gather(x, next), sums[r]);
-      }
+      for (int i = 0; i < width; ++i) entries[i] = entry_of_x(step, i);
+      sum = Simd::multiply_add(Simd::load(values), entries, sum);
     }
-    Sums result = pack(sums);
-    for (std::uint32_t empty = ~indices.occupied; empty != 0; empty &= empty - 1) result.lane[__builtin_ctz(empty)] = 0;
-    return result;
-  }
-
-  /// By scalar loads, since the gather instructions are slow on many CPUs. Columns leave the register in pairs, and not
-  /// through memory, where each load would wait for the store on a CPU that may not speculate past one.
-  MXP_X86_TARGET static MXP_INLINE Reals gather(const Work* x, Ints columns) {
-    const auto pairs = reinterpret_cast<typename Simd::Pairs>(columns);
-    Reals entries{};
-    MXP_UNROLL
-    for (int i = 0; i < width; i += 2) {
-      std::uint64_t pair = pairs[i / 2];
-      asm("" : "+r"(pair));
-      entries[i] = x[static_cast<std::uint32_t>(pair)];
-      entries[i + 1] = x[pair >> 32];
-    }
-    return entries;
-  }
-
-  MXP_X86_TARGET static MXP_INLINE Sums pack(const Reals* from) {
-    Sums sums;
-    for (int r = 0; r < registers; ++r) sums.packed[r] = from[r];
-    return sums;
+    return sum;
   }
 };
 
