@@ -8,6 +8,7 @@
 #include "petsc/runtime/compatibility.hpp"
 #include "petsc/runtime/errors.hpp"
 #include "petsc/runtime/logging.hpp"
+#include "petsc/runtime/summary.hpp"
 #include "petscmxp.h"
 
 namespace {
@@ -43,6 +44,7 @@ PetscErrorCode PetscMxpInitializePackage() {
   if (const PetscErrorCode mismatch = check_running_petsc()) return mismatch;
   return guarded([] {
     register_log_events();
+    register_summary();
     register_types();
     call(PetscRegisterFinalize(forget_registration));
     registered = true;

@@ -33,6 +33,12 @@ struct InnerLimits {
   int last_step = 0;
 };
 
+/// As in the textbook's recurrences, whatever rescaling the residual has seen. They define the Lanczos matrix.
+struct CgCoefficients {
+  Real alpha = 0;
+  Real beta = 0;  ///< that made the step's direction
+};
+
 /// The state of an inner solve, which the kernels keep in back-end memory.
 struct Progress {
   static constexpr int window = 64;
@@ -41,7 +47,8 @@ struct Progress {
   Halt halt = Halt::none;
   int steps = 0;
   Real first_squares = 1;
-  Real norms[window] = {};  ///< after step k, at k modulo the window
+  Real norms[window] = {};              ///< after step k, at k modulo the window
+  CgCoefficients coefficients[window];  ///< of step k, for CG alone
 
   Real norm_after(int step) const { return step == 0 ? 1 : norms[step % window]; }
 };
@@ -52,6 +59,7 @@ struct CgScalars {
   Scalar alpha = 0;
   Scalar beta = 0;
   Scalar rho = 0;             ///< r . z
+  Scalar last_rho = 0;        ///< that of the last alpha
   Scalar r_p = 0;             ///< r . p for the next p, which is rho in exact arithmetic
   Scalar curvature = 0;       ///< p . A p, which the product writes
   Scalar last_curvature = 0;  ///< 0 before the first step
@@ -61,12 +69,47 @@ struct CgData {
   Progress* progress;
   CgScalars* scalars;
   Norm norm;
-  const void* weights;  ///< the tested norm is that of weights r, or weights z; null for ones
-  void* y;              ///< the correction is y + alpha p
+  const void* weights;   ///< the tested norm is that of weights r, or weights z; null for ones
+  const void* diagonal;  ///< if not null, M is this diagonal, which the kernels apply as they read r
+  void* y;               ///< the correction is y + alpha p
   void* r;
-  void* z;  ///< M r, or r itself without a preconditioner
+  void* z;  ///< M r, or r itself without a preconditioner or with `diagonal`
   void* p;
   void* q;  ///< A p
+};
+
+struct MinresScalars {
+  struct Rotation {
+    Scalar cosine = 1;
+    Scalar sine = 0;
+  };
+
+  Scalar z_q = 0;  ///< which the product writes
+  Real gamma = 1;  ///< the M-norm of v
+  Real last_gamma = 1;
+  Scalar eta = 0;  ///< its magnitude is the M-norm of r
+  Rotation rotation, last_rotation;
+  Scalar column[3] = {};  ///< the newest one of the triangular factor, from its diagonal up
+  Scalar step_length = 0;
+  /// The products of w and last_w in the inner product of M^-1, and the largest column norm of the Lanczos matrix.
+  Real w_w = 0, w_last_w = 0, last_w_last_w = 0, matrix_norm = 0;
+};
+
+/// The Lanczos vectors v and z = M v are not normalized.
+struct MinresData {
+  Progress* progress;
+  MinresScalars* scalars;
+  Norm norm;
+  const void* weights;  ///< the tested norm is that of weights r; null for ones
+  void* y;              ///< the correction
+  void* r;              ///< the residual, or M times it under the preconditioned norm
+  void* v;
+  void* last_v;
+  void* z;
+  void* next_z;  ///< M v, or v itself without a preconditioner
+  void* q;       ///< A z
+  void* w;       ///< the direction
+  void* last_w;
 };
 
 struct BicgstabScalars {
@@ -134,6 +177,15 @@ class KrylovKernels {
   virtual void cg_deferred_residual_and_direction(const Extent& extent, const CgData& data) = 0;
   /// sum = y + alpha p, also after a halt.
   virtual void cg_correction(const Extent& extent, const CgData& data, void* sum) = 0;
+
+  /// gamma = eta = (v . next_z)^1/2; z = next_z. Moves 4.
+  virtual void minres_start(const Extent& extent, const MinresData& data) = 0;
+  /// v, last_v = (q - (z_q / gamma^2) v) / gamma - (gamma / last_gamma) last_v, v. Moves 5.
+  virtual void minres_lanczos(const Extent& extent, const MinresData& data) = 0;
+  /// The next gamma = (v . next_z)^1/2, and the rotation that removes it from the Lanczos matrix. Moves 2.
+  virtual void minres_rotate(const Extent& extent, const MinresData& data) = 0;
+  /// The next w, y and r; z = next_z. Ends the step. Moves 11 or 12.
+  virtual void minres_update(const Extent& extent, const MinresData& data) = 0;
 
   /// p = r + (rho / last_rho) (alpha / omega) (p - omega v). Moves 4.
   virtual void bicgstab_update_direction(const Extent& extent, const BicgstabData& data) = 0;

@@ -22,6 +22,15 @@ struct Tuning {
   /// Smaller systems in host memory stay on the CPU, since launches and transfers would cost more than the device
   /// saves.
   Size least_sparse_rows = 0;  ///< for each rank
+  /// A smaller matrix is multiplied about as fast in FP64 as in FP32, from a cache or at the cost of a launch.
+  Size least_entries_to_round = 0;  ///< for each rank
+  /// With a smaller one, a compressed copy is no faster than MatMult().
+  Size least_entries_to_copy = 0;  ///< for each rank
+  /// The iterations in which a compressed copy saves the time that it took, with a new pattern and with new values.
+  int iterations_to_repay_pattern = 0;
+  int iterations_to_repay_values = 0;
+  /// Shorter solves lose more to the FP64 corrections of a rounded operator than they gain from it.
+  int least_iterations_to_round = 0;
 
   Rates flops_per_byte;
   Size least_fp16_order = 0;  ///< smaller matrices are factored no faster in FP16 than in FP32
@@ -40,6 +49,11 @@ struct Tuning {
 };
 
 inline constexpr Tuning cpu_tuning{
+    .least_entries_to_round = 200'000,
+    .least_entries_to_copy = 20'000,
+    .iterations_to_repay_pattern = 80,
+    .iterations_to_repay_values = 30,
+    .least_iterations_to_round = 10,
     .flops_per_byte = {.fp64 = 3, .fast_fp64 = 3, .fp32 = 6, .narrower = 50},
     .panel_width = {512, 512},
     .grid_block = {128, 256},
@@ -49,6 +63,7 @@ inline constexpr Tuning cpu_tuning{
 /// Measured on an H100.
 inline constexpr Tuning cuda_tuning{
     .least_sparse_rows = 10'000,
+    .least_entries_to_round = 100'000,
     .flops_per_byte = {.fp64 = 1, .fast_fp64 = 20, .fp32 = 20, .narrower = 50},
     .least_fp16_order = 2048,
     .least_fp8_order = 16384,

@@ -16,8 +16,9 @@ namespace mxp::module {
 namespace {
 
 void bind_kernels(Backend& backend) {
-  backend.vectors = portable::make_vector_kernels(backend.runtime);
-  backend.krylov = portable::make_krylov_kernels(backend.runtime);
+  const bool has_avx2 = backend.device.vector_unit != VectorUnit::none && backend.settings.kernels != Kernels::portable;
+  backend.vectors = portable::make_vector_kernels(backend.runtime, has_avx2);
+  backend.krylov = portable::make_krylov_kernels(backend.runtime, has_avx2);
   backend.block_diagonal = portable::make_block_diagonal_kernels(backend.runtime);
 
   backend.sparse = make_sparse_kernels(backend);

@@ -116,6 +116,7 @@ int start_kokkos(int threads, int gpu) {
 }
 
 void on_host_threads(int count, const std::function<void(int)>& work) {
+  if (count == 1) return work(0);  // a parallel region takes as long as a small product
   require_not_finalized();
   Kokkos::parallel_for("host threads", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, count),
                        [&](int i) { work(i); });

@@ -18,6 +18,7 @@ PETSCMXP_EXTERN PetscErrorCode PetscMxpInitializePackage(void);
 /* Krylov methods */
 #define KSPMXPIR "mxpir"
 #define KSPMXPCG "mxpcg"
+#define KSPMXPMINRES "mxpminres"
 #define KSPMXPGMRES "mxpgmres"
 #define KSPMXPBCGS "mxpbcgs"
 
@@ -69,10 +70,11 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
 
    All, once set up:  backend = host|cuda
    KSP, of its last solve:
-     method = cg|gmres|bcgs|classical, restart, format (of the operator), vectors (their format), graph (a CUDA graph
-     ran), iterations, corrections, restarts, escalations, norm_changes, copy_dropped (MatMult() differed from the
+     method = cg|minres|gmres|bcgs|classical, restart, format (of the operator), vectors (their format), graph (a CUDA
+   graph ran), iterations, corrections, restarts, escalations, norm_changes, copy_dropped (MatMult() differed from the
      entries), attainable_accuracy (it stopped there), product = plugin|petsc, rounded.MATRIX, exact.MATRIX,
-     preconditioner = none|diagonal|folded|plugin|petsc
+     preconditioner = none|diagonal|folded|plugin|petsc, condition (CG's estimate), reused (it had nothing to set up),
+     conversions (of the matrix, over all solves)
    MATRIX stands for the keys of a compressed sparse matrix:
      format, vectors, kernels = portable|avx2|avx512|cuda, fetch = plain|readonly|texture|auto (not yet timed),
      and in a solver on several ranks transfer = host|pinned|gpu

@@ -15,6 +15,8 @@ void Options::read(petsc::OptionItems items) {
                   {"classical", RefinementKind::classical},
                   {"gmres", RefinementKind::gmres}});
   }
+  section.read("-ksp_mxp_copy", "Multiply with a compressed copy of the matrix; auto does where that should pay",
+               copying, {{"auto", Copying::automatic}, {"always", Copying::always}, {"never", Copying::never}});
   if (has_restart()) {
     section.read("-ksp_gmres_restart", "The most directions that GMRES keeps; 0 for the default", restart, 0,
                  longest_restart);

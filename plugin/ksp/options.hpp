@@ -7,12 +7,16 @@
 
 namespace mxp::ksp {
 
+/// When a KSP multiplies with a compressed copy of its matrix, in place of MatMult().
+enum class Copying { automatic, always, never };
+
 struct Options {
   static constexpr int longest_restart = 2000;
 
   const KrylovType* krylov;  ///< fixed by the type; null for mxpir
   petsc::BackendOptions backend;
   std::optional<Format> format;
+  Copying copying = Copying::automatic;
   RefinementKind refinement = RefinementKind::automatic;
   int restart = 0;  ///< 0 for the method's default
   bool cycles_stock_multigrid = true;
@@ -20,7 +24,10 @@ struct Options {
   /// The format of the vectors with which a solve starts.
   Format vectors() const { return krylov && format != Format::fp64 ? krylov->vectors : Format::fp64; }
   bool has_restart() const { return !krylov || krylov->restarts; }
+  bool weighs_cost() const { return copying == Copying::automatic && !format; }
   void read(petsc::OptionItems items);
+
+  bool operator==(const Options&) const = default;
 };
 
 }  // namespace mxp::ksp

@@ -22,26 +22,33 @@ class Solver {
   const std::optional<SolveRecord>& last_solve() const { return record_; }
   Spectrum& spectrum() { return spectrum_; }
   bool is_solving() const { return is_solving_; }
-  Format last_format() const { return format_; }
+  Format last_format() const { return system_->format(); }
 
   Options options;
 
  private:
+  void notice_new_values(Mat amat);
   petsc::PluginPc* find_plugin_pc();
+  const char* reason_to_leave_cycle_to_petsc() const;
   PcPath choose_pc_path(petsc::PluginPc* plugin_pc) const;
-  const char* reason_to_stay_on_host(PcPath path) const;
-  void find_workspace(const petsc::Placement& placement);
+  void find_system(const Configuration& configuration);
+  void find_workspace(const Configuration& configuration);
+  SolveRecord iterate(const Configuration& configuration, ConvergenceTest& test);
 
   KSP ksp_;
   petsc::Placement placement_;
   std::unique_ptr<Workspace> workspace_;
   std::unique_ptr<petsc::PetscMultigrid> stock_multigrid_;
+  std::unique_ptr<System> system_;
+  bool has_reused_system_ = false;
+  History history_;
+  petsc::MatStamp values_;  ///< of the operator, at the last solve
+  /// The application has changed entries without raising the matrix's state, so each solve looks for that.
+  bool expects_silent_changes_ = false;
   const char* multigrid_obstacle_ = nullptr;
   bool is_solving_ = false;
   std::optional<SolveRecord> record_;
   Spectrum spectrum_;
-  Format format_ = Format::fp64;
-  Report path_;  ///< of the last solve
 };
 
 }  // namespace mxp::ksp

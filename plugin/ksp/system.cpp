@@ -1,68 +1,36 @@
 #include "ksp/system.hpp"
 
-#include <petsc/private/kspimpl.h>
-
 #include <cmath>
 
-#include "petsc/access/product.hpp"
-#include "petsc/access/vector_access.hpp"
-#include "petsc/runtime/queries.hpp"
-
 namespace mxp::ksp {
-namespace {
 
-using petsc::call;
-
-Norm norm_of(KSP ksp, const Options& options) {
-  if (ksp->normtype == KSP_NORM_PRECONDITIONED) return Norm::preconditioned;
-  if (ksp->normtype == KSP_NORM_NATURAL) return Norm::natural;
-  // Under KSP_NORM_NONE the side still says which residual GMRES and BiCGStab make small.
-  const bool has_sides = options.krylov && !options.krylov->is_symmetric;
-  return has_sides && ksp->pc_side == PC_LEFT ? Norm::preconditioned : Norm::unpreconditioned;
-}
-
-/// PETSc's methods then test the preconditioned norm, unless the user has put the preconditioner on the right.
-bool has_no_chosen_norm(KSP ksp) {
-  return ksp->normtype_set == KSP_NORM_DEFAULT && ksp->pc_side_set != PC_RIGHT &&
-         ksp->normtype == KSP_NORM_UNPRECONDITIONED;
-}
-
-std::pair<Mat, Mat> operators_of(KSP ksp) {
-  std::pair<Mat, Mat> operators;
-  call(KSPGetOperators(ksp, &operators.first, &operators.second));
-  return operators;
-}
-
-}  // namespace
-
-System::System(KSP ksp, const Options& options, Workspace& workspace, PcPath path, petsc::PluginPc* plugin_pc,
-               const ConvergenceTest& test)
-    : ksp_(ksp),
-      options_(options),
+System::System(const Configuration& configuration, Workspace& workspace, const History& history)
+    : given_(configuration),
       workspace_(workspace),
-      path_(path),
-      plugin_pc_(plugin_pc),
-      amat_(operators_of(ksp).first),
-      pmat_(operators_of(ksp).second),
-      transposed_(ksp->transpose_solve),
-      norm_(norm_of(ksp, options)),
-      side_(options.krylov ? options.krylov->side_for(norm_) : PcSide::right),
-      callback_a_(workspace.space, workspace.relay, amat_, transposed_) {
+      copies_(workspace.copies(given_.transposed)),
+      side_(given_.options.krylov ? given_.options.krylov->side_for(given_.norm) : PcSide::right),
+      callback_a_(workspace.space, workspace.relay, given_.amat, given_.transposed) {
+  copies_.follow(given_.amat);
+  if (!given_.obstacle) {
+    entries_ = petsc::stored_entries_of(given_.amat);
+    const double all_entries = workspace.communicator.sum_of(static_cast<double>(entries_));
+    mean_entries_ = static_cast<Size>(all_entries) / workspace.communicator.size();
+  }
   find_preconditioner();
   find_null_space();
-  options.krylov ? build_krylov() : build_refinement(test);
+  given_.options.krylov ? build_krylov(history) : build_refinement(history);
 }
 
 void System::find_preconditioner() {
-  switch (path_) {
+  switch (given_.path) {
     case PcPath::none: return;
-    case PcPath::plugin: m_ = &plugin_pc_->preconditioner(transposed_); return;
+    case PcPath::plugin: m_ = &given_.plugin_pc->preconditioner(given_.transposed); return;
     case PcPath::diagonal:
       read_diagonal();
       wrapped_m_ = std::make_unique<DiagonalPreconditioner>(workspace_.space, workspace_.diagonal.data());
       break;
     case PcPath::callback:
-      wrapped_m_ = std::make_unique<petsc::CallbackPreconditioner>(workspace_.relay, ksp_->pc, transposed_);
+      wrapped_m_ = std::make_unique<petsc::CallbackPreconditioner>(workspace_.relay, given_.pc, given_.transposed);
       break;
   }
   m_ = wrapped_m_.get();
@@ -70,134 +38,163 @@ void System::find_preconditioner() {
 
 /// Applying the PC to ones gives its diagonal under every one of its options.
 void System::read_diagonal() {
-  DiagonalStamp stamp{.type = petsc::object(ksp_->pc)->type_name, .pmat = petsc::MatStamp(pmat_)};
-  PetscBool is_reused = PETSC_FALSE;
-  call(PetscObjectGetId(petsc::object(ksp_->pc), &stamp.pc));
-  call(PCGetReusePreconditioner(ksp_->pc, &is_reused));
-  stamp.is_reused = is_reused;
-  if (!workspace_.communicator.any(stamp != workspace_.diagonal_stamp)) return;
-
+  if (!workspace_.communicator.any(given_.diagonal != workspace_.diagonal_stamp)) return;
   const VectorSpace& space = workspace_.space;
-  Buffer<Scalar>& diagonal = workspace_.diagonal;
-  space.communicator.check_collectively([&] {
-    if (diagonal.empty()) diagonal = space.make_vector("Jacobi diagonal");
-  });
-  workspace_.relay.apply_to_ones(diagonal.data(), [&](Vec ones, Vec out) { return PCApply(ksp_->pc, ones, out); });
-  const Survey found = space.kernels().survey(space.size, 1, nullptr, diagonal.data());
+  Scalar* const diagonal = space.provide(workspace_.diagonal, "Jacobi diagonal");
+  workspace_.relay.apply_to_ones(diagonal, [&](Vec ones, Vec out) { return PCApply(given_.pc, ones, out); });
+  const Survey found = space.kernels().survey(space.size, 1, nullptr, diagonal);
   std::array<double, 3> faults{};
   faults[0] = found.least <= 0;
   faults[1] = found.greatest >= 0;
   faults[2] = std::isnan(found.squares);
   space.communicator.maximum(faults);
   workspace_.diagonal_is_definite = !(faults[0] > 0 && faults[1] > 0) && faults[2] == 0;
-  workspace_.rounded_copy_is_stale = true;
-  workspace_.diagonal_stamp = stamp;
+  workspace_.diagonal_stamp = given_.diagonal;
+  workspace_.matrix.outdate_rounded();
+  workspace_.transpose.outdate_rounded();
 }
 
 void System::find_null_space() {
-  MatNullSpace null_space = nullptr;
-  call(transposed_ ? MatGetTransposeNullSpace(amat_, &null_space) : MatGetNullSpace(amat_, &null_space));
-  if (!null_space) return;
-  remove_null_space_ = [&relay = workspace_.relay, null_space](Scalar* x) { relay.remove_null_space(null_space, x); };
+  if (!given_.null_space) return;
+  remove_null_space_ = [this](Scalar* x) { workspace_.relay.remove_null_space(given_.null_space, x); };
 
-  if (plugin_pc_ && plugin_pc_->is_factorization()) return;
+  if (given_.plugin_pc && given_.plugin_pc->is_factorization()) return;
   projected_m_ = std::make_unique<ProjectedPreconditioner>(workspace_.space, m_, remove_null_space_);
   // A ignores a small part of the null space, so it is enough to remove that from the corrections.
-  const bool adds_little = plugin_pc_ ? plugin_pc_->is_bounded() : path_ != PcPath::callback;
-  if (!adds_little || norm_ != Norm::unpreconditioned) m_ = projected_m_.get();
+  const bool adds_little = given_.plugin_pc ? given_.plugin_pc->is_bounded() : given_.path != PcPath::callback;
+  if (!adds_little || given_.norm != Norm::unpreconditioned) m_ = projected_m_.get();
 }
 
-void System::build_refinement(const ConvergenceTest& test) {
-  const bool is_factorization = plugin_pc_ && plugin_pc_->is_factorization();
-  const bool has_entries = is_factorization && !petsc::has_replaced_product(amat_);
-  Operator* factored = has_entries ? plugin_pc_->factored_operator(amat_, transposed_) : nullptr;
-  Operator& a = factored ? *factored : find_operator(std::nullopt);
-  define_problem(a, is_factorization && test.is_default() && a.row_sums());
-  if (factored && plugin_pc_->has_one_triangle()) problem_->original = nullptr;
+void System::build_refinement(const History& history) {
+  petsc::PluginPc* const factors =
+      given_.plugin_pc && given_.plugin_pc->is_factorization() ? given_.plugin_pc : nullptr;
+  const bool has_entries = factors && !petsc::has_replaced_product(given_.amat);
+  Operator* factored = has_entries ? factors->factored_operator(given_.amat, given_.transposed) : nullptr;
+  Operator& a = factored ? *factored : find_operator(history);
+  define_problem(a, factors && given_.has_default_test && a.row_sums());
+  if (factored && factors->has_one_triangle()) problem_->original = nullptr;
   if (!m_) {
     wrapped_m_ = std::make_unique<DiagonalPreconditioner>(workspace_.space, nullptr);
     m_ = wrapped_m_.get();
   }
+  const Options& options = given_.options;
   precisions_ =
       make_refinement(workspace_.space, a, *m_,
-                      {.kind = options_.refinement, .restart = options_.restart, .is_direct = factored != nullptr});
+                      {.kind = options.refinement, .restart = options.restart, .is_direct = factored != nullptr});
 }
 
-void System::build_krylov() {
-  const KrylovType& type = *options_.krylov;
-  const Format storage = options_.format.value_or(Format::fp32);
-  const Rounding rounding{storage, type.vectors, choose_fold()};
-  Operator& a = find_operator(storage == Format::fp64 ? std::nullopt : std::optional(rounding));
-  if (obstacle_ && options_.format && storage != Format::fp64) {
-    throw Error(Error::Kind::unsupported, "-ksp_mxp_format ", name_of(storage), " cannot run: ", obstacle_);
+void System::build_krylov(const History& history) {
+  const Options& options = given_.options;
+  rounding_ = {options.format.value_or(Format::fp32), options.krylov->vectors, choose_fold()};
+  if (given_.obstacle && options.format && rounding_.storage != Format::fp64) {
+    throw Error(Error::Kind::unsupported, "-ksp_mxp_format ", name_of(rounding_.storage),
+                " cannot run: ", given_.obstacle);
   }
-  define_problem(a, false);
-
+  reason_for_fp64_ = reason_for_fp64(history);
   std::unique_ptr<WorkSystem> rounded;
-  const bool needs_fp64 = workspace_.needs_fp64 || (m_ && m_->needs_fp64());
-  if (sparse_ && storage != Format::fp64 && (options_.format || !needs_fp64)) {
-    is_folded_ = rounding.fold != Rounding::Fold::nothing;
-    rounded = std::make_unique<WorkSystem>(workspace_.space, rounding.work, sparse_->rounded(), sparse_->scaling(),
-                                           is_folded_ ? nullptr : m_, side_);
+  if (reason_for_fp64_) {
+    copies_.release_rounded();
+  } else {
+    if (is_resident()) copies_.release_exact();  // MatMult() gives the few residuals
+    copies_.convert(!is_resident(), rounding_, workspace_.diagonal.data());
+    rounded_ = copies_.rounded(rounding_);
+    rounded = std::make_unique<WorkSystem>(workspace_.space, rounding_.work, rounded_->matrix(), rounded_->scaling(),
+                                           rounding_.fold == Rounding::Fold::nothing ? m_ : nullptr, side_);
   }
-  const KrylovChoice choice{type,
-                            {norm_, options_.restart ? options_.restart : default_restart},
-                            petsc::rows_of(amat_),
-                            options_.format.has_value()};
+  Operator& a = find_operator(history);
+  define_problem(a, false);
+  const KrylovChoice choice{*options.krylov,
+                            {given_.norm, options.restart ? options.restart : default_restart},
+                            petsc::rows_of(given_.amat),
+                            options.format.has_value()};
   auto precisions = std::make_unique<KrylovPrecisions>(choice, workspace_.space, a, m_, std::move(rounded));
   krylov_ = precisions.get();
   precisions_ = std::move(precisions);
 }
 
+/// Null if a solve is to start on the rounded operator.
+const char* System::reason_for_fp64(const History& history) const {
+  const Options& options = given_.options;
+  if (given_.obstacle) return given_.obstacle;
+  if (options.format) return options.format == Format::fp64 ? "that format is forced" : nullptr;
+  if (!options.krylov->keeps_krylov_space) return "the method would restart at each correction";
+  if (m_ && m_->needs_fp64()) return "the preconditioner would amplify the rounding errors";
+  if (history.needs_fp64()) return "fp32 did not suit an earlier solve";
+  return options.weighs_cost() ? reason_not_to_round(circumstances(), history) : nullptr;
+}
+
+Circumstances System::circumstances() const {
+  return {.tuning = tuning_of(workspace_.space.backend.device.kind),
+          .entries = mean_entries_,
+          .pc = given_.path == PcPath::callback ? PcCost::callback
+                : m_ && m_->is_strong()         ? PcCost::strong
+                                                : PcCost::weak,
+          .has_pattern = copies_.has_pattern(),
+          .has_rounded = copies_.rounded(rounding_) != nullptr};
+}
+
+Operator& System::find_operator(const History& history) {
+  if (given_.obstacle) return callback_a_;
+  if (!is_resident() || (!rounded_ && !given_.options.weighs_cost())) copies_.convert(true);
+  return sparse_.emplace(workspace_.space, given_.amat, callback_a_, copies_,
+                         rounded_ ? 0 : products_before_copy(circumstances(), history));
+}
+
 void System::define_problem(Operator& a, bool tests_backward_error) {
-  const bool tests_two_norms = path_ != PcPath::none && has_no_chosen_norm(ksp_);
-  const bool is_resident = !workspace_.space.backend.device.is_gpu ||
-                           (petsc::lives_on_device(amat_) && petsc::is_cuda_vector(ksp_->vec_rhs));
   problem_.emplace(Problem{.a = a,
-                           .original = &a == &callback_a_ || ksp_->normtype == KSP_NORM_NONE ? nullptr : &callback_a_,
-                           .is_original_fast = is_resident,
-                           .norm = norm_,
-                           .second = tests_backward_error ? SecondCriterion::backward_error
-                                     : tests_two_norms    ? SecondCriterion::preconditioned_norm
-                                                          : SecondCriterion::none,
+                           .original = &a == &callback_a_ || !given_.reads_norms ? nullptr : &callback_a_,
+                           .is_original_fast = is_resident(),
+                           .norm = given_.norm,
+                           .second = tests_backward_error     ? SecondCriterion::backward_error
+                                     : given_.tests_two_norms ? SecondCriterion::preconditioned_norm
+                                                              : SecondCriterion::none,
                            .m = projected_m_ ? projected_m_.get() : m_,
                            .remove_null_space = remove_null_space_});
 }
 
-Operator& System::find_operator(const std::optional<Rounding>& rounding) {
-  obstacle_ = petsc::obstacle_to_compression(amat_);
-  if (obstacle_) return callback_a_;
-  sparse_ = &workspace_.matrix.follow(amat_, transposed_, [&](SparseOperator& matrix, const DistributedCsr& csr) {
-    if (!rounding || (matrix.rounding() == rounding && !workspace_.rounded_copy_is_stale)) return;
-    matrix.round(csr, *rounding, workspace_.diagonal.data());
-    workspace_.rounded_copy_is_stale = workspace_.needs_fp64 = false;
-  });
-  return *sparse_;
+/// Whether MatMult() works where the solver's vectors are.
+bool System::is_resident() const {
+  return !workspace_.space.backend.device.is_gpu || (petsc::lives_on_device(given_.amat) && given_.has_device_vectors);
 }
 
 Rounding::Fold System::choose_fold() const {
-  if (path_ != PcPath::diagonal || m_ == projected_m_.get()) return Rounding::Fold::nothing;
-  if (!options_.krylov->is_symmetric) return side_ == PcSide::left ? Rounding::Fold::left : Rounding::Fold::right;
+  if (given_.path != PcPath::diagonal || m_ == projected_m_.get()) return Rounding::Fold::nothing;
+  if (!given_.options.krylov->is_symmetric) return side_ == PcSide::left ? Rounding::Fold::left : Rounding::Fold::right;
   return workspace_.diagonal_is_definite ? Rounding::Fold::both_sides : Rounding::Fold::nothing;
 }
 
-void System::remember(const SolveRecord& record) {
-  if (krylov_ && !options_.format) {
-    const bool has_escalated = workspace_.needs_fp64 || record.escalations > 0;
-    workspace_.needs_fp64 = has_escalated && krylov_->is_exact() && is_solved(record.outcome);
-  }
+SolveRecord System::solve(ConvergenceTest& test, bool guess_is_zero) {
+  is_as_built_ = false;
+  if (krylov_) krylov_->start_solve();
+  const SolveRecord record =
+      workspace_.solver.solve(*problem_, *precisions_, test, workspace_.b.data(), workspace_.x.data(), guess_is_zero);
+  is_as_built_ = record.escalations == 0 && record.norm_changes == 0 && !record.has_dropped_copy;
+  return record;
 }
 
-Format System::format() const { return krylov_ && !krylov_->is_exact() ? sparse_->rounding()->storage : Format::fp64; }
+/// A factorization lends its entries for one solve.
+bool System::is_reusable(const History& history) const {
+  if (!is_as_built_ || (given_.plugin_pc && given_.plugin_pc->is_factorization())) return false;
+  return !krylov_ || !reason_for_fp64(history) == !reason_for_fp64_;
+}
+
+bool System::needs_fp64() const {
+  if (!krylov_ || !krylov_->is_exact()) return false;
+  return rounded_ || krylov_->is_too_ill_conditioned_to_round();
+}
+
+Format System::format() const { return is_rounded() ? rounding_.storage : Format::fp64; }
 
 double System::flops(const SolveRecord& record) const {
   const auto size = static_cast<double>(workspace_.space.size);
-  const double product = sparse_ ? 2.0 * static_cast<double>(sparse_->entries()) : 0;  // MatMult() logs its own
-  const double corrections = record.corrections * (product + 6 * size);
-  const double application = plugin_pc_ ? plugin_pc_->flops() : 0;
+  const double of_copy = 2.0 * static_cast<double>(entries_);  // MatMult() logs its own
+  const double of_residual = sparse_ && sparse_->is_copy() ? of_copy : 0;
+  const double corrections = record.corrections * (of_residual + 6 * size);
+  const double application = given_.plugin_pc ? given_.plugin_pc->flops() : 0;
   if (!krylov_ || record.iterations == 0)
-    return corrections + record.iterations * application + (record.iterations - record.corrections) * product;
+    return corrections + record.iterations * application + (record.iterations - record.corrections) * of_residual;
   const KrylovMethod& method = krylov_->inner_solver();
+  const double product = is_rounded() ? of_copy : of_residual;
   return corrections +
          record.iterations * (method.flops_per_step() + method.products_per_step() * (product + application));
 }
@@ -205,12 +202,28 @@ double System::flops(const SolveRecord& record) const {
 Report System::describe() const {
   Report report;
   report.say("iteration: ", report.quote(precisions_->describe()));
-  const bool is_rounded = krylov_ && !krylov_->is_exact();
-  if (is_rounded) report.say("rounded operator: ", report.quote(sparse_->rounded().describe(), "rounded."));
-  if (sparse_) report.say("exact operator: ", report.quote(sparse_->exact().describe(), "exact."));
-  if (obstacle_) report.say("exact operator: PETSc's MatMult(), since ", obstacle_);
+  const bool has_exact_copy = sparse_ && sparse_->is_copy();
+  if (is_rounded()) {
+    report.say("rounded operator: ", report.quote(rounded_->matrix().describe(), "rounded."));
+  } else if (rounded_) {
+    report.fall_back("the operator went from ", name_of(rounding_.storage), " to fp64 during the solve");
+  } else if (krylov_ && !given_.obstacle) {
+    report.fall_back("the operator is not rounded, since ", reason_for_fp64_);
+  }
+  const bool uses_matmult = sparse_ ? !has_exact_copy : &problem_->a == &callback_a_;
+  if (has_exact_copy) {
+    report.say("exact operator: ", report.quote(copies_.exact()->describe(), "exact."));
+  } else if (is_rounded()) {
+    report.say("exact operator: PETSc's MatMult()");
+  } else if (uses_matmult) {
+    report.fall_back("exact operator: PETSc's MatMult(), since ", given_.obstacle ? given_.obstacle
+                                                                  : sparse_->lacks_memory()
+                                                                      ? "a copy does not fit the memory"
+                                                                      : "a copy would not pay yet");
+  }
   report.set("format", name_of(format()));
-  report.set("product", &problem_->a == &callback_a_ ? "petsc" : "plugin");
+  report.set("product", is_rounded() || !uses_matmult ? "plugin" : "petsc");
+  report.set("conversions", copies_.conversions());
 
   using Names = std::pair<const char*, const char*>;
   constexpr Names folded{"folded", "diagonal, folded into the rounded operator"};
@@ -218,7 +231,8 @@ Report System::describe() const {
                              {"diagonal", "diagonal, on the back end"},
                              {"plugin", "the plugin's, on the back end"},
                              {"petsc", "PETSc's PCApply(), on fp64 vectors"}};
-  const auto [value, words] = is_rounded && is_folded_ ? folded : paths[static_cast<int>(path_)];
+  const bool is_folded = is_rounded() && rounding_.fold != Rounding::Fold::nothing;
+  const auto [value, words] = is_folded ? folded : paths[static_cast<int>(given_.path)];
   report.say("preconditioner: ", words);
   report.set("preconditioner", value);
   return report;

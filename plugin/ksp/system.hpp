@@ -1,29 +1,28 @@
-// Turns a KSP's operators and options, as they are at the start of a solve, into a problem and its inner solvers.
+// Turns a KSP's configuration into a problem and its inner solvers.
 #pragma once
 
-#include "ksp/options.hpp"
+#include "ksp/sparse_operator.hpp"
 #include "ksp/workspace.hpp"
-#include "petsc/callbacks/plugin_pc.hpp"
+#include "solvers/krylov/first_precision.hpp"
 #include "solvers/preconditioners/diagonal.hpp"
 
 namespace mxp::ksp {
 
-/// How the KSP's preconditioner is applied.
-enum class PcPath { none, diagonal, plugin, callback };
-
-/// Lives for one solve. Collective.
+/// It serves one solve after another, with the same vectors and recording, until anything changes. Collective.
 class System {
  public:
-  /// `plugin_pc` is null unless the PC is to be applied through it.
-  System(KSP ksp, const Options& options, Workspace& workspace, PcPath path, petsc::PluginPc* plugin_pc,
-         const ConvergenceTest& test);
+  System(const Configuration& configuration, Workspace& workspace, const History& history);
   System(const System&) = delete;
 
-  const Problem& problem() const { return *problem_; }
-  PrecisionSequence& precisions() const { return *precisions_; }
+  /// Between the workspace's b and x.
+  SolveRecord solve(ConvergenceTest& test, bool guess_is_zero);
 
-  /// Call these after the solve.
-  void remember(const SolveRecord& record);
+  const Configuration& configuration() const { return given_; }
+  petsc::CompressedMat& copies() const { return copies_; }
+  /// Whether it is still what this history would build.
+  bool is_reusable(const History& history) const;
+  /// Whether the last solve has shown that FP32 does not suit the matrix.
+  bool needs_fp64() const;
   Format format() const;
   double flops(const SolveRecord& record) const;
   Report describe() const;
@@ -32,34 +31,36 @@ class System {
   void find_preconditioner();
   void read_diagonal();
   void find_null_space();
-  void build_refinement(const ConvergenceTest& test);
-  void build_krylov();
+  void build_refinement(const History& history);
+  void build_krylov(const History& history);
   void define_problem(Operator& a, bool tests_backward_error);
-  Operator& find_operator(const std::optional<Rounding>& rounding);
+  Operator& find_operator(const History& history);
+  const char* reason_for_fp64(const History& history) const;
+  Circumstances circumstances() const;
   Rounding::Fold choose_fold() const;
+  bool is_resident() const;
+  bool is_rounded() const { return krylov_ && !krylov_->is_exact(); }
 
-  KSP ksp_;
-  const Options& options_;
+  Configuration given_;
   Workspace& workspace_;
-  PcPath path_;
-  petsc::PluginPc* plugin_pc_;
-  Mat amat_, pmat_;
-  bool transposed_;
-  Norm norm_;
+  petsc::CompressedMat& copies_;
   PcSide side_;
   petsc::CallbackOperator callback_a_;
+  Size entries_ = 0, mean_entries_ = 0;  ///< on this rank, and over all
 
   std::function<void(Scalar*)> remove_null_space_;
   std::unique_ptr<Preconditioner> wrapped_m_, projected_m_;
   Preconditioner* m_ = nullptr;  ///< as the inner solves apply it
-  bool is_folded_ = false;
 
-  SparseOperator* sparse_ = nullptr;
-  const char* obstacle_ = nullptr;  ///< to compressing the operator
+  std::optional<SparseOperator> sparse_;
+  Rounding rounding_;
+  RoundedMatrix* rounded_ = nullptr;  ///< with which a solve starts, if any
+  const char* reason_for_fp64_ = nullptr;
 
   std::optional<Problem> problem_;
   std::unique_ptr<PrecisionSequence> precisions_;
   KrylovPrecisions* krylov_ = nullptr;
+  bool is_as_built_ = true;  ///< no solve has changed its inner solver, or been interrupted
 };
 
 }  // namespace mxp::ksp

@@ -6,6 +6,7 @@
 #include "ksp/solver.hpp"
 #include "petsc/runtime/queries.hpp"
 #include "petsc/runtime/setters.hpp"
+#include "petsc/runtime/summary.hpp"
 #include "petsc/runtime/view.hpp"
 #include "petscmxp.h"
 
@@ -40,7 +41,10 @@ PetscErrorCode set_up(KSP ksp) {
 }
 
 PetscErrorCode solve(KSP ksp) {
-  return petsc::guarded_on_all(ksp, [&] { solver_of(ksp).solve(); });
+  return petsc::guarded_on_all(ksp, [&] {
+    const petsc::Summarized summarized(object(ksp), petsc::Activity::solve);
+    solver_of(ksp).solve();
+  });
 }
 
 PetscErrorCode build_solution(KSP ksp, Vec given, Vec* built) {

@@ -1,22 +1,13 @@
 // What a KSP keeps from one solve to the next, for one back end and one layout of its vectors.
 #pragma once
 
+#include "ksp/configuration.hpp"
 #include "petsc/access/compressed_mat.hpp"
 #include "petsc/callbacks/operators.hpp"
 #include "petsc/mpi/communicator.hpp"
 #include "solvers/refinement/outer_iteration.hpp"
 
 namespace mxp::ksp {
-
-/// What a diagonal preconditioner was read from.
-struct DiagonalStamp {
-  PetscObjectId pc = -1;
-  std::string type;
-  petsc::MatStamp pmat;
-  bool is_reused = false;
-
-  bool operator==(const DiagonalStamp&) const = default;
-};
 
 struct Workspace {
   Workspace(Backend& backend, KSP ksp, Size size)
@@ -26,8 +17,11 @@ struct Workspace {
         x(space.make_vector("solution")),
         solver(space),
         relay(backend),
-        matrix(space) {}
+        matrix(space, false),
+        transpose(space, true) {}
   Workspace(const Workspace&) = delete;
+
+  petsc::CompressedMat& copies(bool transposed) { return transposed ? transpose : matrix; }
 
   petsc::MpiCommunicator communicator;
   VectorSpace space;
@@ -35,13 +29,11 @@ struct Workspace {
   Buffer<Scalar> b, x;
   OuterIteration solver;
   petsc::VecRelay relay;
-  petsc::CompressedMat matrix;
+  petsc::CompressedMat matrix, transpose;
 
   Buffer<Scalar> diagonal;
   DiagonalStamp diagonal_stamp;
-  bool diagonal_is_definite = false;   ///< finite, and all of one sign
-  bool rounded_copy_is_stale = false;  ///< the diagonal has changed under it
-  bool needs_fp64 = false;             ///< a solve with the present matrix has had to escalate
+  bool diagonal_is_definite = false;  ///< finite, and all of one sign
 };
 
 }  // namespace mxp::ksp

@@ -9,6 +9,7 @@
 #include "petsc/runtime/handle.hpp"
 #include "petsc/runtime/logging.hpp"
 #include "petsc/runtime/setters.hpp"
+#include "petsc/runtime/summary.hpp"
 #include "petsc/runtime/view.hpp"
 
 namespace mxp::pc {
@@ -65,6 +66,7 @@ void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
 Mat SparsePc::matrix() const { return pc_->pmat; }
 
 void SparsePc::set_up() {
+  const petsc::Summarized summarized(object(pc_), petsc::Activity::set_up);
   const petsc::LoggedEvent event(petsc::Event::convert);
   reset();
   was_interrupted_ = true;
@@ -87,6 +89,7 @@ void SparsePc::set_up() {
 }
 
 void SparsePc::apply(Vec r, Vec z, bool transposed) {
+  const petsc::Summarized summarized(object(pc_), petsc::Activity::apply);
   if (was_interrupted_) communicator_.check_memory_collectively([&] { set_up(); });
   if (!is_built_) {
     if (pc_->failedreason == PC_NOERROR) pc_->failedreason = PC_SETUP_ERROR;

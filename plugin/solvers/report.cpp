@@ -6,6 +6,7 @@ namespace mxp {
 
 void Report::add(const Report& part, const std::string& prefix) {
   lines.insert(lines.end(), part.lines.begin(), part.lines.end());
+  fallbacks.insert(fallbacks.end(), part.fallbacks.begin(), part.fallbacks.end());
   for (const auto& [key, value] : part.properties) properties[prefix + key] = value;
 }
 

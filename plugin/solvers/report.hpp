@@ -20,7 +20,12 @@ struct Report {
     lines.push_back(text(parts...));
   }
 
-  /// Each solve makes a report, so only reals pay for a stream.
+  /// Says why a faster path was left or not taken. -mxp_summary counts these lines, so they should hold no figures.
+  template <class... Parts>
+  void fall_back(const Parts&... parts) {
+    fallbacks.push_back(lines.emplace_back(text(parts...)));
+  }
+
   template <class Value>
   void set(const std::string& key, const Value& value) {
     if constexpr (std::is_integral_v<Value>) {
@@ -39,6 +44,7 @@ struct Report {
 
   std::vector<std::string> lines;
   std::map<std::string, std::string> properties;
+  std::vector<std::string> fallbacks = {};  ///< some of the lines
 };
 
 // Each of these has one line.

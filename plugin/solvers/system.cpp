@@ -33,6 +33,7 @@ Scalar* VectorSpace::provide(Buffer<Scalar>& vector, const char* label) const {
   if (vector.empty()) {
     Buffer<Scalar> fresh;
     communicator.check_collectively([&] { fresh = Buffer<Scalar>(backend.runtime, std::max<Size>(size, 1), label); });
+    fresh.zero();
     vector = std::move(fresh);
   }
   return vector.data();

@@ -10,6 +10,8 @@
 
 namespace mxp {
 
+class WorkMatrix;
+
 struct Norms {
   Real two = 0;
   Real infinity = 0;
@@ -23,7 +25,7 @@ struct VectorSpace {
 
   VectorKernels& kernels() const { return *backend.vectors; }
   Buffer<Scalar> make_vector(const char* label) const { return {backend.runtime, size, label}; }
-  /// Makes the vector at its first use, on all ranks or on none. Collective.
+  /// Makes the vector zero at its first use, on all ranks or on none. Collective.
   Scalar* provide(Buffer<Scalar>& vector, const char* label) const;
   void copy(const Scalar* from, Scalar* to) const { backend.runtime.copy(to, from, size * sizeof(Scalar)); }
   Extent extent(Format work) const;
@@ -46,9 +48,16 @@ class Operator {
   virtual void apply(const Scalar* x, Scalar* y) = 0;
   /// Whether apply() can be part of a Recording.
   virtual bool is_recordable() const { return false; }
+  /// False while apply() is the user's own product.
+  virtual bool is_copy() const { return true; }
+  /// A Krylov method calls this before each product, and multiplies with the result if it is not null. That product
+  /// brings its dot product along, and can be skipped.
+  virtual WorkMatrix* matrix_for_iteration() { return nullptr; }
 
   /// Of the row sums of |A|. Empty if the operator has no entries, and then the two functions below do nothing.
   virtual std::optional<Range> row_sums() { return std::nullopt; }
+  /// Of some measure of each row's scale, which may cost less than its sum.
+  virtual std::optional<Range> row_scales() { return row_sums(); }
   /// y = |A| |x|, which bounds the rounding errors in a residual.
   virtual void magnitudes(const Scalar* /*x*/, Scalar* /*y*/) {}
   /// Both products, in one pass over A where that is possible.
@@ -79,6 +88,8 @@ class Preconditioner {
   virtual bool apply_rounded(const float* /*r*/, Real /*factor*/, float* /*z*/) { return false; }
   /// Whether they can be part of a Recording.
   virtual bool is_recordable() const { return false; }
+  /// Its entries, if it is a diagonal matrix.
+  virtual std::optional<const Scalar*> diagonal() const { return std::nullopt; }
   /// Whether a few applications should gain a digit, as a multigrid cycle's do.
   virtual bool is_strong() const { return false; }
   /// Whether it amplifies the rounding errors of an FP32 operator or FP32 vectors so much that a method should use

@@ -50,6 +50,20 @@ TEST_P(DefaultTest, LargeRowsDoNotHideTheErrorInSmallOnes) {
   }
 }
 
+TEST_P(DefaultTest, CgSurvivesAPenaltyRowThatIsOffByAFewRoundoffs) {
+  const SparseRows a = with_penalty(1e100);
+  const Entries b = a.times(exact);
+  for (int roundoffs = 10; roundoffs < 30; ++roundoffs) {
+    Entries guess(a.size());
+    for (int i = 0; i < a.size(); i += 7) guess[i] = exact[i];
+    guess[7 * roundoffs] *= 1 + roundoffs * 0x1p-53;
+    const Solved solved = solve(make_solver(make_mat(a), "mxpcg", "jacobi", "-ksp_rtol 1e-8"), b, guess);
+    expect_solved(a, b, solved, 1e-8);
+    EXPECT_LE(error_of(solved), 1e-6) << roundoffs;
+    EXPECT_LE(solved.iterations, 50) << roundoffs;
+  }
+}
+
 TEST_P(DefaultTest, AWellScaledSystemKeepsItsNorm) {
   const Entries b = grid.times(exact);
   for (const char* method : {"mxpcg", "mxpgmres", "mxpbcgs"}) {

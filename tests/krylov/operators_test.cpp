@@ -57,7 +57,8 @@ TEST_P(Operators, BlockAndDenseTypesSolve) {
       SCOPED_TRACE(text(type, " ", method));
       const Solved solved = solve(make_solver(matrix, method, "jacobi", slices), b);
       expect_solved(a, b, solved);
-      EXPECT_STREQ(solved.info.format, type == MATDENSE || method == "mxpir" ? "fp64" : "fp32");
+      EXPECT_STREQ(solved.info.format,
+                   type == MATDENSE || method == "mxpir" || method == "mxpminres" ? "fp64" : "fp32");
     }
     EXPECT_EQ(solve(make_solver(matrix, "mxpcg", "jacobi", slices + " -ksp_rtol 1e-30"), b).reason,
               KSP_CONVERGED_HAPPY_BREAKDOWN);
@@ -196,8 +197,7 @@ TEST_P(Operators, EachFetchPathSolvesAndIsNamed) {
       const Scoped<KSP> ksp =
           make_solver(make_mat(a), "mxpcg", "jacobi", text("-mxp_spmv_fetch ", fetch, " -ksp_mxp_format ", format));
       expect_solved(a, b, solve(ksp, b));
-      EXPECT_EQ(property_of(ksp, "exact.fetch"), fetch);
-      EXPECT_EQ(property_of(ksp, "rounded.fetch"), format == "fp64" ? "" : fetch);
+      EXPECT_EQ(property_of(ksp, format == "fp64" ? "exact.fetch" : "rounded.fetch"), fetch);
     }
   }
 }

@@ -114,13 +114,14 @@ TEST_P(Promise, RandomSystemsNeverClaimWhatTheirResidualsDeny) {
     Entries scale = random_entries(size, random());
     const double spread = pick(std::array{0.0, 0.5, 3.0});
     for (double& entry : scale) entry = std::pow(10, spread * entry);
-    const double shift = pick(std::array{1.0, 1e-3, 1e-9}), skew = method == "mxpcg" ? 0 : 0.5;
+    const double shift = pick(std::array{1.0, 1e-3, 1e-9}), skew = method == "mxpcg" || method == "mxpminres" ? 0 : 0.5;
     const SparseRows a = random_graph(size, random(), shift, skew).scaled(scale, scale);
     const Entries b = a.times(random_entries(size, random()));
     const std::string rtol = pick(std::array{"1e-4", "1e-9", "1e-13"});
     SCOPED_TRACE(testing::Message() << "case " << k << ": " << method << " " << pc << " " << rtol);
 
-    const Solved solved = solve(a, b, method, pc, "-ksp_max_it 300 -ksp_rtol " + rtol);
+    const Solved solved =
+        solve(a, b, method, pc, text("-ksp_max_it 300 -ksp_rtol ", rtol, k % 2 ? " -ksp_mxp_copy auto" : ""));
     if (solved.reason == KSP_CONVERGED_RTOL) {
       EXPECT_LE(a.relative_residual(b, solved.x), 1.05 * std::stod(rtol));
       ++converged;

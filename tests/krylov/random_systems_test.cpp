@@ -21,6 +21,7 @@ struct Pair {
 
 constexpr Pair solver_pairs[] = {
     {"mxpcg", "cg", true},
+    {"mxpminres", "minres", true},
     {"mxpgmres", "gmres"},
     {"mxpbcgs", "bcgs"},
     {"mxpir", "gmres"},
@@ -93,11 +94,13 @@ class Sample {
     // PETSc has no ILU for SBAIJ, and its ICC crashes on a rank without blocks.
     if (pc.starts_with("bjacobi") && (type == MATSBAIJ || (type == MATBAIJ && order < 12))) pc = "jacobi";
     if (pc.starts_with("mxp") && !is_symmetric) pc = "mxpjacobi";
+    copying = pick({"auto", "always"});
   }
 
   std::string describe() const {
     return text(pair.plugin, " ", pc, " on ", type, "(", block_size, "), order ", a.size(), ", scaling ",
-                static_cast<int>(scaling_), " by 1e", decades_, guess.empty() ? "" : ", with a guess");
+                static_cast<int>(scaling_), " by 1e", decades_, guess.empty() ? "" : ", with a guess", ", copying ",
+                copying);
   }
 
   /// A direct solver must find each unknown to its own scale. An iterative one is tested in the 2-norm, as it stops.
@@ -132,7 +135,7 @@ class Sample {
   Pair pair;
   SparseRows a;
   Entries b, exact, sizes, guess;
-  std::string type, pc;
+  std::string type, pc, copying;
   int block_size = 1;
 
  private:
@@ -200,8 +203,8 @@ class RandomSystems : public KrylovTest {
     const Scoped<Mat> matrix = make_mat(sample.a, type, is_lapack ? 1 : sample.block_size, PETSC_DECIDE,
                                         is_lapack ? PETSC_COMM_SELF : PETSC_COMM_WORLD);
     const std::string pc = sample.pc.empty() ? "" : " -pc_type " + sample.pc;
-    const Scoped<KSP> ksp =
-        make_ksp(matrix, text("-ksp_type ", is_native ? sample.pair.native : sample.pair.plugin, pc));
+    const Scoped<KSP> ksp = make_ksp(matrix, text("-ksp_type ", is_native ? sample.pair.native : sample.pair.plugin, pc,
+                                                  " -ksp_mxp_copy ", sample.copying));
     if (is_shell) ok(KSPSetOperators(ksp, make_shell(matrix), matrix));
     return solve(ksp, sample.b, is_lapack ? Entries() : sample.guess);
   }

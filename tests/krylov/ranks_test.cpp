@@ -66,9 +66,9 @@ TEST_P(Ranks, AmgIsAsGoodAsOnOneRankWhereCoarseLevelsStaySpreadOrThePatternIsLop
 
 TEST_P(Ranks, HalosTravelThroughTheMemoryThatMpiCanRead) {
   const SparseRows a = named("diffusion7", 6);
-  const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpcg", "jacobi");
-  solve(ksp, random_entries(a.size(), 3));
-  for (const char* key : {"rounded.transfer", "exact.transfer"}) {
+  for (const auto& [format, key] : {std::pair{"fp32", "rounded.transfer"}, {"fp64", "exact.transfer"}}) {
+    const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpcg", "jacobi", std::string("-ksp_mxp_format ") + format);
+    solve(ksp, random_entries(a.size(), 3));
     if (GetParam().gpu && ranks_in() > 1) {
       EXPECT_THAT(property_of(ksp, key), testing::AnyOf("pinned", "gpu"));
     } else {

@@ -141,7 +141,8 @@ void KrylovTest::set_values(Mat matrix, const SparseRows& a) {
 
 Scoped<KSP> KrylovTest::make_solver(Mat matrix, const std::string& method, const std::string& pc,
                                     const std::string& options) {
-  return make_ksp(matrix, "-ksp_rtol 1e-10 -ksp_atol 0 -ksp_type " + method + " -pc_type " + pc + " " + options);
+  return make_ksp(matrix, "-ksp_rtol 1e-10 -ksp_atol 0 -ksp_type " + method + " -pc_type " + pc +
+                              " -ksp_mxp_copy always " + options);
 }
 
 Solved KrylovTest::solve(KSP ksp, const Entries& b, const Entries& guess, bool transposed) {

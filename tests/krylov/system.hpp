@@ -37,7 +37,7 @@ struct Solved {
   KSPMxpSolveInfo info;
 };
 
-inline const std::vector<std::string> symmetric_methods{"mxpcg", "mxpgmres", "mxpbcgs", "mxpir"};
+inline const std::vector<std::string> symmetric_methods{"mxpcg", "mxpminres", "mxpgmres", "mxpbcgs", "mxpir"};
 inline const std::vector<std::string> general_methods{"mxpgmres", "mxpbcgs", "mxpir"};
 
 class KrylovTest : public PetscTest {
@@ -48,7 +48,8 @@ class KrylovTest : public PetscTest {
   /// A matrix without entries, with the product of this one, which must outlive it.
   static Scoped<Mat> make_shell(Mat matrix);
   static void set_values(Mat matrix, const SparseRows& a);
-  /// rtol is 1e-10 unless the options say otherwise.
+  /// Unless the options say otherwise, rtol is 1e-10, and the matrix is copied although it is too small for that to
+  /// pay.
   static Scoped<KSP> make_solver(Mat matrix, const std::string& method, const std::string& pc,
                                  const std::string& options = "");
   static Solved solve(KSP ksp, const Entries& b, const Entries& guess = {}, bool transposed = false);

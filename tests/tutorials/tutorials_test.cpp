@@ -53,7 +53,8 @@ class Tutorials : public BackendTest {
     ASSERT_GT(wanted.size(), 100) << command << native;
 
     const std::string options =
-        text(plugin_option(), plugin, " -ksp_view -ksp_converged_reason -options_left -malloc_dump -mxp_backend ",
+        text(plugin_option(), plugin,
+             " -ksp_mxp_copy always -ksp_view -ksp_converged_reason -options_left -malloc_dump -mxp_backend ",
              GetParam().backend_name(), " -mxp_kernels ", GetParam().is_portable() ? "portable" : "auto");
     const Finished finished = run(command + options);
     SCOPED_TRACE(command + options);
@@ -106,6 +107,20 @@ TEST_P(Tutorials, KspEx45WithEachMultigrid) {
 
 TEST_P(Tutorials, SnesEx5) {
   expect_native_result("snes_ex5", "-da_grid_x 24 -da_grid_y 24 -snes_rtol 1e-11", "gmres");
+}
+
+TEST_P(Tutorials, TheSummaryCountsSolvesAndFallbacksOrSaysThatNothingRan) {
+  const std::string command = text(program("tutorial_ksp_ex5", 1), plugin_option(), "-m 9 -mxp_summary ");
+  const std::string used =
+      run(text(command,
+               "-ksp_type mxpcg -pc_type ksp -ksp_ksp_type cg -ksp_ksp_rtol 1e-12 -ksp_pc_type mxpamg -mxp_backend ",
+               GetParam().backend_name()))
+          .output;
+  EXPECT_THAT(used, ContainsRegex(text("KSP mxpcg with ksp: solves 2, in [^;]* s; iterations 2; 2 x fp64 on back end: ",
+                                       GetParam().backend_name())));
+  EXPECT_THAT(used, HasSubstr("2 x the operator is not rounded, since the matrix is small"));
+  EXPECT_THAT(used, ContainsRegex("PC mxpamg \\(-ksp_\\): set-ups 2, in [^;]* s; applications [1-9]"));
+  EXPECT_THAT(run(command).output, HasSubstr("none of the plugin's solvers ran"));
 }
 
 // Before 3.19, ex2 preallocates for sparse types only.

@@ -6,10 +6,12 @@
 
 namespace mxp::portable::cg {
 
-template <class Window, class T>
-KOKKOS_FORCEINLINE_FUNCTION double weighted_squares(Window at, const void* weights, Pack<T> x) {
-  if (weights) x = times(x, at.load(weights));
-  return dot(x, x);
+KOKKOS_INLINE_FUNCTION void set_alpha(const CgData& data, double alpha) {
+  CgScalars& s = *data.scalars;
+  data.progress->coefficients[(data.progress->steps + 1) % Progress::window] = {alpha,
+                                                                                s.beta * s.last_rho / s.rho * s.beta};
+  s.alpha = alpha;
+  s.last_rho = s.rho;
 }
 
 /// Takes beta from the A-orthogonality of successive directions. Unlike a ratio of rhos, that survives a replaced and
@@ -21,6 +23,11 @@ KOKKOS_INLINE_FUNCTION void set_beta(const CgData& data, double r_z, double z_q,
   s.rho = r_z;
   s.beta = s.last_curvature == 0 ? 0 : -z_q / s.last_curvature;
   s.r_p = r_z + s.beta * r_p;
+  if (Kokkos::abs(s.r_p) >= 1e-3 * Kokkos::abs(r_z)) return;
+  // z lies along p, as when both are rounding errors in a row with a huge penalty. The rest would be lost in
+  // cancellation.
+  s.beta = 0;
+  s.r_p = r_z;
 }
 
 /// As in PETSc, only a change of sign is indefinite, so that a negative definite system solves.
@@ -41,7 +48,7 @@ struct UpdateDirection {
   }
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at) const {
-    const auto y = at.load(data.y), p = at.load(data.p), z = at.load(data.z);
+    const auto y = at.load(data.y), p = at.load(data.p), z = at.scaled(at.load(data.z), data.diagonal);
     at.store(data.y, plus(y, alpha, p));
     at.store(data.p, plus(z, beta, p));
   }
@@ -63,38 +70,47 @@ struct UpdateResidual {
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
     const auto q = at.load(data.q);
     const auto r = plus(at.load(data.r), -alpha, q);
-    sum.of[0] += weighted_squares(at, data.weights, r);
-    sum.of[1] += dot(r, r);
-    sum.of[2] += dot(r, q);
+    const auto z = at.scaled(r, data.diagonal);
+    sum.of[0] += squares(at.scaled(r, data.weights));
+    sum.of[1] += dot(r, z);
+    sum.of[2] += dot(z, q);
     at.store(data.r, r);
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
-    data.scalars->alpha = alpha;
+    set_alpha(data, alpha);
     data.scalars->last_curvature = data.scalars->curvature;
     if (fault != Halt::none) return halt(data.progress, fault);
     const bool z_is_r = data.z == data.r;
-    if (z_is_r || data.norm == Norm::unpreconditioned) end_step(data.progress, total.of[0]);
+    if (z_is_r || data.norm == Norm::unpreconditioned) {
+      end_step(data.progress, data.norm == Norm::natural ? Kokkos::abs(total.of[1]) : total.of[0]);
+    }
     if (z_is_r) set_beta(data, total.of[1], total.of[2], 0);
   }
 };
 
-/// Expands the products of r - alpha q. Each step starts again from the vectors, so the cancellation does not build up.
+/// Expands the products of r - alpha q, in the inner product of the diagonal and in that of the tested norm. Each step
+/// starts again from the vectors, so the cancellation does not build up.
 struct SingleReductionDots {
   enum { curvature, r_r, r_q, q_q, weighted_r_r, weighted_r_q, weighted_q_q };
   static constexpr int sums = 7;
   CgData data;
   double noise;  ///< the share of r . r under which a predicted square is lost in rounding
 
+  KOKKOS_FUNCTION bool has_two_products() const {
+    return data.norm != Norm::natural && (data.weights || data.diagonal);
+  }
+
   KOKKOS_FUNCTION bool prepare() const { return is_running(data.progress); }
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
     if (at.first == 0) sum.of[curvature] += data.scalars->curvature;
     const auto r = at.load(data.r), q = at.load(data.q);
-    sum.of[r_r] += dot(r, r);
-    sum.of[r_q] += dot(r, q);
-    sum.of[q_q] += dot(q, q);
-    if (!data.weights) return;
-    const auto weights = at.load(data.weights), weighted_r = times(r, weights), weighted_q = times(q, weights);
+    const auto z = at.scaled(r, data.diagonal);
+    sum.of[r_r] += dot(z, r);
+    sum.of[r_q] += dot(z, q);
+    sum.of[q_q] += dot(at.scaled(q, data.diagonal), q);
+    if (!has_two_products()) return;
+    const auto weighted_r = at.scaled(r, data.weights), weighted_q = at.scaled(q, data.weights);
     sum.of[weighted_r_r] += dot(weighted_r, weighted_r);
     sum.of[weighted_r_q] += dot(weighted_r, weighted_q);
     sum.of[weighted_q_q] += dot(weighted_q, weighted_q);
@@ -104,7 +120,7 @@ struct SingleReductionDots {
     const bool z_is_r = data.z == data.r;
     const Halt fault = fault_of_curvature(total.of[curvature], s.last_curvature);
     const double r_p = z_is_r ? s.r_p - s.rho + total.of[r_r] : s.r_p;  // with the true rho
-    s.alpha = fault == Halt::none ? r_p / total.of[curvature] : 0;
+    set_alpha(data, fault == Halt::none ? r_p / total.of[curvature] : 0);
     s.last_curvature = total.of[curvature];
     if (fault != Halt::none) return halt(data.progress, fault);
     if (!z_is_r && data.norm != Norm::unpreconditioned) return;
@@ -113,11 +129,12 @@ struct SingleReductionDots {
     const auto square = [&](int first) {
       const double* of = total.of + first;
       const double predicted = of[0] - s.alpha * (2 * of[1] - s.alpha * of[2]), least = noise * of[0];
-      is_lost |= predicted <= least;
-      return predicted <= least ? least : predicted;
+      const bool is_noise = least < 0 ? predicted >= least : predicted <= least;  // a diagonal may be negative
+      is_lost |= is_noise;
+      return is_noise ? least : predicted;
     };
     const double rho = square(r_r);
-    end_step(data.progress, data.weights ? square(weighted_r_r) : rho);
+    end_step(data.progress, has_two_products() ? square(weighted_r_r) : Kokkos::abs(rho));
     if (is_lost) halt(data.progress, Halt::converged);  // only a true residual can tell how far it has come
     if (z_is_r) set_beta(data, rho, total.of[r_q] - s.alpha * total.of[q_q], 0);
   }
@@ -136,7 +153,7 @@ struct DeferredResidualAndDirection : UpdateDirection {
     const auto y = at.load(data.y), p = at.load(data.p), r = plus(at.load(data.r), -alpha, at.load(data.q));
     at.store(data.y, plus(y, alpha, p));
     at.store(data.r, r);
-    at.store(data.p, plus(r, beta, p));
+    at.store(data.p, plus(at.scaled(r, data.diagonal), beta, p));
   }
 };
 
@@ -148,18 +165,18 @@ struct Coefficients {
   KOKKOS_FUNCTION bool prepare() const { return is_running(data.progress); }
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
-    const auto r = at.load(data.r), z = at.load(data.z);
-    sum.of[0] += weighted_squares(at, data.weights, data.norm == Norm::preconditioned ? z : r);
+    const auto r = at.load(data.r), stored_z = at.load(data.z), z = at.scaled(stored_z, data.diagonal);
+    sum.of[0] += squares(at.scaled(data.norm == Norm::preconditioned ? stored_z : r, data.weights));
     sum.of[1] += dot(r, z);
     sum.of[2] += dot(z, at.load(data.q));
     sum.of[3] += dot(r, at.load(data.p));
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
-    const double squares = data.norm == Norm::natural ? Kokkos::abs(total.of[1]) : total.of[0];
+    const double tested = data.norm == Norm::natural ? Kokkos::abs(total.of[1]) : total.of[0];
     if (ends_step) {
-      end_step(data.progress, squares);
+      end_step(data.progress, tested);
     } else if (data.progress->steps == 0) {
-      data.progress->first_squares = squares;
+      data.progress->first_squares = tested;
     }
     set_beta(data, total.of[1], total.of[2], total.of[3]);
   }

@@ -12,8 +12,8 @@ KOKKOS_INLINE_FUNCTION double* coefficients_of(const GmresData& data, const void
 }
 
 /// x + sign basis coefficients.
-template <class Window, class T>
-KOKKOS_FORCEINLINE_FUNCTION Pack<T> add_columns(Window at, Pack<T> x, double sign, const void* basis, Size stride,
+template <class Window, class Entries>
+KOKKOS_FORCEINLINE_FUNCTION Entries add_columns(Window at, Entries x, double sign, const void* basis, Size stride,
                                                 const double* coefficients, int columns) {
   constexpr int group = 4;  // loads in flight
   int j = 0;
@@ -28,7 +28,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<T> add_columns(Window at, Pack<T> x, double sig
 /// Normalize.
 template <class T>
 struct Project {
-  static constexpr int group = 8;
+  static constexpr int group = on_gpu ? 8 : 4;
   GmresData data;
   const void* x;
   int first;
@@ -36,18 +36,34 @@ struct Project {
   ReductionWorkspace workspace;
   bool finishes;
 
+  /// A short group repeats its last column, so that no load waits on a branch.
+  template <class Window>
+  KOKKOS_FORCEINLINE_FUNCTION void add_products(Window at, int slot, int count, Sums<group>& sum) const {
+    const auto entries = at.load(x);
+    for (int k = 0; k < group; ++k) {
+      const int column = first + Kokkos::min(slot + k, count - 1);
+      sum.of[k] += dot(entries, at.load(data.c, column * data.stride));
+    }
+  }
+
+  /// For one CPU thread. It always leaves the dot products for Normalize.
+  template <class Bytes>
+  void run_serially(Bytes bytes) const {
+    const int count =
+        is_running(data.progress) ? std::min(data.scalars->columns - first, ReductionWorkspace::width) : 0;
+    for (int slot = 0; slot < count; slot += group) {
+      const auto sums =
+          visit_all<T, group>(bytes, size, [&](auto at, auto& sum) { add_products(at, slot, count, sum); });
+      std::copy_n(sums.of, group, workspace.totals + slot);
+    }
+  }
+
   KOKKOS_FUNCTION void operator()(const Team& team) const {
     const int count = Kokkos::min(data.scalars->columns - first, int{ReductionWorkspace::width});
     if (!is_running(data.progress) || count <= 0) return;
     [[maybe_unused]] const SubnormalsFlushed flushed(std::is_same_v<T, float>);
     for (int slot = 0; slot < count; slot += group) {
-      const auto visit = [&](auto at, Sums<group>& sum) {
-        const auto entries = at.load(x);
-        for (int k = 0; k < group; ++k) {  // a short group repeats its last column, so that no load waits on a branch
-          const int column = first + Kokkos::min(slot + k, count - 1);
-          sum.of[k] += dot(entries, at.load(data.c, column * data.stride));
-        }
-      };
+      const auto visit = [&](auto at, Sums<group>& sum) { add_products(at, slot, count, sum); };
       workspace.enter(team, slot, visit_share<T, group>(team, size, visit));
     }
     if (!workspace.arrive(team)) return;

@@ -2,13 +2,14 @@
 #include "portable/vector/cg.hpp"
 #include "portable/vector/gmres.hpp"
 #include "portable/vector/kernels.hpp"
+#include "portable/vector/minres.hpp"
 
 namespace mxp::portable {
 namespace {
 
 class PortableKrylov final : public KrylovKernels {
  public:
-  explicit PortableKrylov(Runtime& runtime) : sweeper_(runtime) {}
+  PortableKrylov(Runtime& runtime, bool has_avx2) : sweeper_(runtime, has_avx2) {}
 
   void cg_update_direction(const Extent& extent, const CgData& data) override {
     sweeper_.run("cg_update_direction", extent, cg::UpdateDirection{data});
@@ -30,6 +31,19 @@ class PortableKrylov final : public KrylovKernels {
   }
   void cg_correction(const Extent& extent, const CgData& data, void* sum) override {
     sweeper_.run("cg_correction", extent, cg::Complete{data, sum});
+  }
+
+  void minres_start(const Extent& extent, const MinresData& data) override {
+    sweeper_.run("minres_start", extent, minres::Start{data});
+  }
+  void minres_lanczos(const Extent& extent, const MinresData& data) override {
+    sweeper_.run("minres_lanczos", extent, minres::Lanczos{data});
+  }
+  void minres_rotate(const Extent& extent, const MinresData& data) override {
+    sweeper_.run("minres_rotate", extent, minres::Rotate{data});
+  }
+  void minres_update(const Extent& extent, const MinresData& data) override {
+    sweeper_.run("minres_update", extent, minres::Update{data});
   }
 
   void bicgstab_update_direction(const Extent& extent, const BicgstabData& data) override {
@@ -61,17 +75,20 @@ class PortableKrylov final : public KrylovKernels {
  private:
   void project(const Extent& extent, const GmresData& data, const void* x) {
     const ReductionWorkspace workspace = sweeper_.workspace();
+    const bool finishes = !extent.sum_over_ranks && !is_serial(extent.size);
     const auto launch = [&]<class T>(T, int first) {
-      Kokkos::parallel_for("gmres_project", sweeper_.teams<T>(extent.size),
-                           gmres::Project<T>{data, x, first, extent.size, workspace, !extent.sum_over_ranks});
+      const gmres::Project<T> products{data, x, first, extent.size, workspace, finishes};
+#if !MXP_ON_GPU
+      if (is_serial(extent.size)) return sweeper_.run_loops([=](auto bytes) { products.run_serially(bytes); });
+#endif
+      Kokkos::parallel_for("gmres_project", sweeper_.teams<T>(extent.size), products);
     };
     for (int first = 0; first < data.restart; first += ReductionWorkspace::width) {
       extent.format == Format::fp32 ? launch(float{}, first) : launch(double{}, first);
-      if (!extent.sum_over_ranks) continue;
+      if (finishes) continue;
       const int count = std::min(data.restart - first, ReductionWorkspace::width);
-      extent.sum_over_ranks(workspace.totals, count);
-      Kokkos::parallel_for("gmres_normalize", range(sweeper_.stream(), count),
-                           gmres::Normalize{data, x, first, workspace.totals});
+      if (extent.sum_over_ranks) extent.sum_over_ranks(workspace.totals, count);
+      for_each_index("gmres_normalize", sweeper_.stream(), count, gmres::Normalize{data, x, first, workspace.totals});
     }
   }
 
@@ -80,8 +97,8 @@ class PortableKrylov final : public KrylovKernels {
 
 }  // namespace
 
-std::shared_ptr<KrylovKernels> make_krylov_kernels(Runtime& runtime) {
-  return std::make_shared<PortableKrylov>(runtime);
+std::shared_ptr<KrylovKernels> make_krylov_kernels(Runtime& runtime, bool has_avx2) {
+  return std::make_shared<PortableKrylov>(runtime, has_avx2);
 }
 
 }  // namespace mxp::portable

@@ -8,69 +8,89 @@
 namespace mxp::portable {
 
 /// What one instruction works on. A CPU's is spelled out, since g++ vectorises loops over a pack only now and then.
-template <class T>
+template <class T, int bytes>
 struct Register {
 #if MXP_ON_GPU
   using Type = T;
 #else
-  typedef T Type __attribute__((vector_size(16), may_alias));
+  typedef T Type __attribute__((vector_size(bytes), aligned(16), may_alias));
 #endif
 };
 
 /// The entries that a thread takes at once: one 16-byte load on a GPU, and a cache line on a CPU.
-template <class T>
+template <class T, int bytes = 16>
 struct alignas(16) Pack {
   static constexpr int lanes = (on_gpu ? 16 : 64) / sizeof(T);
-  static constexpr int registers = lanes * sizeof(T) / sizeof(typename Register<T>::Type);
-  typename Register<T>::Type at[registers];
+  static constexpr int registers = lanes * sizeof(T) / sizeof(typename Register<T, bytes>::Type);
+  typename Register<T, bytes>::Type at[registers];
 };
 
+/// In one piece on a GPU. g++ would copy a whole pack in pieces of 16 bytes, through memory.
+template <class T, int bytes>
+KOKKOS_FORCEINLINE_FUNCTION void copy(Pack<T, bytes>& to, const Pack<T, bytes>& from) {
+  if constexpr (on_gpu) {
+    to = from;
+  } else {
+    for (int l = 0; l < Pack<T, bytes>::registers; ++l) to.at[l] = from.at[l];
+  }
+}
+
 /// y + a x.
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION Pack<T> plus(Pack<T> y, double a, const Pack<T>& x) {
-  for (int l = 0; l < Pack<T>::registers; ++l) y.at[l] += static_cast<T>(a) * x.at[l];
+template <class T, int bytes>
+KOKKOS_FORCEINLINE_FUNCTION Pack<T, bytes> plus(Pack<T, bytes> y, double a, const Pack<T, bytes>& x) {
+  for (int l = 0; l < Pack<T, bytes>::registers; ++l) y.at[l] += static_cast<T>(a) * x.at[l];
   return y;
 }
 
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION Pack<T> times(Pack<T> x, const Pack<T>& y) {
-  for (int l = 0; l < Pack<T>::registers; ++l) x.at[l] *= y.at[l];
+template <class T, int bytes>
+KOKKOS_FORCEINLINE_FUNCTION Pack<T, bytes> times(Pack<T, bytes> x, const Pack<T, bytes>& y) {
+  for (int l = 0; l < Pack<T, bytes>::registers; ++l) x.at[l] *= y.at[l];
   return x;
 }
 
 /// Sums in halves.
-template <class T, int width = Pack<T>::registers>
-KOKKOS_FORCEINLINE_FUNCTION double sum_of(Pack<T> x) {
+template <class T, int bytes, int width = Pack<T, bytes>::registers>
+KOKKOS_FORCEINLINE_FUNCTION double sum_of(Pack<T, bytes> x) {
   if constexpr (width > 1) {
     for (int l = 0; l < width / 2; ++l) x.at[l] += x.at[l + width / 2];
-    return sum_of<T, width / 2>(x);
+    return sum_of<T, bytes, width / 2>(x);
   } else if constexpr (on_gpu) {
     return x.at[0];
-  } else if constexpr (sizeof(T) == 8) {
+  } else if constexpr (bytes / sizeof(T) == 2) {
     return x.at[0][0] + x.at[0][1];
-  } else {
+  } else if constexpr (bytes / sizeof(T) == 4) {
     return (x.at[0][0] + x.at[0][2]) + (x.at[0][1] + x.at[0][3]);
+  } else {
+    typename Register<T, 16>::Type halves[2];
+    std::memcpy(halves, x.at, sizeof halves);
+    const auto half = halves[0] + halves[1];
+    return (half[0] + half[2]) + (half[1] + half[3]);
   }
 }
 
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION double dot(const Pack<T>& x, const Pack<T>& y) {
+template <class T, int bytes>
+KOKKOS_FORCEINLINE_FUNCTION double dot(const Pack<T, bytes>& x, const Pack<T, bytes>& y) {
   return sum_of(times(x, y));
 }
 
+template <class T, int bytes>
+KOKKOS_FORCEINLINE_FUNCTION double squares(const Pack<T, bytes>& x) {
+  return dot(x, x);
+}
+
 /// One pack's place in the vectors. Past their end it reads zeros and writes nothing.
-template <class T, bool is_whole>
+template <class T, bool is_whole, int bytes = 16>
 struct Window {
   Size first;
   int count;
 
-  KOKKOS_FORCEINLINE_FUNCTION Pack<T> load(const void* vector, Size offset = 0) const {
+  KOKKOS_FORCEINLINE_FUNCTION Pack<T, bytes> load(const void* vector, Size offset = 0) const {
     const T* from = static_cast<const T*>(vector) + offset + first;
-    Pack<T> pack;
+    Pack<T, bytes> pack;
     if constexpr (is_whole) {
       // A pass over a basis has more streams than a CPU follows by itself.
       KOKKOS_IF_ON_HOST((__builtin_prefetch(from + 8 * Pack<T>::lanes);))
-      pack = *reinterpret_cast<const Pack<T>*>(from);
+      copy(pack, *reinterpret_cast<const Pack<T, bytes>*>(from));
     } else if constexpr (on_gpu) {
       for (int l = 0; l < Pack<T>::lanes; ++l) pack.at[l] = l < count ? from[l] : 0;
     } else {
@@ -79,10 +99,14 @@ struct Window {
     }
     return pack;
   }
-  KOKKOS_FORCEINLINE_FUNCTION void store(void* vector, const Pack<T>& pack, Size offset = 0) const {
+  /// x times the entries of a diagonal matrix, which is the identity if it is null.
+  KOKKOS_FORCEINLINE_FUNCTION Pack<T, bytes> scaled(const Pack<T, bytes>& x, const void* diagonal) const {
+    return diagonal ? times(x, load(diagonal)) : x;
+  }
+  KOKKOS_FORCEINLINE_FUNCTION void store(void* vector, const Pack<T, bytes>& pack, Size offset = 0) const {
     T* to = static_cast<T*>(vector) + offset + first;
     if constexpr (is_whole) {
-      *reinterpret_cast<Pack<T>*>(to) = pack;
+      copy(*reinterpret_cast<Pack<T, bytes>*>(to), pack);
     } else if constexpr (on_gpu) {
       for (int l = 0; l < Pack<T>::lanes; ++l) {
         if (l < count) to[l] = pack.at[l];

@@ -7,11 +7,16 @@
 #include "api/buffer.hpp"
 #include "api/vectors.hpp"
 #include "formats/integers.hpp"
+#include "portable/vector/launch.hpp"
 #include "portable/vector/pack.hpp"
 #include "portable/vector/reduction_workspace.hpp"
 
 #if defined(__SSE__) && !MXP_ON_GPU
 #include <xmmintrin.h>
+#endif
+
+#if !MXP_ON_GPU
+#include "x86/vectorized.hpp"
 #endif
 
 namespace mxp::portable {
@@ -56,6 +61,21 @@ class SubnormalsFlushed {
 #endif
 };
 
+template <int bytes>
+using RegisterBytes = std::integral_constant<int, bytes>;
+
+/// visit_share() for a CPU thread that has the whole vectors.
+template <class T, int count, int bytes, class Visit>
+Sums<count> visit_all(RegisterBytes<bytes>, Size size, const Visit& visit) {
+  [[maybe_unused]] const SubnormalsFlushed flushed(std::is_same_v<T, float>);
+  constexpr int lanes = Pack<T>::lanes;
+  Sums<count> sums;
+  Size first = 0;
+  for (; first + lanes <= size; first += lanes) visit(Window<T, true, bytes>{first, lanes}, sums);
+  if (first < size) visit(Window<T, false, bytes>{first, static_cast<int>(size - first)}, sums);
+  return sums;
+}
+
 /// Launches passes. A pass is a struct with
 ///
 ///     static constexpr int sums;           how many it keeps, perhaps 0
@@ -64,8 +84,9 @@ class SubnormalsFlushed {
 ///     void finish(Sums<sums>);             runs once, on the totals over all ranks; only this may write scalars
 class Sweeper {
  public:
-  explicit Sweeper(Runtime& runtime)
+  Sweeper(Runtime& runtime, bool has_avx2)
       : runtime_(runtime),
+        has_avx2_(has_avx2),
         most_teams_(on_gpu ? space(runtime.stream()).concurrency() / (2 * team_size) : Space().concurrency()),
         sums_(runtime, Size{ReductionWorkspace::width} * (most_teams_ + 1), "partial sums"),
         arrivals_(runtime, 1, "arrival count") {
@@ -81,7 +102,7 @@ class Sweeper {
   /// For kernels that use the workspace themselves.
   template <class T>
   auto teams(Size size) const {
-    constexpr Size least_share = on_gpu ? Size{team_size} * Pack<T>::lanes : 8192;
+    constexpr Size least_share = on_gpu ? Size{team_size} * Pack<T>::lanes : least_share_of_thread;
     const auto count = static_cast<int>(std::min<Size>(size / least_share + 1, most_teams_));
     return recordable(
         Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_size, on_gpu ? 4 : 1>>(space(stream()), count, team_size));
@@ -90,6 +111,17 @@ class Sweeper {
     return {sums_.data() + ReductionWorkspace::width, sums_.data(), arrivals_.data()};
   }
   Stream stream() const { return runtime_.stream(); }
+
+#if !MXP_ON_GPU
+  /// Runs a CPU thread's loops(register bytes), with all that they call inlined.
+  template <class Loops>
+  [[gnu::flatten]] auto run_loops(const Loops& loops) const {
+#ifdef __x86_64__
+    if (has_avx2_) return x86::with_avx2([&] { return loops(RegisterBytes<32>()); });
+#endif
+    return loops(RegisterBytes<16>());
+  }
+#endif
 
   template <class T, class Pass>
   struct Update {
@@ -153,6 +185,9 @@ class Sweeper {
 
   template <class T, class Pass>
   void run_as(const char* label, const Extent& extent, const Pass& pass) const {
+#if !MXP_ON_GPU
+    if (is_serial(extent.size)) return run_serially<T>(extent, pass);
+#endif
     if constexpr (Pass::sums == 0) {
       constexpr Size block = Size{block_packs} * Pack<T>::lanes;
       Kokkos::parallel_for(label, range(stream(), ceil_div(extent.size, block)), Update<T, Pass>{pass, extent.size});
@@ -161,11 +196,30 @@ class Sweeper {
                            Reduce<T, Pass>{pass, extent.size, workspace(), !extent.sum_over_ranks});
       if (!extent.sum_over_ranks) return;
       extent.sum_over_ranks(workspace().totals, Pass::sums);
-      Kokkos::parallel_for(label, range(stream(), 1), Finish<Pass>{pass, workspace().totals});
+      for_each_index(label, stream(), 1, Finish<Pass>{pass, workspace().totals});
     }
   }
 
+#if !MXP_ON_GPU
+  template <class T, class Pass>
+  void run_serially(const Extent& extent, Pass pass) const {
+    const bool runs = pass.prepare();
+    const Size size = runs ? extent.size : 0;
+    // The loops get a copy of the pass, which their stores cannot alias.
+    if constexpr (Pass::sums == 0) {
+      run_loops([&](auto bytes) { visit_all<T, 1>(bytes, size, [pass](auto window, auto&) { pass.visit(window); }); });
+    } else {
+      auto sums = run_loops([&](auto bytes) {
+        return visit_all<T, Pass::sums>(bytes, size, [pass](auto window, auto& sum) { pass.visit(window, sum); });
+      });
+      if (extent.sum_over_ranks) extent.sum_over_ranks(sums.of, Pass::sums);
+      if (runs) pass.finish(sums);
+    }
+  }
+#endif
+
   Runtime& runtime_;
+  bool has_avx2_;
   int most_teams_;
   Buffer<double> sums_;
   Buffer<int> arrivals_;

@@ -20,8 +20,8 @@ void with_type(Tagged<Void> array, const Use& use) {
 template <class From, class To>
 void combine_as(Stream stream, Size size, const double* addend, double factor, const double* scale, const From* x,
                 To* y) {
-  Kokkos::parallel_for(
-      "combine", range(stream, size), KOKKOS_LAMBDA(Size i) {
+  for_each_index(
+      "combine", stream, size, KOKKOS_LAMBDA(Size i) {
         // In this order, a normalising factor meets an entry that it was made for.
         const double term = factor * (scale ? scale[i] * x[i] : x[i]);
         y[i] = static_cast<To>(addend ? addend[i] + term : term);
@@ -30,8 +30,8 @@ void combine_as(Stream stream, Size size, const double* addend, double factor, c
 
 template <class To>
 void map_as(Stream stream, Size size, double factor, Function f, const double* x, To* y) {
-  Kokkos::parallel_for(
-      "map", range(stream, size), KOKKOS_LAMBDA(Size i) {
+  for_each_index(
+      "map", stream, size, KOKKOS_LAMBDA(Size i) {
         double value = 1;
         if (f == Function::reciprocal) value = 1 / x[i];
         if (f == Function::reciprocal_or_zero) value = x[i] == 0 ? 0 : 1 / x[i];
@@ -47,23 +47,23 @@ void map_as(Stream stream, Size size, double factor, Function f, const double* x
 
 template <class T>
 void gather_as(Stream stream, Size count, const std::int32_t* indices, const T* x, T* y) {
-  Kokkos::parallel_for(
-      "gather", range(stream, count), KOKKOS_LAMBDA(Size i) { y[i] = x[indices[i]]; });
+  for_each_index(
+      "gather", stream, count, KOKKOS_LAMBDA(Size i) { y[i] = x[indices[i]]; });
 }
 
 template <class Bits, class T>
-std::uint64_t fingerprint_as(Stream stream, Size size, const T* x) {
-  std::uint64_t hash = 0;
-  Kokkos::parallel_reduce(
-      "fingerprint", range(stream, size),
-      KOKKOS_LAMBDA(Size i, std::uint64_t & sum) {
-        const std::uint64_t bits = Kokkos::bit_cast<Bits>(x[i]);
-        // The shift keeps two changes of sign from cancelling.
-        sum += scramble(((bits ^ bits >> 32) + i) * (2 * i + 1));
-      },
-      hash);
-  return hash;
-}
+struct Fingerprint {
+  using value_type = std::uint64_t;
+  const T* x;
+
+  KOKKOS_FUNCTION void init(value_type& sum) const { sum = 0; }
+  KOKKOS_FUNCTION void join(value_type& sum, const value_type& other) const { sum += other; }
+  KOKKOS_FUNCTION void operator()(Size i, value_type& sum) const {
+    const std::uint64_t bits = Kokkos::bit_cast<Bits>(x[i]);
+    // The shift keeps two changes of sign from cancelling.
+    sum += scramble(((bits ^ bits >> 32) + i) * (2 * i + 1));
+  }
+};
 
 struct Surveyor {
   using value_type = Survey;
@@ -101,7 +101,7 @@ struct Dot {
 
 class PortableVectors final : public VectorKernels {
  public:
-  explicit PortableVectors(Runtime& runtime) : stream_(runtime.stream()), sweeper_(runtime) {}
+  PortableVectors(Runtime& runtime, bool has_avx2) : stream_(runtime.stream()), sweeper_(runtime, has_avx2) {}
 
   void combine(Size size, const double* addend, double factor, const double* scale, Input x, Output y) override {
     with_type(x, [&](auto* from) {
@@ -116,15 +116,13 @@ class PortableVectors final : public VectorKernels {
               [&]<class T>(T* to) { gather_as(stream_, count, indices, static_cast<const T*>(x.data), to); });
   }
   Survey survey(Size size, double factor, const double* scale, const double* x) override {
-    Survey found{};
-    Kokkos::parallel_reduce("survey", range(stream_, size), Surveyor{factor, scale, x}, found);
-    return found;
+    return reduce_indices("survey", stream_, size, Surveyor{factor, scale, x});
   }
   std::uint64_t fingerprint(Size size, const std::int32_t* x) override {
-    return fingerprint_as<std::uint32_t>(stream_, size, x);
+    return reduce_indices("fingerprint", stream_, size, Fingerprint<std::uint32_t, std::int32_t>{x});
   }
   std::uint64_t fingerprint(Size size, const double* x) override {
-    return fingerprint_as<std::uint64_t>(stream_, size, x);
+    return reduce_indices("fingerprint", stream_, size, Fingerprint<std::uint64_t, double>{x});
   }
   void dot(const Extent& extent, const void* x, const void* y, double* result) override {
     sweeper_.run("dot", extent, Dot{x, y, result});
@@ -137,8 +135,8 @@ class PortableVectors final : public VectorKernels {
 
 }  // namespace
 
-std::shared_ptr<VectorKernels> make_vector_kernels(Runtime& runtime) {
-  return std::make_shared<PortableVectors>(runtime);
+std::shared_ptr<VectorKernels> make_vector_kernels(Runtime& runtime, bool has_avx2) {
+  return std::make_shared<PortableVectors>(runtime, has_avx2);
 }
 
 }  // namespace mxp::portable

@@ -8,7 +8,7 @@
 #include "x86/dense/blas.hpp"
 #include "x86/dense/columns.hpp"
 #include "x86/dense/dense.hpp"
-#include "x86/dense/vectorized.hpp"
+#include "x86/vectorized.hpp"
 
 namespace mxp::x86 {
 namespace {

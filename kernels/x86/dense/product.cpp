@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/integers.hpp"
-#include "x86/dense/vectorized.hpp"
+#include "x86/vectorized.hpp"
 
 namespace mxp::x86 {
 namespace {

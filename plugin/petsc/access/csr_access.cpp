@@ -1,8 +1,12 @@
 #include "petsc/access/csr_access.hpp"
 
+#include <petsc/private/petscimpl.h>
+
+#include <algorithm>
 #include <limits>
 #include <vector>
 
+#include "petsc/access/nest.hpp"
 #include "petsc/access/streams.hpp"
 #include "petsc/runtime/errors.hpp"
 #include "petsc/runtime/logging.hpp"
@@ -65,6 +69,10 @@ Owned<Mat> mirror_upper_triangle(Mat sbaij) {
 bool is_aij(Mat matrix) { return has_base_type(matrix, MATSEQAIJ, MATMPIAIJ); }
 
 const char* lacks_entries(Mat matrix) {
+  if (has_type(matrix, MATNEST)) {
+    const bool is_lacking = std::ranges::any_of(leaves_of(matrix), [](Mat leaf) { return lacks_entries(leaf); });
+    return is_lacking ? "a block of the matrix is not AIJ, BAIJ, SBAIJ or SELL" : nullptr;
+  }
   const bool is_sparse = has_base_type(matrix, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
                                        MATSEQSELL, MATMPISELL);
   return is_sparse ? nullptr : "the matrix is not AIJ, BAIJ, SBAIJ or SELL";
@@ -74,7 +82,14 @@ Owned<Mat> to_aij(Mat matrix, bool transposed) {
   if (const char* obstacle = lacks_entries(matrix)) throw Error(Error::Kind::unsupported, obstacle);
   if (has_base_type(matrix, MATSEQSBAIJ, MATMPISBAIJ)) return mirror_upper_triangle(matrix);
   Owned<Mat> aij = Owned<Mat>::share(matrix);
-  if (!is_aij(matrix)) call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
+  if (has_type(matrix, MATNEST)) {
+    aij = merge_blocks(matrix, [](Mat block) { return to_aij(block, false); });
+  } else if (!is_aij(matrix)) {
+    // Converting an MPIBAIJ or MPISELL matrix raises its state, which would have its PC set up again.
+    const PetscObjectState state = object(matrix)->state;
+    call(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
+    object(matrix)->state = state;
+  }
   if (!transposed) return aij;
   Owned<Mat> transpose;
   call(MatTranspose(aij, MAT_INITIAL_MATRIX, transpose.out()));

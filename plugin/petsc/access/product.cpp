@@ -3,8 +3,10 @@
 #include <dlfcn.h>
 #include <petsc/private/matimpl.h>
 
+#include <algorithm>
 #include <map>
 
+#include "petsc/access/nest.hpp"
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/runtime/queries.hpp"
 
@@ -28,14 +30,15 @@ bool has_replaced_product(Mat matrix) {
     return product && library_of(product) != library_of(&MatMult) &&
            library_of(product) != library_of(&require_unfactored);
   };
-  return is_replaced(matrix->ops->mult) || is_replaced(matrix->ops->multtranspose);
+  if (is_replaced(matrix->ops->mult) || is_replaced(matrix->ops->multtranspose)) return true;
+  return has_type(matrix, MATNEST) && std::ranges::any_of(leaves_of(matrix), has_replaced_product);
 }
 
-PetscErrorCode multiply_current(Mat matrix, bool transposed, Vec x, Vec y) {
-  if (transposed) return MatMultTranspose(matrix, x, y);
-  PetscErrorCode (*multiply)(Mat, Vec, Vec) = nullptr;
-  PetscCall(PetscObjectQueryFunction(object(matrix), parents_product, &multiply));
-  return (multiply ? multiply : MatMult)(matrix, x, y);
+MatProduct current_product_of(Mat matrix, bool transposed) {
+  if (transposed) return MatMultTranspose;
+  MatProduct multiply = nullptr;
+  call(PetscObjectQueryFunction(object(matrix), parents_product, &multiply));
+  return multiply ? multiply : MatMult;
 }
 
 void require_unfactored(Mat matrix) {

@@ -11,8 +11,10 @@ bool has_replaced_product(Mat matrix);
 /// The name under which a subtype that multiplies with a copy of its entries composes the product of its parent type.
 inline constexpr const char* parents_product = "MatMxpMultWithEntries_C";
 
-/// MatMult() or MatMultTranspose(), with the entries as they are now.
-PetscErrorCode multiply_current(Mat matrix, bool transposed, Vec x, Vec y);
+using MatProduct = PetscErrorCode (*)(Mat, Vec, Vec);
+
+/// MatMult() or MatMultTranspose(), or what else multiplies with the entries as they are at the time of the call.
+MatProduct current_product_of(Mat matrix, bool transposed);
 
 /// Throws if a factorization in place has overwritten the matrix, or its diagonal block on any rank. Collective.
 void require_unfactored(Mat matrix);

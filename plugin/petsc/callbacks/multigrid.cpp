@@ -54,6 +54,7 @@ void PetscMultigrid::follow(const BackendOptions& options, const char* host_vect
   if (!communicator_.any(!is_current || format != format_ || options != options_)) return;
 
   const LoggedEvent event(Event::convert);
+  claim(nullptr);
   m_.reset();
   for (const PcmgLevel& level : levels) {
     for (KSP smoother : {level.down, level.up}) {

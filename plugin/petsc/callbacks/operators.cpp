@@ -1,7 +1,7 @@
 #include "petsc/callbacks/operators.hpp"
 
 #include "petsc/access/dense_access.hpp"
-#include "petsc/access/product.hpp"
+#include "petsc/access/lent_array.hpp"
 #include "petsc/access/vector_access.hpp"
 #include "petsc/mpi/network.hpp"
 #include "petsc/runtime/queries.hpp"
@@ -11,6 +11,10 @@ namespace mxp::petsc {
 
 void VecRelay::pass(const Scalar* x, Scalar* y, const Action& apply) {
   make_vectors();
+  if (lends_arrays_) {
+    const LentArray input(backend_, in_, x), output(backend_, out_, y);
+    return call(apply(in_, out_));
+  }
   copy_to(backend_, x, in_);
   call(apply(in_, out_));
   copy_from(backend_, out_, y);
@@ -18,12 +22,16 @@ void VecRelay::pass(const Scalar* x, Scalar* y, const Action& apply) {
 
 void VecRelay::update(const Scalar* x, Scalar* y, const Action& apply) {
   make_vectors();
-  copy_to(backend_, y, out_);
+  if (!lends_arrays_) copy_to(backend_, y, out_);
   pass(x, y, apply);
 }
 
 void VecRelay::remove_null_space(MatNullSpace null_space, Scalar* x) {
   make_vectors();
+  if (lends_arrays_) {
+    const LentArray lent(backend_, in_, x);
+    return call(MatNullSpaceRemove(null_space, in_));
+  }
   copy_to(backend_, x, in_);
   call(MatNullSpaceRemove(null_space, in_));
   copy_from(backend_, in_, x);
@@ -47,16 +55,20 @@ void VecRelay::follow(Vec model) {
   if (!has_type<Vec>(in_, type) || size != models_size) in_.reset();
 }
 
-void VecRelay::follow(Mat model) { call(MatCreateVecs(model, in_.out(), out_.out())); }
+void VecRelay::follow(Mat model) {
+  call(MatCreateVecs(model, in_.out(), out_.out()));
+  lends_arrays_ = accepts_arrays(backend_, in_) && accepts_arrays(backend_, out_);
+}
 
 void VecRelay::make_vectors() {
   if (in_) return;
   call(VecDuplicate(model_, in_.out()));
   call(VecDuplicate(model_, out_.out()));
+  lends_arrays_ = accepts_arrays(backend_, in_);
 }
 
 void CallbackOperator::apply(const Scalar* x, Scalar* y) {
-  relay_.pass(x, y, [&](Vec in, Vec out) { return multiply_current(matrix_, transposed_, in, out); });
+  relay_.pass(x, y, [&](Vec in, Vec out) { return multiply_(matrix_, in, out); });
 }
 
 std::optional<Range> CallbackOperator::row_sums() {

@@ -1,12 +1,14 @@
 // PETSc's own Mat, PC and MatNullSpace, made to act on vectors in back-end memory.
 #pragma once
 
+#include "petsc/access/product.hpp"
 #include "petsc/runtime/handle.hpp"
 #include "solvers/system.hpp"
 
 namespace mxp::petsc {
 
-/// Two Vecs of the application's type, made at first use, through which back-end vectors pass.
+/// Two Vecs of the application's type, made at first use, through which back-end vectors pass: as their arrays where
+/// the type allows it, and otherwise as copies.
 class VecRelay {
  public:
   explicit VecRelay(Backend& backend) : backend_(backend) {}
@@ -30,15 +32,21 @@ class VecRelay {
   Backend& backend_;
   Vec model_ = nullptr;
   Owned<Vec> in_, out_;
+  bool lends_arrays_ = false;
 };
 
 /// The user's MatMult() or MatMultTranspose().
 class CallbackOperator final : public Operator {
  public:
   CallbackOperator(const VectorSpace& space, VecRelay& relay, Mat matrix, bool transposed)
-      : space_(space), relay_(relay), matrix_(matrix), transposed_(transposed) {}
+      : space_(space),
+        relay_(relay),
+        matrix_(matrix),
+        transposed_(transposed),
+        multiply_(current_product_of(matrix, transposed)) {}
 
   void apply(const Scalar* x, Scalar* y) override;
+  bool is_copy() const override { return false; }
   /// These two know the entries of dense matrices alone.
   std::optional<Range> row_sums() override;
   void magnitudes(const Scalar* x, Scalar* y) override;
@@ -48,6 +56,7 @@ class CallbackOperator final : public Operator {
   VecRelay& relay_;
   Mat matrix_;
   bool transposed_;
+  MatProduct multiply_;
   std::optional<Range> row_sums_;
 };
 

@@ -51,6 +51,12 @@ const char* obstacle_to_cycling(PC pc) {
   return MpiCommunicator(comm_of(pc)).any(local) && !local ? "a level has a communicator of its own" : local;
 }
 
+bool smooths_with_jacobi(PC pc) {
+  PC smoother = nullptr;
+  call(KSPGetPC(private_levels_of(pc).front()->smoothd, &smoother));
+  return has_type(smoother, PCJACOBI);
+}
+
 std::string cycle_settings_of(PC pc) {
   if (!data_of(pc).levels) return {};
   std::string settings = text(data_of(pc).am, ' ', data_of(pc).cyclesperpcapply);

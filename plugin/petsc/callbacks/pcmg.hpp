@@ -27,6 +27,9 @@ std::vector<PcmgLevel> levels_of(PC pc);
 /// causing a new set-up. Not collective.
 std::string cycle_settings_of(PC pc);
 
+/// Whether the finest level's smoother is one that the plugin's cycle has too.
+bool smooths_with_jacobi(PC pc);
+
 /// Of all the operators and transfers.
 std::vector<MatStamp> stamps_of(const std::vector<PcmgLevel>& levels);
 

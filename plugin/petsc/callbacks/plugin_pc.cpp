@@ -14,9 +14,13 @@ constexpr const char* plugin_ksp_key = "petscmxp_under_plugin_ksp";
 
 }  // namespace
 
-void set_plugin_pc(PetscObject owner, PluginPc* plugin_pc) { compose_pointer(owner, plugin_pc_key, plugin_pc); }
+void set_plugin_pc(PetscObject owner, PluginPc* plugin_pc) {
+  if (plugin_pc) plugin_pc->claim(nullptr);
+  compose_pointer(owner, plugin_pc_key, plugin_pc);
+}
 
 void apply_on_backend(PluginPc& plugin_pc, Vec r, Vec z, bool transposed) {
+  plugin_pc.claim(nullptr);
   Backend& backend = *plugin_pc.placement().backend;
   Preconditioner& m = plugin_pc.preconditioner(transposed);
   std::optional<VectorAccess> from, to;

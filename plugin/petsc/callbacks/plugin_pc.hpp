@@ -1,6 +1,8 @@
 // How the plugin's KSPs reach the plugin's preconditioners without passing through PCApply().
 #pragma once
 
+#include <utility>
+
 #include "petsc/runtime/placement.hpp"
 #include "solvers/system.hpp"
 
@@ -34,6 +36,13 @@ class PluginPc {
   /// Bracket a KSP's use of the objects above, so that they may borrow the matrix's arrays in between.
   virtual void begin_solve() {}
   virtual void end_solve() noexcept {}
+
+  /// True if the PC has been neither set up nor applied by anybody else since this user last claimed it. What the user
+  /// has kept of it, such as a Recording, is then still valid.
+  bool claim(const void* user) { return std::exchange(user_, user) == user; }
+
+ private:
+  const void* user_ = nullptr;
 };
 
 /// Composes it with a PC, or with the factor Mat of a stock PCLU or PCCHOLESKY. Null removes it.

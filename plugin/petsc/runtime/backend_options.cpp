@@ -1,5 +1,7 @@
 #include "petsc/runtime/backend_options.hpp"
 
+#include "petsc/runtime/summary.hpp"
+
 namespace mxp::petsc {
 
 void BackendOptions::read(OptionItems items) {
@@ -16,6 +18,9 @@ void BackendOptions::read(OptionItems items) {
                settings.max_capability, 0, 999);
   section.read("-mxp_x86_max_vector_unit", "Treat the CPU as an older one", settings.max_vector_unit,
                {{"avx512", VectorUnit::avx512}, {"avx2", VectorUnit::avx2}, {"none", VectorUnit::none}});
+  bool wants_summary = false;
+  section.read("-mxp_summary", "At PetscFinalize(), print what each of the plugin's solvers did", wants_summary);
+  if (wants_summary) request_summary();
 }
 
 }  // namespace mxp::petsc

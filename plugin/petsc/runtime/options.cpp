@@ -39,6 +39,7 @@ void OptionSection::read(const char* name, const char* help, double& value, doub
 
 void OptionSection::read(const char* name, const char* help, bool& value) {
   PetscBool given = value ? PETSC_TRUE : PETSC_FALSE;
+  if (also_bare_) call(PetscOptionsGetBool(PetscOptionsObject->options, nullptr, name, &given, nullptr));
   call(PetscOptionsBool(name, help, manual_page, given, &given, nullptr));
   value = given;
 }

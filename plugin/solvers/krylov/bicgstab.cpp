@@ -71,10 +71,6 @@ class Bicgstab final : public KrylovMethod {
 
   const void* correction() override { return data_.y; }
 
-  void sum_over_ranks(Scalar* parts, int count) const {
-    if (extent.sum_over_ranks) extent.sum_over_ranks(parts, count);
-  }
-
   Buffer<BicgstabScalars> scalars_;
   Buffer<std::byte> shadow_, y_, p_, m_p_, m_s_, v_, t_;
   BicgstabData data_;

@@ -1,4 +1,6 @@
+#include "solvers/krylov/condition_estimate.hpp"
 #include "solvers/krylov/methods.hpp"
+#include "solvers/refinement/constants.hpp"
 
 namespace mxp {
 namespace {
@@ -14,26 +16,34 @@ namespace {
 /// coefficients stay right when r is replaced by a true residual.
 class Cg final : public KrylovMethod {
  public:
-  Cg(WorkSystem& work_system, Norm norm)
+  Cg(WorkSystem& work_system, Norm norm, Real largest_condition)
       : KrylovMethod(work_system),
         scalars_(runtime, 1, "CG scalars"),
         y_(system.make_vector("correction")),
-        z_(make_preconditioned("preconditioned residual")),
+        diagonal_(system.copy_diagonal()),
+        z_(diagonal_.empty() ? make_preconditioned("preconditioned residual") : Buffer<std::byte>()),
         p_(system.make_vector("direction")),
         q_(system.make_vector("product")),
         sum_(system.make_vector("correction")),
-        weights_(make_weights(norm)),
+        weights_(system.make_norm_weights(norm)),
         data_{progress.data(),
               scalars_.data(),
               norm,
-              weights_.data(),
+              norm == Norm::preconditioned && !diagonal_.empty() ? diagonal_.data() : weights_.data(),
+              diagonal_.data(),
               y_.data(),
               r.data(),
               z_.empty() ? r.data() : z_.data(),
               p_.data(),
               q_.data()},
-        z_comes_last_(!z_.empty() && norm != Norm::unpreconditioned) {}
+        z_comes_last_(!z_.empty() && norm != Norm::unpreconditioned),
+        largest_condition_(largest_condition) {}
 
+  void start_solve() override {
+    KrylovMethod::start_solve();
+    condition_ = {};
+  }
+  Real condition_estimate() const override { return condition_.value(); }
   double flops_per_step() const override { return 13.0 * extent.size; }
 
  private:
@@ -80,33 +90,25 @@ class Cg final : public KrylovMethod {
     return sum_.data();
   }
 
-  /// The scaled residual has the natural norm. These weights give it the other two, up to a factor.
-  Buffer<std::byte> make_weights(Norm norm) const {
-    const Scalar* scale = system.scaling().rows;
-    if (!system.scaling().is_symmetric_diagonal || norm == Norm::natural) return {};
-    const VectorSpace& space = system.space();
-    Buffer<Scalar> inverse;
-    if (norm == Norm::unpreconditioned) {
-      inverse = space.make_vector("norm weights");
-      space.kernels().map(space.size, 1, Function::reciprocal, scale, inverse.data());
-      scale = inverse.data();
-    }
-    Buffer<std::byte> weights = system.make_vector("norm weights");
-    const Real largest = norm == Norm::unpreconditioned ? 1 / system.scaling().least : system.scaling().greatest;
-    space.kernels().scale(space.size, 1 / largest, scale, {weights.data(), extent.format});
-    return weights;
+  void review(Progress& seen, int known_steps) override {
+    for (int k = known_steps + 1; k <= seen.steps; ++k) condition_.add(seen.coefficients[k % Progress::window]);
+    const bool goes_on = seen.halt == Halt::none || seen.halt == Halt::converged;
+    if (goes_on && control::should_leave_fp32(condition_.value(), largest_condition_, steps_in_solve()))
+      seen.halt = Halt::too_slow;
   }
 
   Buffer<CgScalars> scalars_;
-  Buffer<std::byte> y_, z_, p_, q_, sum_, weights_;
+  Buffer<std::byte> y_, diagonal_, z_, p_, q_, sum_, weights_;
   CgData data_;
   bool z_comes_last_;  ///< the norm needs z; otherwise M waits until it is sure that there is another step
+  Real largest_condition_;
+  ConditionEstimate condition_;
 };
 
 }  // namespace
 
 std::unique_ptr<KrylovMethod> make_cg(WorkSystem& system, const KrylovSettings& settings) {
-  return std::make_unique<Cg>(system, settings.norm);
+  return std::make_unique<Cg>(system, settings.norm, settings.largest_condition);
 }
 
 }  // namespace mxp

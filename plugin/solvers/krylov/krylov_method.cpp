@@ -14,6 +14,8 @@ KrylovMethod::KrylovMethod(WorkSystem& work_system)
       progress(runtime, 1, "progress"),
       r(system.make_vector("work residual")) {}
 
+void KrylovMethod::start_solve() { steps_in_solve_ = 0; }
+
 void KrylovMethod::begin(const Residual& residual, bool resumes, const InnerLimits& limits) {
   resumes = resumes && can_resume(seen_.norm_after(seen_.steps));
   last_solves_steps_ = seen_.steps;
@@ -23,12 +25,11 @@ void KrylovMethod::begin(const Residual& residual, bool resumes, const InnerLimi
   resumes ? resume() : restart();
 }
 
-/// Steps that are queued past a halt do nothing, unless they hold a preconditioner, which does not read the halt.
-int KrylovMethod::batch() const { return system.calls_preconditioner() || system.is_exact() ? 1 : 4; }
+int KrylovMethod::batch() const { return system.can_skip_steps() ? 4 : 1; }
 
 const Progress& KrylovMethod::advance(int steps) {
   const bool queues = system.space().backend.device.is_gpu && system.is_recordable();
-  if (queues && steps > 1 && steps_taken_ > 0) {
+  if (queues && steps > 1 && has_stepped_) {
     if (!recording_) {
       recording_ = runtime.record([this] {
         for (int k = 0; k < batch(); ++k) step();
@@ -40,8 +41,11 @@ const Progress& KrylovMethod::advance(int steps) {
   } else {
     step();
   }
-  ++steps_taken_;
-  seen_ = read_back(runtime, progress.data());
+  has_stepped_ = true;
+  const int steps_before = seen_.steps;
+  runtime.download(&seen_, progress.data(), sizeof seen_);
+  steps_in_solve_ += seen_.steps - steps_before;
+  review(seen_, steps_before);
   return seen_;
 }
 

@@ -7,6 +7,8 @@ namespace mxp {
 
 class KrylovMethod : public InnerSolver {
  public:
+  /// For a method that has served an earlier solve.
+  virtual void start_solve();
   void begin(const Residual& residual, bool resumes, const InnerLimits& limits) final;
   const Progress& advance(int steps) override;
   void add_correction(const Scalar* x, Scalar* sum) final;
@@ -18,6 +20,9 @@ class KrylovMethod : public InnerSolver {
   /// On one rank, without the operator's and the preconditioner's.
   virtual double flops_per_step() const = 0;
   virtual int products_per_step() const { return 1; }
+  int steps_in_solve() const { return steps_in_solve_; }
+  /// Of the preconditioned operator, from below and as far as this solve has shown it. 0 if the method cannot tell.
+  virtual Real condition_estimate() const { return 0; }
   bool was_recorded() const { return recording_ != nullptr; }
 
  protected:
@@ -30,11 +35,16 @@ class KrylovMethod : public InnerSolver {
   virtual bool can_resume(Real /*reduction*/) const { return true; }
   /// Queues one iteration, without waiting.
   virtual void step() = 0;
+  /// Sees the steps after `known_steps` once they have run, and may halt the inner solve.
+  virtual void review(Progress& /*seen*/, int /*known_steps*/) {}
   /// The correction so far, in the work format.
   virtual const void* correction() = 0;
 
   /// y = A x, and *dot = weights . y if that is given.
   void multiply(const void* x, void* y, const void* weights = nullptr, Scalar* dot = nullptr);
+  void sum_over_ranks(Scalar* parts, int count) const {
+    if (extent.sum_over_ranks) extent.sum_over_ranks(parts, count);
+  }
   /// A vector for M x, or nothing if x itself will do.
   Buffer<std::byte> make_preconditioned(const char* label) const;
   template <class Scalars>
@@ -55,7 +65,8 @@ class KrylovMethod : public InnerSolver {
   Progress seen_;
   int last_solves_steps_ = 0;
   Real factor_ = 1;
-  int steps_taken_ = 0;
+  bool has_stepped_ = false;
+  int steps_in_solve_ = 0;
   std::unique_ptr<Recording> recording_;
 };
 

@@ -10,9 +10,11 @@ namespace mxp {
 struct KrylovSettings {
   Norm norm = Norm::unpreconditioned;  ///< the one to reduce
   int restart = default_restart;
+  Real largest_condition = control::infinity;  ///< CG halts as too slow when its estimate exceeds this
 };
 
 std::unique_ptr<KrylovMethod> make_cg(WorkSystem& system, const KrylovSettings& settings);
+std::unique_ptr<KrylovMethod> make_minres(WorkSystem& system, const KrylovSettings& settings);
 std::unique_ptr<KrylovMethod> make_gmres(WorkSystem& system, const KrylovSettings& settings);
 std::unique_ptr<KrylovMethod> make_bicgstab(WorkSystem& system, const KrylovSettings& settings);
 
@@ -25,6 +27,7 @@ struct KrylovType {
   /// norm of their work residual, so the side of the preconditioner decides which that is.
   bool is_symmetric = false;
   bool restarts = false;
+  bool keeps_krylov_space = true;   ///< when it gets a true residual; otherwise `auto` keeps its operator exact
   bool estimates_spectrum = false;  ///< PETSc's own does
 
   PcSide side_for(Norm norm) const {
@@ -39,6 +42,12 @@ inline constexpr KrylovType krylov_types[] = {
      .vectors = Format::fp32,
      .is_symmetric = true,
      .estimates_spectrum = true},
+    {.name = "MINRES",
+     .native_name = "minres",
+     .make = make_minres,
+     .vectors = Format::fp64,
+     .is_symmetric = true,
+     .keeps_krylov_space = false},
     {.name = "flexible GMRES",
      .native_name = "gmres",
      .make = make_gmres,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/error.hpp"
+#include "solvers/refinement/constants.hpp"
 
 namespace mxp {
 
@@ -13,9 +14,20 @@ KrylovPrecisions::KrylovPrecisions(const KrylovChoice& choice, const VectorSpace
 KrylovMethod& KrylovPrecisions::inner_solver() {
   if (method_) return *method_;
   if (!rounded_) exact_ = std::make_unique<WorkSystem>(space_, *a_, m_, choice_.type.side_for(choice_.settings.norm));
+  KrylovSettings settings = choice_.settings;
+  if (can_leave_rounded()) settings.largest_condition = largest_condition();
   space_.communicator.check_collectively(
-      [&] { method_ = choice_.type.make(rounded_ ? *rounded_ : *exact_, choice_.settings); });
+      [&] { method_ = choice_.type.make(rounded_ ? *rounded_ : *exact_, settings); });
   return *method_;
+}
+
+void KrylovPrecisions::start_solve() {
+  if (method_) method_->start_solve();
+}
+
+Real KrylovPrecisions::largest_condition() const {
+  const Real hidden = !m_ || m_->diagonal() ? 1 : control::condition_hidden_by_preconditioner;
+  return control::largest_condition_for_fp32(static_cast<double>(choice_.order)) / hidden;
 }
 
 /// If multigrid is slow, it has left a few smooth modes to CG, which a rounded operator keeps bringing back. The exact
@@ -55,13 +67,14 @@ bool KrylovPrecisions::change_operator(Operator& a) {
   return true;
 }
 
-/// Without rounding a method would end within n steps. And k steps for one digit mean a condition number near k^2,
-/// which FP32 cannot serve beyond a few million.
+/// Without rounding or restarts a method would end within n steps. And k steps for one digit mean a condition number
+/// near k^2, which FP32 cannot serve beyond a few million.
 std::optional<int> KrylovPrecisions::iteration_limit() const {
   if (leaves_rounded_early()) return 6;
-  if (m_ && m_->iteration_limit()) return m_->iteration_limit();
+  if (m_ && m_->iteration_limit() && choice_.type.keeps_krylov_space) return m_->iteration_limit();
   if (!can_leave_rounded()) return std::nullopt;
-  return static_cast<int>(std::clamp<Size>(choice_.order, 100, 2000));
+  const Size order = std::max<Size>(choice_.order, 100), left = 2 * order - (method_ ? method_->steps_in_solve() : 0);
+  return static_cast<int>(std::clamp<Size>(std::min(order, left), 1, 2000));
 }
 
 Report KrylovPrecisions::describe() const {
@@ -74,6 +87,7 @@ Report KrylovPrecisions::describe() const {
   if (choice_.type.restarts) report.set("restart", choice_.settings.restart);
   report.set("vectors", vectors);
   report.set("graph", is_graph);
+  if (condition_estimate() > 0) report.set("condition", condition_estimate());
   return report;
 }
 

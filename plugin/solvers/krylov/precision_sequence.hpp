@@ -25,11 +25,16 @@ class KrylovPrecisions final : public PrecisionSequence {
   bool change_norm(Norm norm, Preconditioner& m) override;
   bool change_operator(Operator& a) override;
 
+  /// Comes before each solve. The precision, and the method's vectors and recording, stay as they are.
+  void start_solve();
   bool is_exact() const { return !rounded_; }
+  Real condition_estimate() const { return method_ ? method_->condition_estimate() : 0; }
+  bool is_too_ill_conditioned_to_round() const { return condition_estimate() > 2 * largest_condition(); }
 
  private:
   bool can_leave_rounded() const { return rounded_ && !choice_.is_forced; }
   bool leaves_rounded_early() const;
+  Real largest_condition() const;
 
   KrylovChoice choice_;
   VectorSpace space_;

@@ -1,6 +1,7 @@
 #include "solvers/krylov/work_system.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "formats/integers.hpp"
@@ -8,12 +9,16 @@
 namespace mxp {
 namespace {
 
+/// Kernels that apply a diagonal as they go take r . p for 0. The rounding errors of far larger rows would belie that.
+constexpr Real widest_fused_diagonal = 1e14;
+
 class ExactMatrix final : public WorkMatrix {
  public:
   ExactMatrix(const VectorSpace& space, Operator& a)
       : kernels_(space.kernels()), extent_{space.size, Format::fp64}, a_(a) {}
 
   void multiply(const SparseProduct& product) override {
+    if (WorkMatrix* const compressed = a_.matrix_for_iteration()) return compressed->multiply(product);
     a_.apply(static_cast<const Scalar*>(product.x), static_cast<Scalar*>(product.y));
     if (product.dot) kernels_.dot(extent_, product.weights, product.y, product.dot);
   }
@@ -43,8 +48,40 @@ bool WorkSystem::is_recordable() const {
   return space_.communicator.size() == 1 && matrix_->is_recordable() && (!m_ || m_->is_recordable());
 }
 
+bool WorkSystem::can_skip_steps() const { return !m_ || m_->diagonal(); }
+
 Buffer<std::byte> WorkSystem::make_vector(const char* label, Size count) const {
-  return {space_.backend.runtime, count * stride() * entry_bytes(extent_.format), label};
+  Buffer<std::byte> vectors(space_.backend.runtime, count * stride() * entry_bytes(extent_.format), label);
+  if (is_exact() && count == 1) vectors.zero();  // PETSc's callbacks may read the vector that they are to fill
+  return vectors;
+}
+
+/// The scaled residual has the natural norm. These weights give it the other two, up to a factor.
+Buffer<std::byte> WorkSystem::make_norm_weights(Norm norm) const {
+  if (!scaling_.is_symmetric_diagonal || norm == Norm::natural) return {};
+  const Scalar* scale = scaling_.rows;
+  Buffer<Scalar> inverse;
+  if (norm == Norm::unpreconditioned) {
+    inverse = space_.make_vector("norm weights");
+    space_.kernels().map(space_.size, 1, Function::reciprocal, scale, inverse.data());
+    scale = inverse.data();
+  }
+  Buffer<std::byte> weights = make_vector("norm weights");
+  const Real largest = norm == Norm::unpreconditioned ? 1 / scaling_.least : scaling_.greatest;
+  space_.kernels().scale(space_.size, 1 / largest, scale, {weights.data(), extent_.format});
+  return weights;
+}
+
+Buffer<std::byte> WorkSystem::copy_diagonal() const {
+  if (!is_exact() || !m_ || !m_->diagonal()) return {};
+  const Survey found = space_.kernels().survey(space_.size, 1, nullptr, *m_->diagonal());
+  std::array extremes{-found.least, found.greatest};
+  space_.communicator.maximum(extremes);
+  const Real ratio = -extremes[0] / extremes[1];
+  if (!(ratio > 1 / widest_fused_diagonal && ratio < widest_fused_diagonal)) return {};
+  Buffer<std::byte> diagonal = make_vector("diagonal");
+  space_.copy(*m_->diagonal(), reinterpret_cast<Scalar*>(diagonal.data()));
+  return diagonal;
 }
 
 /// An odd number of blocks keeps the same entries of successive vectors out of one cache set.

@@ -24,9 +24,15 @@ class WorkSystem {
   const WorkScaling& scaling() const { return scaling_; }
   bool is_exact() const { return exact_ != nullptr; }
   bool is_recordable() const;
+  /// Whether a step that is queued past a halt costs little. The product then does nothing, but M does not know of it.
+  bool can_skip_steps() const;
   /// An aligned work vector, or several end to end.
   Buffer<std::byte> make_vector(const char* label, Size count = 1) const;
-  /// The distance between such vectors, in entries.
+  /// What turns the 2-norm of a work residual into this norm. Empty unless the scaling holds a symmetric M.
+  Buffer<std::byte> make_norm_weights(Norm norm) const;
+  /// M as a work vector. Empty unless the system is exact, and M is a diagonal of one sign and of moderate range.
+  Buffer<std::byte> copy_diagonal() const;
+  /// The distance between the vectors of make_vector(), in entries.
   Size stride() const;
 
   /// Makes a true residual a work vector of norm 1. Returns the factor that add_correction() needs.
@@ -41,8 +47,6 @@ class WorkSystem {
   /// Whether the method itself must call precondition().
   bool has_preconditioner() const { return m_ && side_ == PcSide::right; }
   void precondition(const void* r, void* z);
-  /// On either side.
-  bool calls_preconditioner() const { return m_ != nullptr; }
   bool has_iteration_limit() const { return m_ && m_->iteration_limit(); }
 
  private:

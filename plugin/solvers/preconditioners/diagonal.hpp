@@ -7,7 +7,7 @@
 
 namespace mxp {
 
-/// z = diagonal r, entry by entry.
+/// z = diagonal r, entry by entry. A null diagonal is the identity.
 class DiagonalPreconditioner final : public Preconditioner {
  public:
   DiagonalPreconditioner(const VectorSpace& space, const Scalar* diagonal) : space_(space), diagonal_(diagonal) {}
@@ -20,6 +20,7 @@ class DiagonalPreconditioner final : public Preconditioner {
     return true;
   }
   bool is_recordable() const override { return true; }
+  std::optional<const Scalar*> diagonal() const override { return diagonal_ ? std::optional(diagonal_) : std::nullopt; }
 
  private:
   VectorSpace space_;

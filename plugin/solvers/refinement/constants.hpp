@@ -50,6 +50,24 @@ inline constexpr Real classical_reduction_before_single_columns = 1.0 / 3;
 inline constexpr Real classical_reduction_before_new_factors = 1 / 1.5;
 inline constexpr Real classical_reduction_without_alternative = 1 - 1e-4;
 
+// Krylov methods on a rounded operator
+
+/// CG owes its speed on an ill-conditioned matrix to small eigenvalues that it has found once and for all. Rounding
+/// brings them back, and FP32 then takes up to four times the iterations. This is the largest estimate of the condition
+/// number at which it is kept. It is a few times that of a smooth problem on a three-dimensional grid, whose
+/// eigenvalues lie too close together for CG to find any.
+inline Real largest_condition_for_fp32(double order) { return std::clamp(2 * std::cbrt(order * order), 6e3, 4e4); }
+/// What a preconditioner beyond the diagonal is taken to hide of A's condition number, which rounding errors follow.
+inline constexpr Real condition_hidden_by_preconditioner = 12;
+/// A restart in FP64 loses most of the steps so far. The estimate grows like a fourth of their square until it is
+/// nearly right, so if it has fallen behind that, the solve is far advanced, and only a much larger estimate justifies
+/// a restart.
+inline bool should_leave_fp32(Real condition, Real largest, double steps) {
+  return condition > largest && (condition > steps * steps / 10 || condition > 10 * largest);
+}
+/// After a solve has had to escalate, so many sets of values start in FP64, its own included.
+inline constexpr int matrices_that_start_in_fp64 = 9;
+
 // Two norms
 
 /// When one norm is further than this factor behind the other, the inner solves change to it. Otherwise they go on as

@@ -10,6 +10,10 @@ namespace {
 /// Rows that differ in scale by less than this leave a residual well within the range of FP32.
 constexpr Real widest_row_scales_for_fp32 = 1e20;
 
+bool fits_fp32(const std::optional<Range>& row_scales) {
+  return row_scales && row_scales->greatest <= widest_row_scales_for_fp32 * row_scales->least;
+}
+
 }  // namespace
 
 Iterate::Iterate(const VectorSpace& space)
@@ -56,7 +60,7 @@ void Iterate::measure() {
   } else {
     (uses_original_ ? *problem_->original : a).apply(x_, r_.data());
   }
-  is_confirmed_ = uses_original_ || !problem_->original;
+  is_confirmed_ = uses_original_ || !problem_->original || !a.is_copy();
   space_.kernels().combine(space_.size, b_, -1, nullptr, r_.data(), r_.data());
   forget_norms();
   if (!backward_errors_) return;
@@ -70,8 +74,8 @@ void Iterate::finish() {
 
 const Scalar* Iterate::preview(InnerSolver* inner) {
   if (!inner) return x_;
-  add_correction(*inner, scratch(0));
-  return scratch(0);
+  add_correction(*inner, scratch(Use::input));
+  return scratch(Use::input);
 }
 
 Real Iterate::norm(Norm norm) {
@@ -84,12 +88,12 @@ Real Iterate::norm(Norm norm) {
 Real Iterate::norm_of_rhs(Norm norm) {
   if (is_x_zero_) return this->norm(norm);
   const Real two_norm = space_.norms(b_).two;
-  return norm == Norm::unpreconditioned || !problem_->m ? two_norm : norm_of(norm, b_, two_norm, scratch(1));
+  return norm == Norm::unpreconditioned || !problem_->m ? two_norm : norm_of(norm, b_, two_norm, scratch(Use::output));
 }
 
 Residual Iterate::residual(Norm norm) {
   const bool has_changed_norm = norm != problem_->norm && problem_->m;
-  if (has_changed_norm && problem_->a.row_sums() && !are_rows_within(widest_row_scales_for_fp32)) {
+  if (has_changed_norm && problem_->a.row_sums() && !fits_fp32(problem_->a.row_sums())) {
     if (const std::optional<Residual> significant = residual_above_rounding()) return *significant;
   }
   const Real value = this->norm(norm);
@@ -100,31 +104,26 @@ Residual Iterate::residual(Norm norm) {
 /// that error from a row with a huge penalty, and an inner product would see nothing else.
 std::optional<Residual> Iterate::residual_above_rounding() {
   VectorKernels& kernels = space_.kernels();
-  Scalar* const r = scratch(2);
+  Scalar* const r = scratch(Use::magnitudes);
   problem_->a.magnitudes(x_, r);
   kernels.map(space_.size, 1, Function::bounded_reciprocal, r, r);
   kernels.combine(space_.size, nullptr, 1 / control::residual_rounding, r_.data(), r, r);
   kernels.map(space_.size, 1, Function::exceeds_one, r, r);
   kernels.combine(space_.size, nullptr, 1, r_.data(), r, r);
-  const Real two_norm = space_.norms(r).two, value = norm_of(Norm::preconditioned, r, two_norm, scratch(3));
-  return value > 0 ? std::optional(Residual{r, scratch(3), value, two_norm}) : std::nullopt;
-}
-
-bool Iterate::are_rows_within(Real ratio) const {
-  const std::optional<Range> sums = problem_->a.row_sums();
-  return sums && sums->greatest <= ratio * sums->least;
+  const Real two_norm = space_.norms(r).two, value = norm_of(Norm::preconditioned, r, two_norm, scratch(Use::errors));
+  return value > 0 ? std::optional(Residual{r, scratch(Use::errors), value, two_norm}) : std::nullopt;
 }
 
 /// The vector goes in with a norm of 1, so that neither M nor the natural norm's sum can overflow.
 Real Iterate::norm_of(Norm norm, const Scalar* v, Real two_norm, Scalar* m_v) {
   if (two_norm == 0 || !std::isfinite(two_norm)) return two_norm;
   const Real unit = std::ldexp(1.0, std::clamp(std::ilogb(two_norm), -1000, 1000));
-  Scalar* const scaled = scratch(0);
+  Scalar* const scaled = scratch(Use::input);
   space_.kernels().scale(space_.size, 1 / unit, v, scaled);
 
   // The second criterion can do with the cycle that the inner solves use, and so needs no copy of it for FP64 vectors.
-  const bool rounds = problem_->m->is_strong() && problem_->norm == Norm::unpreconditioned &&
-                      are_rows_within(widest_row_scales_for_fp32);
+  const bool rounds =
+      problem_->m->is_strong() && problem_->norm == Norm::unpreconditioned && fits_fp32(problem_->a.row_scales());
   rounds ? problem_->m->apply_flexibly(scaled, m_v) : problem_->m->apply(scaled, m_v);
 
   Real value = 0;
@@ -144,7 +143,7 @@ control::RoundingErrors Iterate::estimate_rounding_errors() {
   const std::optional<Range> row_sums = problem_->a.row_sums();
   if (!row_sums) return {.is_residual_acceptable = norms_.two <= acceptable * reference_};
 
-  Scalar* const magnitudes = scratch(2);
+  Scalar* const magnitudes = scratch(Use::magnitudes);
   problem_->a.magnitudes(x_, magnitudes);
   const Real level = control::residual_rounding * (space_.norms(magnitudes).two + reference_);
   control::RoundingErrors errors{.attainable = {{level, 0}},
@@ -174,10 +173,10 @@ Real Iterate::attainable_norm(Norm norm, const Scalar* magnitudes) {
   const Buffer<Scalar> noise(space_.backend.runtime, space_.size + 1, "noise");
   space_.kernels().map(noise.size(), 2 * control::residual_rounding, Function::noise, nullptr, noise.data());
   Real largest = 0;
-  Scalar* const errors = scratch(3);
+  Scalar* const errors = scratch(Use::errors);
   for (const int offset : {0, 1}) {
     space_.kernels().combine(space_.size, nullptr, 1, magnitudes, noise.data() + offset, errors);
-    largest = std::max(largest, norm_of(norm, errors, space_.norms(errors).two, scratch(1)));
+    largest = std::max(largest, norm_of(norm, errors, space_.norms(errors).two, scratch(Use::output)));
   }
   return largest;
 }
@@ -194,6 +193,6 @@ void Iterate::forget_norms() {
   weighted_norm_.reset();
 }
 
-Scalar* Iterate::scratch(int which) { return space_.provide(scratch_[which], "scratch vector"); }
+Scalar* Iterate::scratch(Use use) { return space_.provide(scratch_[static_cast<int>(use)], "scratch vector"); }
 
 }  // namespace mxp

@@ -64,15 +64,17 @@ class Iterate {
   control::RoundingErrors estimate_rounding_errors();
 
  private:
+  /// Of a scratch vector: M's input and output, |A| |x|, and what is made of rounding errors.
+  enum class Use { input, output, magnitudes, errors };
+
   void add_correction(InnerSolver& inner, Scalar* sum);
   void forget_norms();
   /// Leaves M v in `m_v`.
   Real norm_of(Norm norm, const Scalar* v, Real two_norm, Scalar* m_v);
   std::optional<Residual> residual_above_rounding();
-  bool are_rows_within(Real ratio) const;
   Real attainable_norm(Norm norm, const Scalar* magnitudes);
   MatrixView<Scalar> as_column(Scalar* vector) const { return {vector, space_.size, 1, 1, space_.size}; }
-  Scalar* scratch(int which);
+  Scalar* scratch(Use use);
 
   VectorSpace space_;
   double order_ = -1;
