@@ -13,7 +13,7 @@
 namespace mxp::x86 {
 namespace {
 
-constexpr Size width = 32;
+constexpr Size block_order = 32;
 
 /// Entries that are summed in registers together: four AVX-512 vectors.
 template <class T>
@@ -100,7 +100,7 @@ void swap_runs(T* __restrict a, T* __restrict b, Size length) {
 template <class T>
 void substitute_rows(const Triangle<T>& t, MatrixView<T> b) {
   const Size order = t.order();
-  T rows[width][width];
+  T rows[block_order][block_order];
   for (Size i = 0; i < order; ++i) {
     for (Size j = 0; j < order; ++j)
       rows[i][j] = t.entries.data[i * t.entries.row_stride + j * t.entries.column_stride];
@@ -148,7 +148,7 @@ class CpuBlocks final : public BlockOperations<T> {
         reason_(reason) {}
 
   Size granule() const override { return 1; }
-  Size block_width(Size) const override { return width; }
+  Size block_width(Size) const override { return block_order; }
 
   void factor_panel(MatrixView<T> panel, Pivoting, std::int32_t* pivots, PanelReport* report) override {
     const Size stride = ((panel.rows / 16 + 1) | 1) * 16;  // columns then start in different cache sets
