@@ -118,6 +118,16 @@ class CudaRuntime final : public Runtime {
     synchronize();
   }
 
+  bool pin(void* host, std::size_t bytes) override {
+    if (cudaHostRegister(host, bytes, cudaHostRegisterDefault) == cudaSuccess) return true;
+    cudaGetLastError();
+    return false;
+  }
+  void unpin(void* host) noexcept override {
+    cudaStreamSynchronize(stream_);
+    cudaHostUnregister(host);
+  }
+
   void synchronize() override {
     check_launch("a kernel launch");
     check(cudaStreamSynchronize(stream_), "queued work");

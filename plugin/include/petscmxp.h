@@ -69,6 +69,9 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
    are named as in the options, and flags are 0 or 1.
 
    All, once set up:  backend = host|cuda
+   If the ranks gather, each reports its leader's properties, and:
+     gather.leaders (their number), gather.transfer = shared_memory|messages;
+     or else gather.did_not_fit, if a lack of memory on a leader has moved the solver to the CPU
    KSP, of its last solve:
      method = cg|minres|gmres|bcgs|classical, restart, format (of the operator), vectors (their format), graph (a CUDA
    graph ran), iterations, corrections, restarts, escalations, norm_changes, copy_dropped (MatMult() differed from the

@@ -58,4 +58,12 @@ Configuration::Configuration(KSP ksp, const Options& of_ksp, PcPath pc_path, pet
   if (path == PcPath::diagonal) diagonal = stamp_of_diagonal(pc, pmat);
 }
 
+void Configuration::require_one_layout() const {
+  PetscInt rows = 0, columns = 0;
+  call(MatGetLocalSize(amat, &rows, &columns));
+  if (rows == rhs_size && columns == rhs_size && solution_size == rhs_size) return;
+  throw Error(Error::Kind::invalid, "the system must be square, with one layout; this rank has a ", rows, " x ",
+              columns, " matrix, ", rhs_size, " entries of b and ", solution_size, " of x");
+}
+
 }  // namespace mxp::ksp

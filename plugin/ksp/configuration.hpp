@@ -26,6 +26,9 @@ struct Configuration {
   /// As it is at the start of a solve. `applied_through` is null unless the PC is to be applied through it.
   Configuration(KSP ksp, const Options& of_ksp, PcPath pc_path, petsc::PluginPc* applied_through);
 
+  /// Throws on a rank whose matrix and vectors differ in size.
+  void require_one_layout() const;
+
   Options options;
   bool transposed;
   Norm norm;

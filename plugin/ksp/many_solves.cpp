@@ -38,12 +38,12 @@ bool needs_single_solves(KSP ksp, Mat amat) {
          !test.is_default() || test.needs_every_iterate();
 }
 
-/// Whether the user's MatMult() agrees with the entries that the blocked solve has used. Both multiply one combination
-/// of the solutions, with weights under which no two differences are likely to cancel.
-bool is_confirmed(Mat amat, bool transposed, dense::FactoredOperator& entries, Mat x) {
-  const VectorSpace& space = entries.space();
+/// A combination of the solutions, with weights under which no two differences are likely to cancel.
+petsc::Owned<Vec> combine(Backend& backend, Mat x) {
+  petsc::MpiCommunicator ranks(petsc::comm_of(x));
   const std::vector<Real> norms =
-      column_norms(space, petsc::DenseAccess(space.backend, x, petsc::DenseAccess::Mode::read).entries());
+      column_norms({backend, ranks, petsc::local_rows_of(x)},
+                   petsc::DenseAccess(backend, x, petsc::DenseAccess::Mode::read).entries());
   PetscInt first = 0, last = 0;
   petsc::Owned<Vec> weights, combination;
   call(MatCreateVecs(x, weights.out(), combination.out()));
@@ -53,13 +53,26 @@ bool is_confirmed(Mat amat, bool transposed, dense::FactoredOperator& entries, M
   for (PetscInt k = first; k < last; ++k) weight[k - first] = (2 + std::sin(k)) / std::max(norms[k], 4 * DBL_MIN);
   call(VecRestoreArrayWrite(weights, &weight));
   call(MatMult(x, weights, combination));
+  return combination;
+}
 
-  petsc::VecRelay relay(space.backend);
-  relay.follow(combination);
-  petsc::CallbackOperator original(space, relay, amat, transposed);
-  Buffer<Scalar> probe;
-  petsc::copy_from(space.backend, combination, space.provide(probe, "combination of the solutions"));
-  return !do_products_differ(space, entries, original, probe.data());
+/// Whether the user's MatMult() agrees with the entries that the blocked solve has used, on a combination of the
+/// solutions.
+bool is_confirmed(petsc::DenseFactor& factor, bool transposed, Mat x) {
+  Backend& backend = factor.is_gathered() ? petsc::host_backend() : *factor.placement().backend;
+  bool differs = false;
+  factor.beside_factors(combine(backend, x), [&](Mat matrix, Vec combination) {
+    if (factor.has_one_triangle()) return;
+    dense::FactoredOperator& entries = *factor.factored_operator(matrix, transposed);
+    const VectorSpace& space = entries.space();
+    petsc::VecRelay relay(space.backend);
+    relay.follow(combination);
+    petsc::CallbackOperator original(space, relay, matrix, transposed);
+    Buffer<Scalar> probe;
+    petsc::copy_from(space.backend, combination, space.provide(probe, "combination of the solutions"));
+    differs = do_products_differ(space, entries, original, probe.data());
+  });
+  return !petsc::MpiCommunicator(petsc::comm_of(x)).any(differs);
 }
 
 /// The factorization's blocked refinement, if it solves the KSP's own system. False if it does not apply, or if its
@@ -68,19 +81,17 @@ bool solve_as_block(KSP ksp, Mat b, Mat x) {
   Mat amat = nullptr;
   call(KSPGetOperators(ksp, &amat, nullptr));
   call(PCSetUp(ksp->pc));
-  auto* const factor = dynamic_cast<petsc::DenseFactor*>(petsc::plugin_pc_of(ksp->pc));
+  auto* const factor = dynamic_cast<petsc::DenseFactor*>(petsc::any_plugin_pc_of(ksp->pc));
   const bool transposed = is_transposed(ksp);
   if (!factor || needs_single_solves(ksp, amat) || petsc::has_replaced_product(amat) ||
-      !factor->factored_operator(amat, transposed))
+      !factor->solves_with(amat, transposed))
     return false;
 
   const dense::Failure failure = factor->solve(b, x, transposed);
   const dense::BlockSummary& summary = factor->last_block();
   if (failure == dense::Failure::none) {
     if (!(summary.relative_residual <= ksp->rtol && summary.steps <= ksp->max_it)) return false;
-    const petsc::DenseFactor::Solving solving(*factor);
-    if (!factor->has_one_triangle() && !is_confirmed(amat, transposed, *factor->factored_operator(amat, transposed), x))
-      return false;
+    if (!is_confirmed(*factor, transposed, x)) return false;
   }
   ksp->its = summary.steps;
   ksp->reason = failure == dense::Failure::none         ? KSP_CONVERGED_RTOL

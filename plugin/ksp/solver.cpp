@@ -57,6 +57,10 @@ void Solver::solve() {
   petsc::PluginPc* plugin_pc = find_plugin_pc();
   const PcPath path = choose_pc_path(plugin_pc);
   const Configuration configuration(ksp_, options, path, path == PcPath::plugin ? plugin_pc : nullptr);
+  if (gathered_.takes(configuration, plugin_pc)) {
+    if (!solve_on_leaders(configuration)) solve();  // now on the CPU
+    return;
+  }
 
   petsc::KspConvergenceTest test(ksp_);
   const auto history_length = ksp_->res_hist_len;
@@ -78,6 +82,14 @@ void Solver::solve() {
   petsc::copy_to(workspace_->space.backend, workspace_->x.data(), ksp_->vec_sol);
   ksp_->reason = test.reason_for(record.outcome);
   if (ksp_->reason == KSP_DIVERGED_PC_FAILED) call(petsc::flag_failure(ksp_->vec_sol));
+}
+
+bool Solver::solve_on_leaders(const Configuration& configuration) {
+  system_.reset();
+  workspace_.reset();
+  const Running running(is_solving_, nullptr);
+  if (gathered_.solve(configuration)) record_ = gathered_.result()->record;
+  return record_.has_value();
 }
 
 SolveRecord Solver::iterate(const Configuration& configuration, ConvergenceTest& test) {
@@ -121,7 +133,7 @@ void Solver::find_system(const Configuration& configuration) {
 
 petsc::PluginPc* Solver::find_plugin_pc() {
   PC pc = ksp_->pc;
-  petsc::PluginPc* plugin_pc = petsc::plugin_pc_of(pc);
+  petsc::PluginPc* plugin_pc = petsc::any_plugin_pc_of(pc);
   const bool is_stock_multigrid = options.cycles_stock_multigrid && has_type(pc, PCGAMG, PCMG);
   multigrid_obstacle_ = is_stock_multigrid ? reason_to_leave_cycle_to_petsc() : nullptr;
   if (!is_stock_multigrid || multigrid_obstacle_) {
@@ -154,19 +166,13 @@ PcPath Solver::choose_pc_path(petsc::PluginPc* plugin_pc) const {
 }
 
 void Solver::find_workspace(const Configuration& configuration) {
-  const petsc::Placement placement = configuration.plugin_pc ? configuration.plugin_pc->placement()
-                                                             : petsc::place(petsc::comm_of(ksp_), options.backend,
-                                                                            reason_to_stay_on_host(configuration));
-  const PetscInt size = configuration.rhs_size, solution_size = configuration.solution_size;
-  PetscInt rows = 0, columns = 0;
-  call(MatGetLocalSize(configuration.amat, &rows, &columns));
-
+  const char* const objection = gathered_.shortage() ? gathered_.shortage() : reason_to_stay_on_host(configuration);
+  const petsc::Placement placement = configuration.plugin_pc
+                                         ? configuration.plugin_pc->placement()
+                                         : petsc::place(petsc::comm_of(ksp_), options.backend, objection);
+  const PetscInt size = configuration.rhs_size;
   petsc::MpiCommunicator ranks(petsc::comm_of(ksp_));
-  ranks.check_with_next_reduction([&] {
-    if (rows == size && columns == size && solution_size == size) return;
-    throw Error(Error::Kind::invalid, "the system must be square, with one layout; this rank has a ", rows, " x ",
-                columns, " matrix, ", size, " entries of b and ", solution_size, " of x");
-  });
+  ranks.check_with_next_reduction([&] { configuration.require_one_layout(); });
   if (ranks.any(!workspace_ || placement.backend != placement_.backend || workspace_->space.size != size)) {
     workspace_.reset();
     std::unique_ptr<Workspace> fresh;
@@ -177,11 +183,13 @@ void Solver::find_workspace(const Configuration& configuration) {
 }
 
 void Solver::build_solution(Vec solution) {
+  if (is_solving_ && !workspace_) return gathered_.build_solution(solution);
   if (is_solving_) return petsc::copy_to(workspace_->space.backend, workspace_->solver.current_solution(), solution);
   call(VecCopy(ksp_->vec_sol, solution));
 }
 
 void Solver::reset() {
+  gathered_.reset();
   system_.reset();
   workspace_.reset();
   stock_multigrid_.reset();
@@ -189,17 +197,28 @@ void Solver::reset() {
   record_.reset();
 }
 
-Report Solver::describe() const {
-  Report report = placement_.describe();
-  if (options.krylov) report.say("format: ", options.format ? text(name_of(*options.format), ", forced") : "auto");
-  if (!record_) return report;
-  report.add(system_->describe());
-  report.set("reused", has_reused_system_);
+Report Solver::describe_stock_multigrid() const {
+  Report report;
   if (multigrid_obstacle_) {
     report.fall_back("multigrid: cycled by PETSc, since ", multigrid_obstacle_);
     report.set("pc.cycled_by", "petsc");
   }
-  if (stock_multigrid_ && system_->configuration().plugin_pc) report.add(stock_multigrid_->describe(), "pc.");
+  if (stock_multigrid_ && !ksp_->transpose_solve) report.add(stock_multigrid_->describe(), "pc.");
+  return report;
+}
+
+Report Solver::describe() const {
+  Report report = gathered_.result() ? Report{} : placement_.describe();
+  report.add(gathered_.describe());
+  if (gathered_.result()) {
+    report.add(describe_stock_multigrid());
+    return report;
+  }
+  if (options.krylov) report.say("format: ", options.format ? text(name_of(*options.format), ", forced") : "auto");
+  if (!record_) return report;
+  report.add(system_->describe());
+  report.set("reused", has_reused_system_);
+  report.add(describe_stock_multigrid());
   report.say("last solve: ", record_->iterations, " iterations, ", record_->corrections, " fp64 corrections, ",
              record_->restarts, " restarts, ", record_->escalations, " escalations");
   report.set("iterations", record_->iterations);

@@ -1,6 +1,7 @@
 // The state of one of the plugin's KSPs, and the steps of a solve.
 #pragma once
 
+#include "ksp/gathered_solver.hpp"
 #include "ksp/spectrum.hpp"
 #include "ksp/system.hpp"
 #include "petsc/callbacks/multigrid.hpp"
@@ -9,7 +10,7 @@ namespace mxp::ksp {
 
 class Solver {
  public:
-  Solver(KSP ksp, const KrylovType* krylov) : options{.krylov = krylov}, ksp_(ksp) {}
+  Solver(KSP ksp, const KrylovType* krylov) : options{.krylov = krylov}, ksp_(ksp), gathered_(ksp) {}
 
   /// KSPSetUp() is not repeated for every change of the operators, so all set-up happens here.
   void solve();
@@ -18,11 +19,13 @@ class Solver {
   void reset();
   Report describe() const;
 
-  const petsc::Placement& placement() const { return placement_; }
+  DeviceKind last_device() const {
+    return gathered_.result() ? gathered_.result()->device : placement_.backend->device.kind;
+  }
   const std::optional<SolveRecord>& last_solve() const { return record_; }
   Spectrum& spectrum() { return spectrum_; }
   bool is_solving() const { return is_solving_; }
-  Format last_format() const { return system_->format(); }
+  Format last_format() const { return gathered_.result() ? gathered_.result()->format : system_->format(); }
 
   Options options;
 
@@ -31,6 +34,8 @@ class Solver {
   petsc::PluginPc* find_plugin_pc();
   const char* reason_to_leave_cycle_to_petsc() const;
   PcPath choose_pc_path(petsc::PluginPc* plugin_pc) const;
+  bool solve_on_leaders(const Configuration& configuration);
+  Report describe_stock_multigrid() const;
   void find_system(const Configuration& configuration);
   void find_workspace(const Configuration& configuration);
   SolveRecord iterate(const Configuration& configuration, ConvergenceTest& test);
@@ -40,6 +45,7 @@ class Solver {
   std::unique_ptr<Workspace> workspace_;
   std::unique_ptr<petsc::PetscMultigrid> stock_multigrid_;
   std::unique_ptr<System> system_;
+  GatheredSolver gathered_;
   bool has_reused_system_ = false;
   History history_;
   petsc::MatStamp values_;  ///< of the operator, at the last solve

@@ -42,7 +42,7 @@ bool can_wait(KSP ksp) {
 #if PETSC_VERSION_LT(3, 26, 0)
   if (ksp->dscale) return false;
 #endif
-  const bool may_transform = ksp->presolve || (ksp->pc->ops->presolve && !petsc::plugin_pc_of(ksp->pc));
+  const bool may_transform = ksp->presolve || (ksp->pc->ops->presolve && !petsc::any_plugin_pc_of(ksp->pc));
   return ranks == 1 && ksp->numbermonitors == 0 && !may_transform;
 }
 

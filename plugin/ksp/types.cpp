@@ -171,7 +171,7 @@ PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info) {
     }
     const ksp::Solver& solver = ksp::solver_of(ksp);
     const SolveRecord& record = *solver.last_solve();
-    *info = {.backend = solver.placement().backend->name(),
+    *info = {.backend = name_of(solver.last_device()),
              .format = name_of(solver.last_format()),
              .corrections = record.corrections,
              .climbs = record.escalations,

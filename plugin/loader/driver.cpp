@@ -2,10 +2,15 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+#include <fstream>
+
 #include "api/error.hpp"
 
 namespace mxp::loader {
 namespace {
+
+constexpr const char* driver_library = "libcuda.so.1";
 
 /// Each function of the driver returns 0 on success.
 class CudaDriver final : public Driver {
@@ -42,6 +47,13 @@ class CudaDriver final : public Driver {
 
   void make_current(Context context) const noexcept override { set_context_(context); }
 
+  /// The second version of the call tells the partitions of a GPU apart.
+  std::string uuid_of(int ordinal) const {
+    std::string uuid(16, '\0');
+    bind<char*, int>("cuDeviceGetUuid_v2")(uuid.data(), handle_of(ordinal));
+    return uuid;
+  }
+
  private:
   template <class... Parameters>
   using Function = int (*)(Parameters...);
@@ -60,7 +72,7 @@ class CudaDriver final : public Driver {
     return handle;
   }
 
-  void* library_ = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* library_ = dlopen(driver_library, RTLD_NOW | RTLD_LOCAL);
   Function<int*, int> get_device_ = bind<int*, int>("cuDeviceGet");
   Function<Context*, int> retain_primary_context_ = bind<Context*, int>("cuDevicePrimaryCtxRetain");
   Function<int*> get_context_device_ = bind<int*>("cuCtxGetDevice");
@@ -75,6 +87,38 @@ const Driver& Driver::open() {
   // Never destroyed: an application may free its solvers in its own exit handlers.
   static const Driver& driver = *new CudaDriver;
   return driver;
+}
+
+std::vector<std::uint64_t> visible_gpus() {
+  try {
+    const auto& driver = static_cast<const CudaDriver&>(Driver::open());
+    std::vector<std::uint64_t> gpus(driver.device_count());
+    for (int ordinal = 0; auto& gpu : gpus) gpu = std::hash<std::string>()(driver.uuid_of(ordinal++));
+    return gpus;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// A batch system may hide GPUs by a variable or by a control group.
+std::uint64_t gpu_visibility() {
+  std::string view;
+  std::getline(std::ifstream("/proc/self/cgroup"), view, '\0');
+  for (const char* variable : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
+    const char* const value = std::getenv(variable);
+    view += value ? text(variable, '=', value, '\n') : "";
+  }
+  return std::hash<std::string>()(view);
+}
+
+std::optional<int> current_gpu() {
+  void* const library = dlopen(driver_library, RTLD_NOW | RTLD_NOLOAD);
+  if (!library) return std::nullopt;
+  const auto get_context = reinterpret_cast<int (*)(Context*)>(dlsym(library, "cuCtxGetCurrent"));
+  Context context = nullptr;
+  const bool has_context = get_context && get_context(&context) == 0 && context;
+  dlclose(library);
+  return has_context ? Driver::open().current_device() : std::nullopt;
 }
 
 }  // namespace mxp::loader

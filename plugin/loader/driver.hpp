@@ -1,7 +1,9 @@
 // NVIDIA's driver, opened at run time, since the plugin must load on a machine without one.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace mxp::loader {
 
@@ -24,5 +26,16 @@ class Driver {
   virtual Context current_context() const noexcept = 0;
   virtual void make_current(Context context) const noexcept = 0;
 };
+
+/// For each ordinal, a number that is the same for that GPU in every process. Starts the driver, but creates no
+/// context.
+std::vector<std::uint64_t> visible_gpus();
+
+// These two do not start the driver.
+
+/// Processes of one node with the same number see the same GPUs.
+std::uint64_t gpu_visibility();
+/// The calling thread's, if it has one.
+std::optional<int> current_gpu();
 
 }  // namespace mxp::loader

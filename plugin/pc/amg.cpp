@@ -73,21 +73,27 @@ class Amg final : public SparsePc {
     if (!method || &method->backend != &space().backend) method = std::make_unique<Method>(space(), *network_);
     method->source->follow(petsc::to_aij(matrix(), transposed));
     method->source->read([](const DistributedCsr&, const DistributedPlan&) {});  // updates the pattern's number
-    return method->amg.set_up(space(), method->source, method->source->pattern_number(),
-                              petsc::near_null_space_of(space(), matrix(), coordinates),
-                              {options_, format, expected_vectors(), must_be_definite_});
+    return method->amg.set_up(
+        space(), method->source, method->source->pattern_number(),
+        petsc::near_null_space_of(space(), matrix(), is_gathered() ? groups_coordinates_ : coordinates),
+        {options_, format, expected_vectors(), must_be_definite_});
   }
 
   void release() override {
     if (plain_) plain_->amg.release();
     if (transpose_) transpose_->amg.release();
   }
-  void forget_structure() override { plain_ = {}, transpose_ = {}; }
+  void forget_structure() override { plain_ = {}, transpose_ = {}, network_ = {}; }
+
+  void collect_settings(const petsc::Group& group) override {
+    groups_coordinates_ = {coordinates.dimensions, group.collect(coordinates.values)};
+  }
 
   Report describe() const override { return plain_->amg.describe(); }
 
   multigrid::AggregationOptions options_;
   bool must_be_definite_ = false;
+  petsc::Coordinates groups_coordinates_;
   std::unique_ptr<Network> network_;
   std::unique_ptr<Method> plain_, transpose_;
 };

@@ -30,6 +30,11 @@ Size order_of(Mat matrix) {
   return rows;
 }
 
+const char* against_upload(Mat matrix) {
+  const bool is_small = !lives_on_device(matrix) && order_of(matrix) < smallest_uploaded_order;
+  return is_small ? "a small matrix in host memory" : nullptr;
+}
+
 void require_layout_of(Mat matrix, PetscInt local_rows) {
   const PetscInt rows = local_rows_of(matrix);
   if (rows == local_rows) return;
@@ -83,35 +88,62 @@ void DenseFactor::require_supported(Mat matrix) {
 
 Failure DenseFactor::set_up(Mat matrix) {
   require_supported(matrix);
-  if (options_ != options_in_force_ || (solver_ && row_owners_of(matrix) != solver_->layout().owners())) reset();
+  if (options_ != options_in_force_) reset();
   options_in_force_ = options_;
-  matrix_ = Owned<Mat>::share(matrix);
-  order_ = order_of(matrix);
-  failure_ = Failure::none;
-  if (order_ == 0) return failure_;
-
-  MpiCommunicator ranks(comm_of(matrix));
-  const auto attempt = [&](const char* against_gpu) {
-    ranks.check_memory_collectively(
-        [&] { failure_ = factor_on(place(comm_of(matrix), options_.backend, against_gpu)); });
-    return failure_;
-  };
-  const bool is_on_host = !lives_on_device(matrix);
+  given_ = Owned<Mat>::share(matrix);
+  stamp_of_given_ = MatStamp(matrix);
   try {
     PetscInt local_columns = 0;
     call(MatGetLocalSize(matrix, nullptr, &local_columns));
-    ranks.check_collectively([&] { require_layout_of(matrix, local_columns); });
-    try {
-      return attempt(is_on_host && order_ < smallest_uploaded_order ? "a small matrix in host memory" : nullptr);
-    } catch (const Error& error) {
-      const bool may_move = is_on_host && options_.backend.choice == BackendChoice::automatic && placement_.backend &&
-                            placement_.backend->device.is_gpu;
-      if (error.kind() != Error::Kind::out_of_memory || !may_move) throw;
-      return attempt(error.what());
+    collectively(comm_of(matrix), [&] { require_layout_of(matrix, local_columns); });
+    const auto factor_on_leaders = [&](Mat whole, const Placement& placement) {
+      follow(whole);
+      failure_ = factor_on(placement);
+    };
+    if (order_of(matrix) == 0) gathering_.reset();
+    if (order_of(matrix) > 0 &&
+        gathering_.set_up(matrix, options_.backend, gathering_request(matrix), factor_on_leaders)) {
+      if (!gathering_.group()->is_leader()) release();
+      gathering_.group()->share(failure_);
+    } else {
+      follow(matrix);
+      if (order_ > 0) factor_on_own_ranks();
     }
+    return failure_;
   } catch (...) {
     reset();
     throw;
+  }
+}
+
+Gathering::Request DenseFactor::gathering_request(Mat matrix) const {
+  const bool stays = lives_on_device(matrix) && options_.backend.gather == GatherChoice::automatic;
+  return {.against_gpu = against_upload(matrix),
+          .obstacle = stays ? "the matrix would pass through host memory, and fill the GPU twice" : nullptr,
+          .needs_same_order = method_ == dense::Method::cholesky};
+}
+
+void DenseFactor::follow(Mat matrix) {
+  if (solver_ && (comm_of(matrix) != comm_of<Mat>(matrix_) || row_owners_of(matrix) != solver_->layout().owners()))
+    release();
+  matrix_ = Owned<Mat>::share(matrix);
+  order_ = order_of(matrix);
+  failure_ = Failure::none;
+}
+
+void DenseFactor::factor_on_own_ranks() {
+  MPI_Comm comm = comm_of<Mat>(matrix_);
+  const auto attempt = [&](const char* against_gpu) {
+    MpiCommunicator(comm).check_memory_collectively(
+        [&] { failure_ = factor_on(place(comm, options_.backend, against_gpu)); });
+  };
+  try {
+    attempt(gathering_.shortage() ? gathering_.shortage() : against_upload(matrix_));
+  } catch (const Error& error) {
+    const bool may_move = !lives_on_device(matrix_) && options_.backend.choice == BackendChoice::automatic &&
+                          placement_.backend && placement_.backend->device.is_gpu;
+    if (error.kind() != Error::Kind::out_of_memory || !may_move) throw;
+    attempt(error.what());
   }
 }
 
@@ -170,7 +202,7 @@ void DenseFactor::end_solve() noexcept {
   access_.reset();
   if (!is_ready() || solver_->factorization().factors()) return;
   failure_ = solver_->factorization().failure();
-  if (on_late_failure) on_late_failure(failure_);
+  report_late(failure_);
 }
 
 dense::FactoredOperator* DenseFactor::factored_operator(Mat matrix, bool transposed) {
@@ -203,7 +235,39 @@ Failure DenseFactor::solve_any(Vectors b, Vectors x, const std::function<Failure
   return failure;
 }
 
-Failure DenseFactor::solve(Vec b, Vec x, bool transposed) {
+bool DenseFactor::solves_with(Mat matrix, bool transposed) {
+  if (!gathering_.is_active()) return factored_operator(matrix, transposed);
+  return matrix == given_ && !MpiCommunicator(comm_of(matrix)).any(MatStamp(matrix) != stamp_of_given_);
+}
+
+void DenseFactor::beside_factors(Vec vector, const std::function<void(Mat, Vec)>& work) {
+  const auto run = [&](Vec own, Vec) {
+    const Solving solving(*this);
+    work(matrix_, own);
+  };
+  gathering_.is_active() ? gathering_.apply(vector, nullptr, run) : run(vector, nullptr);
+}
+
+template <class Vectors>
+Failure DenseFactor::solve_where_factors_are(Vectors b, Vectors x, bool transposed) {
+  if (!gathering_.is_active()) return solve_here(b, x, transposed);
+  const Failure earlier = failure_;
+  Failure failure = failure_;
+  gathering_.apply(b, x, [&](Vectors whole_b, Vectors whole_x) { failure = solve_here(whole_b, whole_x, transposed); });
+  const Group& group = *gathering_.group();
+  group.share(failure);
+  group.share(failure_);
+  group.share(last_block_);
+  gathering_.share_report();
+  if (failure_ != earlier && !group.is_leader()) report_late(failure_);
+  return failure;
+}
+
+Failure DenseFactor::solve(Vec b, Vec x, bool transposed) { return solve_where_factors_are(b, x, transposed); }
+
+Failure DenseFactor::solve(Mat b, Mat x, bool transposed) { return solve_where_factors_are(b, x, transposed); }
+
+Failure DenseFactor::solve_here(Vec b, Vec x, bool transposed) {
   const Failure failure = solve_any(b, x, [&] {
     VectorAccess rhs(*placement_.backend, b, VectorAccess::Mode::read);
     VectorAccess solution(*placement_.backend, x, VectorAccess::Mode::write);
@@ -216,7 +280,7 @@ Failure DenseFactor::solve(Vec b, Vec x, bool transposed) {
   return failure;
 }
 
-Failure DenseFactor::solve(Mat b, Mat x, bool transposed) {
+Failure DenseFactor::solve_here(Mat b, Mat x, bool transposed) {
   if (!is_dense(b) || !is_dense(x))
     throw Error(Error::Kind::invalid, "Right-hand sides and solutions must be dense matrices");
   const Failure failure = solve_any(b, x, [&] {
@@ -227,6 +291,7 @@ Failure DenseFactor::solve(Mat b, Mat x, bool transposed) {
     DenseAccess solution(*placement_.backend, x, DenseAccess::Mode::write);
     const MatrixView<Scalar> to = solution.entries(), packed{kept.data(), to.rows, to.columns, 1, to.rows};
     const Failure outcome = solver_->solve(rhs ? rhs->entries() : packed, to, transposed);
+    last_block_ = solver_->last_block();
     solution.close();
     return outcome;
   });
@@ -244,17 +309,29 @@ void DenseFactor::raise(Failure failure) const {
 }
 
 void DenseFactor::reset() {
+  release();
+  gathering_.reset();
+  given_.reset();
+  failure_ = Failure::none;
+}
+
+void DenseFactor::release() {
   access_.reset();
   solver_.reset();
   copy_ = {};
   matrix_.reset();
   placement_ = {};
   order_ = 0;
-  failure_ = Failure::none;
 }
 
 Report DenseFactor::describe() const {
-  Report report = placement_.describe();
+  Report report = gathering_.describe_placement(placement_);
+  report.add(gathering_.describe_owner());
+  return report;
+}
+
+Report DenseFactor::describe_factors() const {
+  Report report;
   if (!solver_) return report;
   report.say("FP64 matrix: ", is_copied_ ? "copied" : "used in place");
   report.set("matrix_copied", is_copied_);

@@ -9,11 +9,13 @@
 #include "petsc/access/dense_access.hpp"
 #include "petsc/access/mat_stamp.hpp"
 #include "petsc/callbacks/plugin_pc.hpp"
+#include "petsc/gather/gathering.hpp"
 #include "petsc/runtime/handle.hpp"
 #include "solvers/direct/dense/direct_solver.hpp"
 
 namespace mxp::petsc {
 
+/// If the ranks gather, only their leaders hold the factors.
 class DenseFactor final : public PluginPc {
  public:
   /// A sparse matrix is made dense up to this order.
@@ -56,7 +58,11 @@ class DenseFactor final : public PluginPc {
   /// After a failure, x is not finite.
   dense::Failure solve(Vec b, Vec x, bool transposed);
   dense::Failure solve(Mat b, Mat x, bool transposed);
-  const dense::BlockSummary& last_block() const { return solver_->last_block(); }
+  const dense::BlockSummary& last_block() const { return last_block_; }
+  /// Whether solve() solves with this matrix as PETSc's state counter knows it. Collective.
+  bool solves_with(Mat matrix, bool transposed);
+  /// Runs `work` where the factors are, on their matrix and on their ranks' part of a vector. Collective.
+  void beside_factors(Vec vector, const std::function<void(Mat, Vec)>& work);
   /// Turns a failure, if it is one, into the error that PETSc's own factorizations raise.
   void raise(dense::Failure failure) const;
   /// Frees all but the options.
@@ -68,13 +74,14 @@ class DenseFactor final : public PluginPc {
   bool is_factorization() const override { return true; }
   dense::FactoredOperator* factored_operator(Mat matrix, bool transposed) override;
   bool has_one_triangle() const override;
+  Gathering* gathering() override { return &gathering_; }
   void begin_solve() override;
   void end_solve() noexcept override;
 
   dense::Failure failure() const { return failure_; }
-  bool is_set_up() const { return matrix_ != nullptr; }
+  bool is_set_up() const { return given_ != nullptr; }
   /// Whether it has factors, which an empty matrix does not.
-  bool is_ready() const { return solver_ && failure_ == dense::Failure::none; }
+  bool is_ready() const { return (solver_ || gathering_.is_active()) && failure_ == dense::Failure::none; }
 
  private:
   struct Options {
@@ -84,6 +91,18 @@ class DenseFactor final : public PluginPc {
     bool operator==(const Options&) const = default;
   };
 
+  Gathering::Request gathering_request(Mat matrix) const;
+  void follow(Mat matrix);
+  void factor_on_own_ranks();
+  void release();
+  void report_late(dense::Failure failure) const {
+    if (on_late_failure) on_late_failure(failure);
+  }
+  Report describe_factors() const;
+  template <class Vectors>
+  dense::Failure solve_where_factors_are(Vectors b, Vectors x, bool transposed);
+  dense::Failure solve_here(Vec b, Vec x, bool transposed);
+  dense::Failure solve_here(Mat b, Mat x, bool transposed);
   dense::Failure factor_on(Placement placement);
   MatrixView<const Scalar> open_matrix();
   template <class Vectors>
@@ -94,8 +113,14 @@ class DenseFactor final : public PluginPc {
   Options options_;
   Options options_in_force_;
 
-  Owned<Mat> matrix_;
-  MatStamp stamp_;  ///< of the matrix, when its entries were last read
+  Owned<Mat> given_;
+  MatStamp stamp_of_given_;
+  Gathering gathering_{{.describe = [this] { return describe_factors(); },
+                        .set_up_again = [this] { report_late(set_up(Owned<Mat>::share(given_))); }}};
+  dense::BlockSummary last_block_;
+
+  Owned<Mat> matrix_;  ///< the given one or a leader's; null on the members of a group
+  MatStamp stamp_;     ///< of the matrix, when its entries were last read
   Size order_ = 0;
   Placement placement_;
   bool is_copied_ = false;  ///< or else the matrix is used in place

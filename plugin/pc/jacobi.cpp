@@ -2,6 +2,7 @@
 #include "pc/sparse_pc.hpp"
 #include "pc/sparse_types.hpp"
 #include "petsc/access/csr_access.hpp"
+#include "petsc/runtime/queries.hpp"
 #include "solvers/preconditioners/block_jacobi.hpp"
 #include "solvers/preconditioners/diagonal.hpp"
 
@@ -20,6 +21,15 @@ class Jacobi final : public SparsePc {
     section.read("-pc_mxp_block_size", "The order of the blocks; 0 for the matrix's block size", wanted_block_size_, 0,
                  largest_diagonal_block);
   }
+
+  const char* obstacle_to_gathering(Mat matrix) const override {
+    const Partition owners = petsc::row_owners_of(matrix);
+    for (int rank = 0; wanted_block_size_ > 0 && rank < owners.ranks(); ++rank) {
+      if (owners.size_of(rank) % wanted_block_size_ != 0) return "a rank's rows end inside a block of mxpjacobi";
+    }
+    return nullptr;
+  }
+  bool is_costly() const override { return false; }
 
   bool build(Mat matrix) override {
     if (format && format != Format::fp16 && format != Format::fp32 && format != Format::fp64) {

@@ -67,7 +67,7 @@ Report describe(PC pc) {
     report.set("cycled_by", "petsc");
   }
   if (it.cycle) {
-    report.add(it.cycle->placement().describe());
+    report.add(it.cycle->describe_placement());
     report.add(it.cycle->describe());
   }
   return report;

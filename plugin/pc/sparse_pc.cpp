@@ -8,6 +8,7 @@
 #include "petsc/access/vector_access.hpp"
 #include "petsc/runtime/handle.hpp"
 #include "petsc/runtime/logging.hpp"
+#include "petsc/runtime/queries.hpp"
 #include "petsc/runtime/setters.hpp"
 #include "petsc/runtime/summary.hpp"
 #include "petsc/runtime/view.hpp"
@@ -19,9 +20,18 @@ using petsc::call;
 using petsc::guarded;
 using petsc::object;
 
+constexpr const char* ksp_on_host = "the KSP works on host vectors";
+
 SparsePc& self(PC pc) { return *static_cast<SparsePc*>(pc->data); }
 
 }  // namespace
+
+SparsePc::SparsePc(PC pc)
+    : pc_(pc),
+      gathering_({.describe = [this] { return is_built_ ? describe() : Report{}; },
+                  .set_up_again = [this] { set_up(); },
+                  .collect = [this](const petsc::Group& group) { collect_settings(group); }}),
+      communicator_(petsc::comm_of(pc)) {}
 
 void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
   petsc::offer_to_setters(object(pc), &type->backend_options_, &type->format);
@@ -30,7 +40,9 @@ void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
   pc->ops->setup = [](PC it) { return petsc::guarded_on_all(it, [&] { self(it).set_up(); }); };
   pc->ops->presolve = [](PC it, KSP ksp, Vec, Vec) {
     return petsc::guarded_on_all(it, [&] {
-      if (self(it).adapt_to(ksp)) self(it).set_up();
+      bool must_change = self(it).adapt_to(ksp);
+      if (self(it).is_gathered()) self(it).gathering_.group()->share(must_change);
+      if (must_change) self(it).set_up();
     });
   };
   pc->ops->apply = [](PC it, Vec r, Vec z) { return guarded([&] { self(it).apply(r, z, false); }); };
@@ -50,6 +62,8 @@ void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
     return guarded([&] {
       self(it).reset();
       self(it).forget_structure();
+      self(it).whole_.reset();
+      self(it).gathering_.reset();
     });
   };
   pc->ops->destroy = [](PC it) {
@@ -63,7 +77,7 @@ void SparsePc::install(PC pc, std::unique_ptr<SparsePc> type) {
   };
 }
 
-Mat SparsePc::matrix() const { return pc_->pmat; }
+Mat SparsePc::matrix() const { return whole_ ? whole_ : pc_->pmat; }
 
 void SparsePc::set_up() {
   const petsc::Summarized summarized(object(pc_), petsc::Activity::set_up);
@@ -72,15 +86,23 @@ void SparsePc::set_up() {
   was_interrupted_ = true;
   pc_->failedreason = PC_NOERROR;
   PetscInt rows = 0, columns = 0;
-  call(MatGetLocalSize(matrix(), &rows, &columns));
-  communicator_.check_collectively([&] {
+  call(MatGetLocalSize(pc_->pmat, &rows, &columns));
+  petsc::collectively(petsc::comm_of(pc_), [&] {
     if (rows != columns) throw Error(Error::Kind::invalid, "the matrix must be square, with one layout");
   });
-  const char* host_vectors = petsc::vectors_of_plugin_ksp(pc_) ? nullptr : "the KSP works on host vectors";
-  placement_ = petsc::place(petsc::comm_of(pc_), backend_options_, petsc::against_gpu(matrix(), host_vectors));
-  space_.emplace(VectorSpace{*placement_.backend, communicator_, rows});
-
-  is_built_ = !communicator_.any(!build(matrix()));
+  const auto build_on_leaders = [&](Mat whole, const petsc::Placement& placement) {
+    move_to(whole);
+    build_on(placement);
+  };
+  if (gathering_.set_up(pc_->pmat, backend_options_, gathering_request(), build_on_leaders)) {
+    if (!gathering_.group()->is_leader()) move_to(nullptr), forget_structure();
+    gathering_.group()->share(is_built_);
+  } else {
+    move_to(nullptr);
+    const char* host_vectors = petsc::vectors_of_plugin_ksp(pc_) ? nullptr : ksp_on_host;
+    const char* objection = gathering_.shortage() ? gathering_.shortage() : petsc::against_gpu(matrix(), host_vectors);
+    build_on(petsc::place(comm(), backend_options_, objection));
+  }
   was_interrupted_ = false;
   if (is_built_) return petsc::set_plugin_pc(object(pc_), this);
   release();
@@ -88,9 +110,32 @@ void SparsePc::set_up() {
   if (pc_->erroriffailure) throw Error(Error::Kind::invalid, "the matrix has an entry that is not finite");
 }
 
+petsc::Gathering::Request SparsePc::gathering_request() const {
+  Mat given = pc_->pmat;
+  const char* const host_vectors = petsc::vectors_of_plugin_ksp(pc_) ? nullptr : ksp_on_host;
+  return {.against_gpu = is_costly() ? petsc::against_gathering_costly_pc(given, host_vectors)
+                                     : petsc::against_gathering(given, host_vectors),
+          .obstacle = obstacle_to_gathering(given)};
+}
+
+/// Goes on with a leader's matrix, or with the user's if that is null.
+void SparsePc::move_to(Mat whole) {
+  release();  // what an attempt that ran out of memory has left
+  MPI_Comm ranks = petsc::comm_of(whole ? whole : pc_->pmat);
+  if (ranks != comm()) forget_structure();
+  whole_ = whole ? petsc::Owned<Mat>::share(whole) : petsc::Owned<Mat>();
+  communicator_ = petsc::MpiCommunicator(ranks);
+}
+
+void SparsePc::build_on(const petsc::Placement& placement) {
+  placement_ = placement;
+  space_.emplace(VectorSpace{*placement_.backend, communicator_, petsc::local_rows_of(matrix())});
+  is_built_ = !communicator_.any(!build(matrix()));
+}
+
 void SparsePc::apply(Vec r, Vec z, bool transposed) {
   const petsc::Summarized summarized(object(pc_), petsc::Activity::apply);
-  if (was_interrupted_) communicator_.check_memory_collectively([&] { set_up(); });
+  if (was_interrupted_) petsc::MpiCommunicator(petsc::comm_of(pc_)).check_memory_collectively([&] { set_up(); });
   if (!is_built_) {
     if (pc_->failedreason == PC_NOERROR) pc_->failedreason = PC_SETUP_ERROR;
     return call(petsc::flag_failure(z));
@@ -99,8 +144,8 @@ void SparsePc::apply(Vec r, Vec z, bool transposed) {
 }
 
 Report SparsePc::report() const {
-  Report whole = placement_.describe();
-  if (is_built_) whole.add(describe());
+  Report whole = gathering_.describe_placement(placement_);
+  if (is_built_) whole.add(gathering_.describe_owner());
   return whole;
 }
 

@@ -94,7 +94,7 @@ void scatter(const std::vector<double>& entries, Vec vector) {
 }
 
 std::string PetscTest::target_options(const std::string& more) {
-  return std::string("-mxp_backend ") + GetParam().backend_name() + " -mxp_kernels " +
+  return std::string("-mxp_gather false -mxp_backend ") + GetParam().backend_name() + " -mxp_kernels " +
          (GetParam().is_portable() ? "portable " : "auto ") + more;
 }
 

@@ -65,7 +65,8 @@ void scatter(const std::vector<double>& entries, Vec vector);
 /// Runs its cases on every target, by options.
 class PetscTest : public BackendTest {
  protected:
-  /// The options that select the target, followed by `more`.
+  /// The options that select the target, followed by `more`. Ranks do not gather unless that says so, since ranks on
+  /// one GPU then stand in for ranks on several.
   static std::string target_options(const std::string& more = "");
   /// Whether the target is a GPU and PETSc has CUDA types, so that matrices and vectors can start on the device.
   static bool has_device_types();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "petsc/access/nest.hpp"
+#include "petsc/access/resident_mat.hpp"
 #include "petsc/access/streams.hpp"
 #include "petsc/runtime/errors.hpp"
 #include "petsc/runtime/logging.hpp"
@@ -75,7 +76,8 @@ const char* lacks_entries(Mat matrix) {
   }
   const bool is_sparse = has_base_type(matrix, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
                                        MATSEQSELL, MATMPISELL);
-  return is_sparse ? nullptr : "the matrix is not AIJ, BAIJ, SBAIJ or SELL";
+  return is_sparse || is_resident(matrix, ResidentEntries::Kind::sparse) ? nullptr
+                                                                         : "the matrix is not AIJ, BAIJ, SBAIJ or SELL";
 }
 
 Owned<Mat> to_aij(Mat matrix, bool transposed) {
@@ -84,6 +86,8 @@ Owned<Mat> to_aij(Mat matrix, bool transposed) {
   Owned<Mat> aij = Owned<Mat>::share(matrix);
   if (has_type(matrix, MATNEST)) {
     aij = merge_blocks(matrix, [](Mat block) { return to_aij(block, false); });
+  } else if (resident_entries(matrix)) {
+    if (transposed) aij = host_aij(matrix);
   } else if (!is_aij(matrix)) {
     // Converting an MPIBAIJ or MPISELL matrix raises its state, which would have its PC set up again.
     const PetscObjectState state = object(matrix)->state;
@@ -97,6 +101,12 @@ Owned<Mat> to_aij(Mat matrix, bool transposed) {
 }
 
 CsrAccess::CsrAccess(Backend& backend, Mat aij) {
+  if (const ResidentEntries* resident = resident_entries(aij)) {
+    local_.open(backend, *resident->backend, resident->local);
+    remote_.open(backend, *resident->backend, resident->remote);
+    ghost_columns_ = resident->ghost_columns;
+    return;
+  }
   PetscBool is_assembled = PETSC_FALSE;
   call(MatAssembled(aij, &is_assembled));
   if (!is_assembled) throw Error(Error::Kind::invalid, "the matrix is not assembled");
@@ -134,6 +144,20 @@ void CsrAccess::Block::open(Backend& backend, Mat matrix) {
     borrow_from_host();
   }
   call(MatRestoreRowIJ(matrix, 0, PETSC_FALSE, PETSC_FALSE, &count, &offsets, &indices, &has_pattern));
+}
+
+void CsrAccess::Block::open(Backend& backend, const Backend& owner, const ResidentBlock& resident) {
+  block = resident.csr();
+  if (&backend.runtime == &owner.runtime) return;
+  const auto move = [&]<class Entry>(const Buffer<Entry>& from, Buffer<Entry>& to) {
+    to = Buffer<Entry>(backend.runtime, from.size(), "copy of a gathered matrix");
+    owner.device.is_gpu ? owner.runtime.download(to.data(), from.data(), from.bytes())
+                        : backend.runtime.upload(to.data(), from.data(), from.bytes());
+    return to.data();
+  };
+  block.pattern.row_offsets = move(resident.row_offsets, row_offsets_);
+  block.pattern.column_indices = move(resident.column_indices, column_indices_);
+  block.values = move(resident.values, values_);
 }
 
 CsrAccess::Block::~Block() {

@@ -8,13 +8,16 @@
 
 namespace mxp::petsc {
 
+struct ResidentBlock;
+
 /// Whether it is sequential or MPI AIJ, or a subtype of them.
 bool is_aij(Mat matrix);
 
 /// Why to_aij() cannot serve the matrix, or null if it can.
 const char* lacks_entries(Mat matrix);
 
-/// The matrix or its transpose as AIJ: the matrix itself where that will do, and otherwise a copy.
+/// The matrix or its transpose as AIJ: the matrix itself where that will do, and otherwise a copy. A resident matrix
+/// will do for CsrAccess, but PETSc's routines need host_aij().
 Owned<Mat> to_aij(Mat matrix, bool transposed);
 
 /// Read-only and not collective. The matrix must not be used in any other way meanwhile.
@@ -35,6 +38,7 @@ class CsrAccess {
     ~Block();
 
     void open(Backend& backend, Mat matrix);
+    void open(Backend& backend, const Backend& owner, const ResidentBlock& resident);
 
     CsrBlock block;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "petsc/access/csr_access.hpp"
+#include "petsc/access/resident_mat.hpp"
 #include "petsc/access/streams.hpp"
 #include "petsc/runtime/errors.hpp"
 #include "petsc/runtime/logging.hpp"
@@ -36,15 +36,21 @@ void fetch(Backend& backend, MatrixView<Scalar> from, bool is_upload, Scalar* to
 
 }  // namespace
 
-bool is_dense(Mat matrix) { return has_base_type(matrix, MATSEQDENSE, MATMPIDENSE); }
+bool is_dense(Mat matrix) {
+  return has_base_type(matrix, MATSEQDENSE, MATMPIDENSE) || is_resident(matrix, ResidentEntries::Kind::dense);
+}
 
 Buffer<Scalar> copy_entries(Backend& backend, Mat matrix) {
   Owned<Mat> dense = Owned<Mat>::share(matrix);
-  if (!is_dense(matrix)) call(MatConvert(to_aij(matrix, false), MATDENSE, MAT_INITIAL_MATRIX, dense.out()));
+  if (!is_dense(matrix)) call(MatConvert(host_aij(matrix), MATDENSE, MAT_INITIAL_MATRIX, dense.out()));
   return DenseAccess(backend, dense, DenseAccess::Mode::read).take_copy();
 }
 
 void flag_failure(Mat block) {
+  if (ResidentEntries* resident = resident_entries(block)) {
+    const std::vector infinities(resident->dense.size(), std::numeric_limits<Scalar>::infinity());
+    return resident->backend->runtime.upload(resident->dense.data(), infinities.data(), resident->dense.bytes());
+  }
   const PetscInt rows = local_rows_of(block);
   PetscInt columns = 0, stride = 0;
   Scalar* entries = nullptr;
@@ -56,7 +62,7 @@ void flag_failure(Mat block) {
 }
 
 bool DenseAccess::is_in_place(const Backend& backend, Mat matrix) {
-  return !backend.device.is_gpu || shares_device_memory(backend, matrix);
+  return !backend.device.is_gpu || shares_device_memory(backend, matrix) || resident_entries(matrix);
 }
 
 DenseAccess::DenseAccess(Backend& backend, Mat matrix, Mode mode)
@@ -64,6 +70,13 @@ DenseAccess::DenseAccess(Backend& backend, Mat matrix, Mode mode)
   PetscInt rows = 0, columns = 0, stride = 0;
   call(MatGetLocalSize(matrix, &rows, nullptr));
   call(MatGetSize(matrix, nullptr, &columns));
+  if (const ResidentEntries* resident = resident_entries(matrix)) {
+    if (&resident->backend->runtime != &backend.runtime)
+      throw Error(Error::Kind::unsupported, "a gathered dense matrix lies in the memory of another back end");
+    borrowed_ = {resident->dense.data(), rows, columns, 1, rows};
+    is_on_device_ = backend.device.is_gpu;
+    return;
+  }
   call(MatDenseGetLDA(matrix, &stride));
   borrowed_ = {nullptr, rows, columns, 1, stride};
   call(borrow());
@@ -89,6 +102,7 @@ MatrixView<Scalar> DenseAccess::entries() const {
 }
 
 void DenseAccess::close() {
+  if (!is_open_) return;
   if (is_on_device_) make_petsc_wait(backend_.runtime);
   if (!copy_.empty() && mode_ == Mode::write) {
     for_each_run(borrowed_, [&](Size strided, Size packed, std::size_t bytes) {

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "petsc/access/nest.hpp"
+#include "petsc/access/resident_mat.hpp"
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/runtime/queries.hpp"
 
@@ -23,9 +24,17 @@ const void* library_of(Function* function) {
   return found->second;
 }
 
+/// MatMult() of a resident matrix would report a lack of memory, from which the solver may yet recover.
+template <bool Transposed>
+PetscErrorCode multiply_or_throw(Mat resident, Vec x, Vec y) {
+  resident_entries(resident)->multiply(x, y, Transposed);
+  return PETSC_SUCCESS;
+}
+
 }  // namespace
 
 bool has_replaced_product(Mat matrix) {
+  if (const ResidentEntries* resident = resident_entries(matrix)) return resident->has_replaced_product;
   const auto is_replaced = [](auto* product) {
     return product && library_of(product) != library_of(&MatMult) &&
            library_of(product) != library_of(&require_unfactored);
@@ -35,6 +44,7 @@ bool has_replaced_product(Mat matrix) {
 }
 
 MatProduct current_product_of(Mat matrix, bool transposed) {
+  if (resident_entries(matrix)) return transposed ? multiply_or_throw<true> : multiply_or_throw<false>;
   if (transposed) return MatMultTranspose;
   MatProduct multiply = nullptr;
   call(PetscObjectQueryFunction(object(matrix), parents_product, &multiply));

@@ -1,7 +1,10 @@
 #include "petsc/access/vector_access.hpp"
 
+#include <petsc/private/petscimpl.h>
+
 #include <string_view>
 
+#include "petsc/access/resident_vec.hpp"
 #include "petsc/access/streams.hpp"
 #include "petsc/runtime/errors.hpp"
 #include "petsc/runtime/logging.hpp"
@@ -19,6 +22,10 @@ VectorAccess::VectorAccess(Backend& backend, Vec vector, Mode mode, Scalar* room
   PetscInt size = 0;
   call(VecGetLocalSize(vector, &size));
   size_ = size;
+  if ((borrowed_ = resident_array(backend, vector))) {
+    if (mode != Mode::read) call(PetscObjectStateIncrease(object(vector)));
+    return;
+  }
   asks_for_device_ = backend.device.is_gpu && is_cuda_vector(vector);
   call(borrow());
   try {
@@ -44,6 +51,7 @@ VectorAccess::~VectorAccess() {
 }
 
 void VectorAccess::close() {
+  if (!is_open_) return;
   if (is_on_device_) make_petsc_wait(backend_.runtime);
   if (copy_ && mode_ != Mode::read) {
     backend_.runtime.download(borrowed_, copy_, size_ * sizeof(Scalar));

@@ -1,61 +1,39 @@
 #include "petsc/callbacks/multigrid.hpp"
 
-#include "petsc/access/compressed_mat.hpp"
+#include "petsc/access/vector_access.hpp"
 #include "petsc/callbacks/lapack.hpp"
-#include "petsc/callbacks/smoother.hpp"
+#include "petsc/callbacks/pcmg_reader.hpp"
 #include "petsc/runtime/logging.hpp"
 #include "petsc/runtime/queries.hpp"
 
 namespace mxp::petsc {
-namespace {
 
-/// That of the PC `jacobi` if it is given. Otherwise the matrix's, which then only scales the level.
-Buffer<Scalar> inverse_diagonal_of(const VectorSpace& space, VecRelay& relay, Mat matrix, PC jacobi) {
-  Buffer<Scalar> inverse;
-  space.communicator.check_collectively([&] { inverse = space.make_vector("inverse diagonal"); });
-  relay.apply_to_ones(inverse.data(), [&](Vec ones, Vec out) -> PetscErrorCode {
-    if (jacobi) return PCApply(jacobi, ones, out);
-    PetscCall(MatGetDiagonal(matrix, out));
-    PetscScalar* entries = nullptr;
-    PetscCall(VecGetArray(out, &entries));
-    for (Size i = 0; i < space.size; ++i) entries[i] = entries[i] != 0 ? 1 / entries[i] : 1;
-    return VecRestoreArray(out, &entries);
-  });
-  return inverse;
-}
+PetscMultigrid::PetscMultigrid(PC pc)
+    : pc_(pc),
+      gathering_({.describe = [this] { return m_ ? m_->describe() : Report{}; },
+                  .set_up_again = [this] { rebuild(); },
+                  .collect = [this](const Group&) { read(*gathering_.placement().backend, gathering_.group()); }}),
+      communicator_(comm_of(pc)) {}
 
-/// Gives the level its smoothers and the scaling that they need.
-void read_smoothers(PC pc, const PcmgLevel& given, bool is_coarsest, multigrid::Level& level) {
-  const auto relay = std::make_shared<VecRelay>(level.space.backend);
-  relay->follow(given.a);
-  const std::optional<multigrid::Smoother> down = is_coarsest ? std::nullopt : as_steps(given.down, given.a);
-  level.down = down ? *down : as_callback(given.down, pc, relay);
-
-  if (!is_coarsest && given.up == given.down) {
-    level.up = level.down;
-  } else if (!is_coarsest) {
-    // The level has one scaling, so the steps of both smoothers must divide by the same diagonal.
-    const std::optional<multigrid::Smoother> up =
-        down && have_same_jacobi(given.down, given.up) ? as_steps(given.up, given.a) : std::nullopt;
-    level.up = up ? *up : as_callback(given.up, pc, relay);
-  }
-
-  PC jacobi = nullptr;
-  if (down) call(KSPGetPC(given.down, &jacobi));
-  level.set_inverse_diagonal(inverse_diagonal_of(level.space, *relay, given.a, jacobi).data());
-}
-
-}  // namespace
+PetscMultigrid::~PetscMultigrid() = default;
 
 void PetscMultigrid::follow(const BackendOptions& options, const char* host_vectors, std::optional<Format> format,
                             Format vectors) {
-  const std::vector<PcmgLevel> levels = levels_of(pc_);
-  const bool is_current = m_ && stamps_of(levels) == stamps_ && cycle_settings_of(pc_) == settings_;
-  if (!communicator_.any(!is_current || format != format_ || options != options_)) return;
+  const bool is_current = stamps_of(levels_of(pc_)) == stamps_ && cycle_settings_of(pc_) == settings_;
+  if (!MpiCommunicator(comm_of(pc_)).any(!is_current || format != format_ || options != options_)) return;
+  options_ = options;
+  host_vectors_ = host_vectors;
+  format_ = format;
+  vectors_ = vectors;
+  rebuild();
+}
 
+void PetscMultigrid::rebuild() {
   const LoggedEvent event(Event::convert);
   claim(nullptr);
+  stamps_.clear();
   m_.reset();
+  const std::vector<PcmgLevel> levels = levels_of(pc_);
   for (const PcmgLevel& level : levels) {
     for (KSP smoother : {level.down, level.up}) {
       if (!smoother) continue;
@@ -64,37 +42,55 @@ void PetscMultigrid::follow(const BackendOptions& options, const char* host_vect
     }
   }
   const PcmgLevel& finest = levels.front();
-  if (!host_vectors && !(as_steps(finest.down, finest.a) && as_steps(finest.up, finest.a))) {
-    host_vectors = "the smoother works on host vectors";
+  const bool has_own_smoother = as_steps(finest.down, finest.a) && as_steps(finest.up, finest.a);
+  const char* const on_host = has_own_smoother ? nullptr : "the smoother works on host vectors";
+  const Gathering::Request request{.against_gpu =
+                                       on_host ? on_host : against_gathering_costly_pc(finest.a, host_vectors_)};
+  if (!gathering_.set_up(finest.a, options_, request, [&](Mat, const Placement& placement) { build(placement); })) {
+    const char* const objection =
+        gathering_.shortage() ? gathering_.shortage() : against_gpu(finest.a, host_vectors_ ? host_vectors_ : on_host);
+    const Placement placement = place(comm_of(pc_), options_, objection);
+    read(*placement.backend, nullptr);
+    build(placement);
   }
-  const Placement placement = place(comm_of(pc_), options, against_gpu(finest.a, host_vectors));
-  if (placement.backend != placement_.backend) sources_.clear();
-  placement_ = placement;
-  m_ = std::make_unique<multigrid::CyclePreconditioner>(read_hierarchy(levels), format, vectors);
+  levels_.clear();
   stamps_ = stamps_of(levels);
   settings_ = cycle_settings_of(pc_);
-  format_ = format;
-  options_ = options;
 }
 
-multigrid::Hierarchy PetscMultigrid::read_hierarchy(const std::vector<PcmgLevel>& levels) {
+/// The earlier reader goes last, so that gathered matrices with new values keep their patterns.
+void PetscMultigrid::read(Backend& backend, std::shared_ptr<Group> group) {
+  m_.reset();
+  levels_.clear();
+  auto reader = std::make_unique<PcmgReader>(pc_, backend, std::move(group));
+  levels_ = reader->read();
+  MPI_Comm builders = levels_.front().a ? comm_of<Mat>(levels_.front().a) : MPI_COMM_NULL;
+  if (std::exchange(builders_, builders) != builders || &backend != placement_.backend) sources_.clear();
+  reader_ = std::move(reader);
+}
+
+void PetscMultigrid::build(const Placement& placement) {
+  placement_ = placement;
+  communicator_ = MpiCommunicator(builders_);
   multigrid::Hierarchy hierarchy;
-  for (std::size_t k = 0; k < levels.size(); ++k) {
-    const PcmgLevel& given = levels[k];
-    const bool is_coarsest = k + 1 == levels.size();
+  for (std::size_t slot = 0; ReadLevel & given : levels_) {
     const VectorSpace space{*placement_.backend, communicator_, local_rows_of(given.a)};
-    multigrid::Level& level = hierarchy.emplace_back(space, source_of(3 * k, to_aij(given.a, false)));
-    read_smoothers(pc_, given, is_coarsest, level);
-    if (!is_coarsest) {
-      level.coarse_cycles = given.coarse_cycles;
-      level.interpolation = source_of(3 * k + 1, transfer_as_aij(given.interpolation, rows_of(given.a)));
-      level.restriction = source_of(3 * k + 2, transfer_as_aij(given.restriction, rows_of(levels[k + 1].a)));
-    } else if (level.can_be_inverted() && is_direct_solver(given.down)) {
+    multigrid::Level& level = hierarchy.emplace_back(space, source_of(slot++, std::move(given.a)));
+    Buffer<Scalar> inverse_diagonal;
+    copy_from(space.backend, given.inverse_diagonal, space.provide(inverse_diagonal, "inverse diagonal"));
+    level.set_inverse_diagonal(inverse_diagonal.data());
+    level.down = std::move(given.down);
+    level.up = std::move(given.up);
+    level.coarse_cycles = given.coarse_cycles;
+    if (given.interpolation) {
+      level.interpolation = source_of(slot++, std::move(given.interpolation));
+      level.restriction = source_of(slot++, std::move(given.restriction));
+    } else if (given.is_solved_exactly && level.can_be_inverted()) {
       level.down = {};
       level.invert(lapack, false);
     }
   }
-  return hierarchy;
+  m_ = std::make_unique<multigrid::CyclePreconditioner>(std::move(hierarchy), format_, vectors_);
 }
 
 std::shared_ptr<SparseSource> PetscMultigrid::source_of(std::size_t slot, Owned<Mat> aij) {

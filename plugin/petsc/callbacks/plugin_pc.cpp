@@ -1,6 +1,7 @@
 #include "petsc/callbacks/plugin_pc.hpp"
 
 #include "petsc/access/vector_access.hpp"
+#include "petsc/gather/gathering.hpp"
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/runtime/composed.hpp"
 #include "petsc/runtime/logging.hpp"
@@ -12,14 +13,7 @@ namespace {
 constexpr const char* plugin_pc_key = "petscmxp_plugin_pc";
 constexpr const char* plugin_ksp_key = "petscmxp_under_plugin_ksp";
 
-}  // namespace
-
-void set_plugin_pc(PetscObject owner, PluginPc* plugin_pc) {
-  if (plugin_pc) plugin_pc->claim(nullptr);
-  compose_pointer(owner, plugin_pc_key, plugin_pc);
-}
-
-void apply_on_backend(PluginPc& plugin_pc, Vec r, Vec z, bool transposed) {
+void apply_on_these_ranks(PluginPc& plugin_pc, Vec r, Vec z, bool transposed) {
   plugin_pc.claim(nullptr);
   Backend& backend = *plugin_pc.placement().backend;
   Preconditioner& m = plugin_pc.preconditioner(transposed);
@@ -36,6 +30,22 @@ void apply_on_backend(PluginPc& plugin_pc, Vec r, Vec z, bool transposed) {
   from->close();
 }
 
+}  // namespace
+
+bool PluginPc::is_gathered() { return gathering() && gathering()->is_active(); }
+
+void set_plugin_pc(PetscObject owner, PluginPc* plugin_pc) {
+  if (plugin_pc) plugin_pc->claim(nullptr);
+  compose_pointer(owner, plugin_pc_key, plugin_pc);
+}
+
+void lend_plugin_pc(PC shell, PluginPc* plugin_pc) { compose_pointer(object(shell), plugin_pc_key, plugin_pc); }
+
+void apply_on_backend(PluginPc& plugin_pc, Vec r, Vec z, bool transposed) {
+  const auto apply = [&](Vec from, Vec to) { apply_on_these_ranks(plugin_pc, from, to, transposed); };
+  plugin_pc.is_gathered() ? plugin_pc.gathering()->apply(r, z, apply) : apply(r, z);
+}
+
 void set_vectors_of_plugin_ksp(PC pc, std::optional<Format> format) {
   static Format fp32 = Format::fp32, fp64 = Format::fp64;
   compose_pointer(object(pc), plugin_ksp_key, !format ? nullptr : format == fp32 ? &fp32 : &fp64);
@@ -47,6 +57,11 @@ std::optional<Format> vectors_of_plugin_ksp(PC pc) {
 }
 
 PluginPc* plugin_pc_of(PC pc) {
+  PluginPc* const found = any_plugin_pc_of(pc);
+  return found && found->is_gathered() ? nullptr : found;
+}
+
+PluginPc* any_plugin_pc_of(PC pc) {
   Mat factor = nullptr;
   if (has_type(pc, PCLU, PCCHOLESKY)) call(PCFactorGetMatrix(pc, &factor));
   return static_cast<PluginPc*>(find_composed(factor ? object(factor) : object(pc), plugin_pc_key));

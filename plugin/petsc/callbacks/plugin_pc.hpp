@@ -8,6 +8,8 @@
 
 namespace mxp::petsc {
 
+class Gathering;
+
 /// What a PC offers after a set-up that succeeded. A KSP asks anew in each solve.
 class PluginPc {
  public:
@@ -33,6 +35,10 @@ class PluginPc {
   /// Of one application, on this rank, unless it logs its own.
   virtual double flops() const { return 0; }
 
+  /// Null if it cannot gather. While that is active, the other functions work only on leaders, inside Group::lead().
+  virtual Gathering* gathering() { return nullptr; }
+  bool is_gathered();
+
   /// Bracket a KSP's use of the objects above, so that they may borrow the matrix's arrays in between.
   virtual void begin_solve() {}
   virtual void end_solve() noexcept {}
@@ -48,6 +54,9 @@ class PluginPc {
 /// Composes it with a PC, or with the factor Mat of a stock PCLU or PCCHOLESKY. Null removes it.
 void set_plugin_pc(PetscObject owner, PluginPc* plugin_pc);
 
+/// Lets the leaders' KSP, whose PC is a shell, find the user's PC there.
+void lend_plugin_pc(PC shell, PluginPc* plugin_pc);
+
 /// PCApply() for a PC that needs no refinement. It always computes in FP64: a PC that rounds its vectors is not linear,
 /// and a method that is not flexible would then report a convergence that its true residual denies.
 void apply_on_backend(PluginPc& plugin_pc, Vec r, Vec z, bool transposed);
@@ -56,7 +65,9 @@ void apply_on_backend(PluginPc& plugin_pc, Vec r, Vec z, bool transposed);
 void set_vectors_of_plugin_ksp(PC pc, std::optional<Format> format);
 std::optional<Format> vectors_of_plugin_ksp(PC pc);
 
-/// Null for a PC that is not the plugin's. The PC is set up.
+/// Null for a PC that is not the plugin's, or is gathered. The PC is set up.
 PluginPc* plugin_pc_of(PC pc);
+/// The same for a caller that can deal with a gathered one.
+PluginPc* any_plugin_pc_of(PC pc);
 
 }  // namespace mxp::petsc

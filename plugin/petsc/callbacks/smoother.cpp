@@ -86,7 +86,7 @@ std::optional<multigrid::Smoother> as_steps(KSP smoother, Mat matrix) {
                              multigrid::chebyshev_steps(count, smallest, largest)};
 }
 
-multigrid::Smoother as_callback(KSP smoother, PC pc, const std::shared_ptr<VecRelay>& relay) {
+multigrid::Smoother as_callback(KSP smoother, PC pc, const Relaying& relay) {
   const auto solve = [smoother, pc](Vec b, Vec x) -> PetscErrorCode {
     // KSPPREONLY refuses an initial guess unless PETSc knows that the vector is zero.
     if (type_of(smoother) == KSPPREONLY) PetscCall(VecZeroEntries(x));
@@ -95,7 +95,7 @@ multigrid::Smoother as_callback(KSP smoother, PC pc, const std::shared_ptr<VecRe
   };
   return {.kind = "petsc",
           .name = text(type_of(smoother), " with ", type_of(pc_of(smoother)), ", run by PETSc"),
-          .callback = [solve, relay](const Scalar* b, Scalar* x) { relay->update(b, x, solve); }};
+          .callback = relay(solve)};
 }
 
 std::string shape_of(KSP smoother) {

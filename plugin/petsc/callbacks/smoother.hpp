@@ -9,8 +9,11 @@ namespace mxp::petsc {
 /// The steps of a Chebyshev or Richardson KSP with Jacobi on this matrix. Nothing for any other KSP. Collective.
 std::optional<multigrid::Smoother> as_steps(KSP smoother, Mat matrix);
 
+/// Makes a function of back-end vectors b and x from an action that reads both and updates the second.
+using Relaying = std::function<std::function<void(const Scalar* b, Scalar* x)>(VecRelay::Action)>;
+
 /// Runs the KSP itself. A failure makes the result not finite, and is recorded in `pc`.
-multigrid::Smoother as_callback(KSP smoother, PC pc, const std::shared_ptr<VecRelay>& relay);
+multigrid::Smoother as_callback(KSP smoother, PC pc, const Relaying& relay);
 
 /// Whether both use PCJACOBI, with the same settings and matrix.
 bool have_same_jacobi(KSP first, KSP second);

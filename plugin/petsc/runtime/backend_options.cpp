@@ -8,6 +8,10 @@ void BackendOptions::read(OptionItems items) {
   OptionSection section(items, "petsc-mxp back end");
   section.also_without_prefix();
   section.read("-mxp_backend", "Where the work runs", choice, backend_names);
+  section.read("-mxp_gather", "Whether the ranks that share a GPU hand their rows to one of them", gather,
+               {{"auto", GatherChoice::automatic}, {"true", GatherChoice::always}, {"false", GatherChoice::never}});
+  section.read("-mxp_gather_size", "Gather in groups of at most this many ranks, also on the CPU; 0 for no limit",
+               gather_size, 0, 1 << 20);
   section.read("-mxp_kernels", "Kokkos kernels, or the CUDA and x86 specializations", settings.kernels, kernel_names);
   section.read("-mxp_spmv_fetch", "How sparse products read the vector", settings.fetch,
                {{"auto", Fetch::automatic},

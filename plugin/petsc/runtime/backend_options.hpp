@@ -7,6 +7,7 @@
 namespace mxp::petsc {
 
 enum class BackendChoice { automatic, host, cuda };
+enum class GatherChoice { automatic, always, never };
 
 inline const Choices<BackendChoice> backend_names{
     {"auto", BackendChoice::automatic}, {"host", BackendChoice::host}, {"cuda", BackendChoice::cuda}};
@@ -16,6 +17,8 @@ inline const Choices<Kernels> kernel_names{
 struct BackendOptions {
   BackendChoice choice = BackendChoice::automatic;
   Settings settings;
+  GatherChoice gather = GatherChoice::automatic;
+  int gather_size = 0;
 
   /// A bare -mxp_ option reaches every object, and a prefixed one overrides it.
   void read(OptionItems items);

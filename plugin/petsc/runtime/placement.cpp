@@ -6,6 +6,7 @@
 #include "api/tuning.hpp"
 #include "loader/loader.hpp"
 #include "loader/node.hpp"
+#include "petsc/access/resident_mat.hpp"
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/mpi/node.hpp"
 #include "petsc/runtime/gpu.hpp"
@@ -73,6 +74,11 @@ Placement place(MPI_Comm comm, const BackendOptions& options, const char* object
   return placement;
 }
 
+Backend& host_backend() {
+  static Backend& backend = loader::host_backend(describe_process(), {});
+  return backend;
+}
+
 const char* against_gpu(Mat sparse, const char* host_vectors) {
   if (lives_on_device(sparse)) return nullptr;
   if (host_vectors) return host_vectors;
@@ -82,6 +88,7 @@ const char* against_gpu(Mat sparse, const char* host_vectors) {
 }
 
 bool lives_on_device(Mat matrix) {
+  if (const ResidentEntries* entries = resident_entries(matrix)) return entries->backend->device.is_gpu;
   MatType type = nullptr;
   call(MatGetType(matrix, &type));
   PetscBool is_bound = PETSC_FALSE;

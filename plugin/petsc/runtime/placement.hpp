@@ -20,11 +20,14 @@ struct Placement {
 /// host memory, and is null otherwise. All ranks get the same kind of back end.
 Placement place(MPI_Comm comm, const BackendOptions& options, const char* objection);
 
+/// For reading PETSc's arrays where they lie in host memory.
+Backend& host_backend();
+
 /// Why a sparse solver should stay on the host, or null. `host_vectors` names a part of the solve that would need the
 /// vectors there in every iteration, if there is one.
 const char* against_gpu(Mat sparse, const char* host_vectors);
 
-/// Whether PETSc keeps the matrix on a GPU.
+/// Whether the matrix is kept on a GPU.
 bool lives_on_device(Mat matrix);
 
 }  // namespace mxp::petsc
