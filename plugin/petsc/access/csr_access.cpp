@@ -191,6 +191,8 @@ void CsrAccess::Block::borrow_from_host() {
   const std::span values(borrowed_values_, static_cast<std::size_t>(block.pattern.entries));
   values_ = Buffer<Scalar>(backend_->runtime, values, "copy of a host matrix");
   block.values = values_.data();
+  call(MatSeqAIJRestoreArrayRead(matrix_, &borrowed_values_));
+  borrowed_values_ = nullptr;
   log_upload(values_.bytes() + row_offsets_.bytes() + column_indices_.bytes());
 }
 

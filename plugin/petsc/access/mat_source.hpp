@@ -29,6 +29,8 @@ class MatSource final : public SparseSource {
   Communicator& communicator_;
   Owned<Mat> matrix_;
   std::optional<MatStamp> checked_;
+  /// A set-up reads the matrix many times, so one in host memory stays on the GPU until the next follow().
+  std::shared_ptr<const CsrAccess> uploaded_;
   std::optional<DistributedPlan> plan_;
   bool is_stale_ = false;  ///< the plan, on this rank
   int pattern_number_ = 0;
