@@ -24,6 +24,8 @@ struct Tuning {
   Size least_sparse_rows = 0;  ///< for each rank
   /// A smaller matrix is multiplied about as fast in FP64 as in FP32, from a cache or at the cost of a launch.
   Size least_entries_to_round = 0;  ///< for each rank
+  /// The same where MatMult() works on blocks. Unless this is 0, an exact copy is then never faster.
+  Size least_block_entries_to_round = 0;
   /// With a smaller one, a compressed copy is no faster than MatMult().
   Size least_entries_to_copy = 0;  ///< for each rank
   /// The iterations in which a compressed copy saves the time that it took, with a new pattern and with new values.
@@ -50,6 +52,7 @@ struct Tuning {
 
 inline constexpr Tuning cpu_tuning{
     .least_entries_to_round = 200'000,
+    .least_block_entries_to_round = 2'000'000,
     .least_entries_to_copy = 20'000,
     .iterations_to_repay_pattern = 80,
     .iterations_to_repay_values = 30,

@@ -24,6 +24,7 @@ struct Options {
   /// The format of the vectors with which a solve starts.
   Format vectors() const { return krylov && format != Format::fp64 ? krylov->vectors : Format::fp64; }
   bool has_restart() const { return !krylov || krylov->restarts; }
+  int restart_length() const { return restart ? restart : default_restart; }
   bool weighs_cost() const { return copying == Copying::automatic && !format; }
   void read(petsc::OptionItems items);
 

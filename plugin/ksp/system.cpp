@@ -13,8 +13,10 @@ System::System(const Configuration& configuration, Workspace& workspace, const H
   copies_.follow(given_.amat);
   if (!given_.obstacle) {
     entries_ = petsc::stored_entries_of(given_.amat);
-    const double all_entries = workspace.communicator.sum_of(static_cast<double>(entries_));
-    mean_entries_ = static_cast<Size>(all_entries) / workspace.communicator.size();
+    std::array totals{static_cast<double>(entries_), petsc::multiplies_by_blocks(given_.amat) ? 1.0 : 0.0};
+    workspace.communicator.sum(totals);
+    mean_entries_ = static_cast<Size>(totals[0]) / workspace.communicator.size();
+    has_blocks_ = 2 * totals[1] > workspace.communicator.size();
   }
   find_preconditioner();
   find_null_space();
@@ -91,43 +93,56 @@ void System::build_krylov(const History& history) {
                 " cannot run: ", given_.obstacle);
   }
   reason_for_fp64_ = reason_for_fp64(history);
-  std::unique_ptr<WorkSystem> rounded;
-  if (reason_for_fp64_) {
-    copies_.release_rounded();
-  } else {
-    if (is_resident()) copies_.release_exact();  // MatMult() gives the few residuals
-    copies_.convert(!is_resident(), rounding_, workspace_.diagonal.data());
-    rounded_ = copies_.rounded(rounding_);
-    rounded = std::make_unique<WorkSystem>(workspace_.space, rounding_.work, rounded_->matrix(), rounded_->scaling(),
-                                           rounding_.fold == Rounding::Fold::nothing ? m_ : nullptr, side_);
-  }
+  if (reason_for_fp64_) copies_.release_rounded();
+  std::unique_ptr<WorkSystem> rounded = reason_for_fp64_ ? nullptr : round_operator();
   Operator& a = find_operator(history);
   define_problem(a, false);
-  const KrylovChoice choice{*options.krylov,
-                            {given_.norm, options.restart ? options.restart : default_restart},
-                            petsc::rows_of(given_.amat),
-                            options.format.has_value()};
+  KrylovChoice choice{*options.krylov,
+                      {given_.norm, options.restart_length()},
+                      petsc::rows_of(given_.amat),
+                      options.format.has_value()};
+  if (reason_for_fp64_ && !obstacle_to_rounding(history) && rounds_at_restart(circumstances())) {
+    choice.round_at_restart = [this] { return round_operator(); };
+  }
   auto precisions = std::make_unique<KrylovPrecisions>(choice, workspace_.space, a, m_, std::move(rounded));
   krylov_ = precisions.get();
   precisions_ = std::move(precisions);
 }
 
+std::unique_ptr<WorkSystem> System::round_operator() {
+  if (is_resident()) copies_.release_exact();  // MatMult() gives the few residuals
+  copies_.convert(!is_resident(), rounding_, workspace_.diagonal.data());
+  rounded_ = copies_.rounded(rounding_);
+  reason_for_fp64_ = nullptr;
+  return std::make_unique<WorkSystem>(workspace_.space, rounding_.work, rounded_->matrix(), rounded_->scaling(),
+                                      rounding_.fold == Rounding::Fold::nothing ? m_ : nullptr, side_);
+}
+
 /// Null if a solve is to start on the rounded operator.
 const char* System::reason_for_fp64(const History& history) const {
+  if (const char* obstacle = obstacle_to_rounding(history)) return obstacle;
+  return given_.options.weighs_cost() ? reason_not_to_round(circumstances(), history) : nullptr;
+}
+
+const char* System::obstacle_to_rounding(const History& history) const {
   const Options& options = given_.options;
   if (given_.obstacle) return given_.obstacle;
   if (options.format) return options.format == Format::fp64 ? "that format is forced" : nullptr;
   if (!options.krylov->keeps_krylov_space) return "the method would restart at each correction";
   if (m_ && m_->needs_fp64()) return "the preconditioner would amplify the rounding errors";
-  if (history.needs_fp64()) return "fp32 did not suit an earlier solve";
-  return options.weighs_cost() ? reason_not_to_round(circumstances(), history) : nullptr;
+  return history.needs_fp64() ? "fp32 did not suit an earlier solve" : nullptr;
 }
 
 Circumstances System::circumstances() const {
+  const Options& options = given_.options;
+  const Size restart = options.krylov && options.krylov->restarts ? options.restart_length() : 0;
   return {.tuning = tuning_of(workspace_.space.backend.device.kind),
           .entries = mean_entries_,
+          .basis_entries = 2 * restart * petsc::rows_of(given_.amat) / workspace_.communicator.size(),
+          .has_blocks = has_blocks_,
           .pc = given_.path == PcPath::callback ? PcCost::callback
-                : m_ && m_->is_strong()         ? PcCost::strong
+                : given_.path != PcPath::plugin ? PcCost::diagonal
+                : m_->is_strong()               ? PcCost::strong
                                                 : PcCost::weak,
           .has_pattern = copies_.has_pattern(),
           .has_rounded = copies_.rounded(rounding_) != nullptr};
@@ -191,9 +206,9 @@ double System::flops(const SolveRecord& record) const {
   const double of_residual = sparse_ && sparse_->is_copy() ? of_copy : 0;
   const double corrections = record.corrections * (of_residual + 6 * size);
   const double application = given_.plugin_pc ? given_.plugin_pc->flops() : 0;
-  if (!krylov_ || record.iterations == 0)
+  if (!krylov_ || !krylov_->method())
     return corrections + record.iterations * application + (record.iterations - record.corrections) * of_residual;
-  const KrylovMethod& method = krylov_->inner_solver();
+  const KrylovMethod& method = *krylov_->method();
   const double product = is_rounded() ? of_copy : of_residual;
   return corrections +
          record.iterations * (method.flops_per_step() + method.products_per_step() * (product + application));

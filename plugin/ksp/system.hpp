@@ -36,6 +36,8 @@ class System {
   void define_problem(Operator& a, bool tests_backward_error);
   Operator& find_operator(const History& history);
   const char* reason_for_fp64(const History& history) const;
+  const char* obstacle_to_rounding(const History& history) const;
+  std::unique_ptr<WorkSystem> round_operator();
   Circumstances circumstances() const;
   Rounding::Fold choose_fold() const;
   bool is_resident() const;
@@ -47,6 +49,7 @@ class System {
   PcSide side_;
   petsc::CallbackOperator callback_a_;
   Size entries_ = 0, mean_entries_ = 0;  ///< on this rank, and over all
+  bool has_blocks_ = false;
 
   std::function<void(Scalar*)> remove_null_space_;
   std::unique_ptr<Preconditioner> wrapped_m_, projected_m_;
@@ -54,7 +57,7 @@ class System {
 
   std::optional<SparseOperator> sparse_;
   Rounding rounding_;
-  RoundedMatrix* rounded_ = nullptr;  ///< with which a solve starts, if any
+  RoundedMatrix* rounded_ = nullptr;  ///< that the solves have used, if any
   const char* reason_for_fp64_ = nullptr;
 
   std::optional<Problem> problem_;

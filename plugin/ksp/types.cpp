@@ -85,8 +85,7 @@ PetscErrorCode set_restart(KSP ksp, PetscInt restart) {
 }
 
 PetscErrorCode get_restart(KSP ksp, PetscInt* restart) {
-  const int chosen = solver_of(ksp).options.restart;
-  *restart = chosen ? chosen : default_restart;
+  *restart = solver_of(ksp).options.restart_length();
   return PETSC_SUCCESS;
 }
 

@@ -173,6 +173,22 @@ TEST_P(Cost, AnExactCopyComesInMidSolveAndCostsNoIteration) {
   EXPECT_NEAR(solved.iterations, iterations, 1);
 }
 
+TEST_P(Cost, GmresRoundsItsOperatorOnlyIfItComesToARestart) {
+  if (GetParam().gpu || ranks_in() > 2) GTEST_SKIP();
+  const SparseRows flow = named("convection", 15);
+  const Entries rhs = random_entries(flow.size(), 2);
+  const Scoped<Mat> matrix = make_mat(flow);
+  const Scoped<KSP> brief = make_solver(matrix, "mxpgmres", "jacobi", "-ksp_mxp_copy auto -ksp_rtol 0.1");
+  expect_solved(flow, rhs, solve(brief, rhs), 0.1);
+  EXPECT_TRUE(has_properties(brief, "format=fp64 conversions=0"));
+
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "jacobi", "-ksp_mxp_copy auto");
+  for (const int reused : {0, 1}) {
+    expect_solved(flow, rhs, solve(ksp, rhs));
+    EXPECT_TRUE(has_properties(ksp, text("format=fp32 conversions=1 escalations=0 reused=", reused)));
+  }
+}
+
 TEST_P(Cost, CgLeavesFp32EarlyOnAPlateAndRemembersThat) {
   if (ranks_in() > 1) GTEST_SKIP();
   constexpr int side = 40;
@@ -231,7 +247,7 @@ TEST(FirstPrecision, FollowsSizePreconditionerAndHistory) {
   };
   constexpr Size large = 10'000'000;
   for (const Case& c : std::vector<Case>{{"small", 5000, PcCost::weak, {}, false},
-                                         {"first solve with Jacobi", large, PcCost::weak, {}, true},
+                                         {"first solve with Jacobi", large, PcCost::diagonal, {}, true},
                                          {"first solve with multigrid", large, PcCost::strong, {}, false},
                                          {"many solves with multigrid", large, PcCost::strong, {20, 20}, true},
                                          {"PETSc's PC", large, PcCost::callback, {500}, false},
@@ -240,7 +256,7 @@ TEST(FirstPrecision, FollowsSizePreconditionerAndHistory) {
                                          {"solves of a few steps", large, PcCost::weak, std::vector(99, 4), false}}) {
     History history;
     for (const int iterations : c.solves) iterations ? history.add_solve(iterations) : history.add_new_values();
-    const Circumstances now{cpu_tuning, c.entries, c.pc, !c.solves.empty(), false};
+    const Circumstances now{cpu_tuning, c.entries, 0, false, c.pc, !c.solves.empty(), false};
     EXPECT_EQ(reason_not_to_round(now, history) == nullptr, c.rounds) << c.name;
   }
 }

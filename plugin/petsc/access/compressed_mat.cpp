@@ -20,6 +20,18 @@ Size stored_entries_of(Mat matrix) {
   return entries;
 }
 
+bool multiplies_by_blocks(Mat matrix) {
+  PetscInt block_size = 1, nodes = 0;
+  call(MatGetBlockSize(matrix, &block_size));
+  if (has_base_type(matrix, MATSEQBAIJ, MATMPIBAIJ)) return block_size > 1;
+  if (!has_base_type(matrix, MATSEQAIJ, MATMPIAIJ)) return false;
+  Mat block = nullptr;
+  PetscInt* sizes = nullptr;
+  call(MatGetDiagonalBlock(matrix, &block));
+  call(MatInodeGetInodeSizes(block, &nodes, &sizes, nullptr));
+  return sizes && 2 * nodes <= local_rows_of(matrix);
+}
+
 void CompressedMat::follow(Mat matrix) {
   matrix_ = matrix;
   const MatStamp stamp(matrix);

@@ -13,6 +13,8 @@ const char* obstacle_to_compression(Mat matrix);
 
 /// This rank's, of a matrix that can be compressed.
 Size stored_entries_of(Mat matrix);
+/// Whether this rank's MatMult() takes several rows at once, as for BAIJ or by the I-nodes of AIJ.
+bool multiplies_by_blocks(Mat matrix);
 
 /// A copy counts as current for as long as PETSc's state counter stands. That misses a write through a pointer that the
 /// application has kept, which only has_changed_silently() finds. The functions that may read the matrix are

@@ -17,7 +17,7 @@ KrylovMethod::KrylovMethod(WorkSystem& work_system)
 void KrylovMethod::start_solve() { steps_in_solve_ = 0; }
 
 void KrylovMethod::begin(const Residual& residual, bool resumes, const InnerLimits& limits) {
-  resumes = resumes && can_resume(seen_.norm_after(seen_.steps));
+  resumes = resumes && has_stepped_ && can_resume(seen_.norm_after(seen_.steps));
   last_solves_steps_ = seen_.steps;
   seen_ = {.limits = limits};
   set(progress, seen_);

@@ -20,6 +20,7 @@ class KrylovMethod : public InnerSolver {
   /// On one rank, without the operator's and the preconditioner's.
   virtual double flops_per_step() const = 0;
   virtual int products_per_step() const { return 1; }
+  bool has_full_basis() const { return steps_in_solve_ > 0 && seen_.halt == Halt::basis_full; }
   int steps_in_solve() const { return steps_in_solve_; }
   /// Of the preconditioned operator, from below and as far as this solve has shown it. 0 if the method cannot tell.
   virtual Real condition_estimate() const { return 0; }

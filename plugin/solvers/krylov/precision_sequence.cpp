@@ -12,6 +12,10 @@ KrylovPrecisions::KrylovPrecisions(const KrylovChoice& choice, const VectorSpace
     : choice_(choice), space_(space), a_(&a), m_(m), rounded_(std::move(rounded)) {}
 
 KrylovMethod& KrylovPrecisions::inner_solver() {
+  if (method_ && choice_.round_at_restart && method_->has_full_basis()) {
+    method_.reset();
+    rounded_ = std::exchange(choice_.round_at_restart, nullptr)();
+  }
   if (method_) return *method_;
   if (!rounded_) exact_ = std::make_unique<WorkSystem>(space_, *a_, m_, choice_.type.side_for(choice_.settings.norm));
   KrylovSettings settings = choice_.settings;
@@ -39,6 +43,7 @@ bool KrylovPrecisions::leaves_rounded_early() const {
 /// Otherwise a preconditioner with an iteration limit goes first, since its next precision costs less than FP64
 /// vectors.
 bool KrylovPrecisions::escalate() {
+  choice_.round_at_restart = nullptr;
   const bool has_better_m =
       m_ && !leaves_rounded_early() && (!can_leave_rounded() || m_->iteration_limit()) && m_->escalate();
   if (!has_better_m && !can_leave_rounded()) return false;
@@ -50,6 +55,7 @@ bool KrylovPrecisions::escalate() {
 /// The two norms disagree on badly scaled systems. There the rounding errors of the large rows swamp each new true
 /// residual, and only FP64 can do with few of those.
 bool KrylovPrecisions::change_norm(Norm norm, Preconditioner& m) {
+  choice_.round_at_restart = nullptr;
   const bool must_stay_rounded = rounded_ && choice_.is_forced;
   if (must_stay_rounded && !choice_.type.is_symmetric) return false;
   method_.reset();
@@ -60,6 +66,7 @@ bool KrylovPrecisions::change_norm(Norm norm, Preconditioner& m) {
 }
 
 bool KrylovPrecisions::change_operator(Operator& a) {
+  choice_.round_at_restart = nullptr;
   if (rounded_ && choice_.is_forced) return false;
   method_.reset();
   rounded_.reset();

@@ -10,6 +10,8 @@ struct KrylovChoice {
   KrylovSettings settings;
   Size order;      ///< of the whole system
   bool is_forced;  ///< a rounded operator must stay
+  /// If given, it makes a rounded system to go on with, after a full cycle of GMRES in FP64 that has gone well.
+  std::function<std::unique_ptr<WorkSystem>()> round_at_restart = {};
 };
 
 class KrylovPrecisions final : public PrecisionSequence {
@@ -27,6 +29,8 @@ class KrylovPrecisions final : public PrecisionSequence {
 
   /// Comes before each solve. The precision, and the method's vectors and recording, stay as they are.
   void start_solve();
+  /// Null until a solve has needed it.
+  const KrylovMethod* method() const { return method_.get(); }
   bool is_exact() const { return !rounded_; }
   Real condition_estimate() const { return method_ ? method_->condition_estimate() : 0; }
   bool is_too_ill_conditioned_to_round() const { return condition_estimate() > 2 * largest_condition(); }
