@@ -191,7 +191,7 @@ class Slices {
         diagonals[i] = pattern == empty_pattern ? &zero : x + layout.row_at(first + i, true);
         offsets[i] = layout.table + pattern * table_pitch;
       }
-      sums.packed[r] = sum_register(values, r, steps, [&](int step, int i) { return diagonals[i][offsets[i][step]]; });
+      sum_group<width>(values, r * width, steps, sums, [&](int step, int i) { return diagonals[i][offsets[i][step]]; });
     }
   }
 
@@ -204,12 +204,13 @@ class Slices {
     if (count_bits(indices.leaders) < lanes) {
       sum_in_blocks(indices, stored, steps, values, x, sums);
     } else {
-      for (int r = 0; r < registers; ++r, stored += width) {
-        const Work* at[width];
+      constexpr int group = std::max(width, 8);  // as many rows as there are scalar registers to spare
+      for (int first = 0; first < lanes; first += group, stored += group) {
+        const Work* at[group];
         MXP_UNROLL
-        for (int i = 0; i < width; ++i) at[i] = x + indices.origin;
-        sums.packed[r] = sum_register(values, r, steps,
-                                      [&](Size step, int i) { return follow(x, at[i], stored[step * lanes + i]); });
+        for (int i = 0; i < group; ++i) at[i] = x + indices.origin;
+        sum_group<group>(values, first, steps, sums,
+                         [&](Size step, int i) { return follow(x, at[i], stored[step * lanes + i]); });
       }
     }
     for (std::uint32_t empty = ~indices.occupied; empty != 0; empty &= empty - 1) sums.lane[__builtin_ctz(empty)] = 0;
@@ -258,21 +259,26 @@ class Slices {
     for (int r = 0; r < registers; ++r) sums.packed[r] = totals[r];
   }
 
-  /// The sums of register r's lanes, where entry_of_x(step, lane) gives an operand. Columns stay in scalar registers,
-  /// since the gather instructions are slow on many CPUs, and so is moving columns out of a vector register.
-  template <class Fetch>
-  MXP_X86_TARGET static MXP_INLINE Reals sum_register(const Stored* values, int r, Size steps,
-                                                      const Fetch& entry_of_x) {
-    Reals sum{};
-    values += r * width;
+  /// The sums of the group of lanes that starts at `first`, where entry_of_x(step, lane of the group) gives an operand.
+  /// Columns stay in scalar registers, since the gather instructions are slow on many CPUs, and so is moving columns
+  /// out of a vector register.
+  template <int count, class Fetch>
+  MXP_X86_TARGET static MXP_INLINE void sum_group(const Stored* values, int first, Size steps, Sums& sums,
+                                                  const Fetch& entry_of_x) {
+    Reals totals[count / width];
+    clear<count / width>(totals);
+    values += first;
     for (Size step = 0; step < steps; ++step, values += lanes) {
       __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_distance, 0, 2);
-      Reals entries{};
       MXP_UNROLL
-      for (int i = 0; i < width; ++i) entries[i] = entry_of_x(step, i);
-      sum = Simd::multiply_add(Simd::load(values), entries, sum);
+      for (int r = 0; r < count / width; ++r) {
+        Reals entries{};
+        MXP_UNROLL
+        for (int i = 0; i < width; ++i) entries[i] = entry_of_x(step, r * width + i);
+        totals[r] = Simd::multiply_add(Simd::load(values + r * width), entries, totals[r]);
+      }
     }
-    return sum;
+    for (int r = 0; r < count / width; ++r) sums.packed[first / width + r] = totals[r];
   }
 };
 
