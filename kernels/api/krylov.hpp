@@ -139,6 +139,7 @@ struct GmresScalars {
   int columns = 0;
   bool follows_residual = true;  ///< whether the next direction is r, or the newest column of C
   Real residual_squares = 1;
+  int skewed_columns = 0;  ///< those whose product with r shows that C has lost its orthogonality
 };
 
 /// A Z = C U, where C has orthogonal columns and U is unit upper triangular. The correction is Z U^-1 amounts.

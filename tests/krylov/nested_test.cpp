@@ -94,6 +94,26 @@ TEST_P(Nested, ThePluginsSolversServeInsideFieldsplit) {
   }
 }
 
+TEST_P(Nested, TheDefaultTestCostsOneApplicationOfThePreconditioner) {
+  static int applications = 0;
+  const auto apply = +[](PC, Vec r, Vec z) {
+    ++applications;
+    return VecCopy(r, z);
+  };
+  for (const std::string method : {"mxpcg", "mxpminres", "mxpgmres", "mxpbcgs"}) {
+    PC pc = nullptr;
+    const Scoped<KSP> ksp = make_solver(a, method, "shell", "-ksp_mxp_copy auto -ksp_gmres_restart 99");
+    ok(KSPGetPC(ksp, &pc));
+    ok(PCShellSetApply(pc, apply));
+    applications = 0;
+    const Entries rhs = random_entries(n, 2);
+    const Solved solved = solve(ksp, rhs);
+    expect_solved(diffusion, rhs, solved);
+    EXPECT_EQ(applications, solved.iterations * (method == "mxpbcgs" ? 2 : 1) + (method == "mxpminres" ? 2 : 1))
+        << method;
+  }
+}
+
 /// Copies would arrive in one array, whatever vector they are of.
 TEST_P(Nested, AShellGetsTheSolversOwnArraysUnlessTheVectorsHaveGhosts) {
   if (GetParam().gpu && !has_device_types()) GTEST_SKIP();

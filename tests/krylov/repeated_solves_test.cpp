@@ -228,6 +228,19 @@ TEST_P(Cost, RestartedGmresLeavesFp32AfterTwiceTheOrder) {
   EXPECT_TRUE(has_properties(ksp, "escalations=1 format=fp64"));
 }
 
+/// With a tight cluster of eigenvalues and a few far below it, each product lies almost in the span of those before it.
+TEST_P(Cost, GmresLeavesFp32WhenItsBasisLosesOrthogonality) {
+  SparseRows clustered{decltype(a.rows)(1000)};
+  for (int i = 0; i < clustered.size(); ++i)
+    clustered.rows[i][i] = i < 4 ? std::pow(10, -2 - i) : 1 + 0.05 * std::sin(i);
+  const Entries rhs = random_entries(clustered.size(), 6);
+  const Scoped<KSP> ksp = make_solver(make_mat(clustered), "mxpgmres", "none");
+  const Solved solved = solve(ksp, rhs);
+  expect_solved(clustered, rhs, solved);
+  EXPECT_TRUE(has_properties(ksp, "escalations=1 format=fp64"));
+  EXPECT_LE(solved.iterations, 1.15 * solve(clustered, rhs, "gmres", "none").iterations + 30);
+}
+
 TEST_P(Cost, AStockCycleWithSorIsLeftToPetsc) {
   for (const std::string smoother : {"sor", "jacobi"}) {
     const Scoped<KSP> ksp =

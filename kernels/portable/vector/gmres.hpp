@@ -93,7 +93,7 @@ struct Normalize {
 };
 
 struct Append {
-  static constexpr int sums = 3;
+  static constexpr int sums = 4;
   /// The share of |r|^2 that a step must take for r to be a new enough direction.
   static constexpr double good_step = 0.19;
   GmresData data;
@@ -113,6 +113,7 @@ struct Append {
     sum.of[0] += dot(w, w);
     sum.of[1] += dot(c, c);
     sum.of[2] += dot(c, r);
+    sum.of[3] += dot(w, r);
     at.store(data.c, c, columns * data.stride);
     at.store(data.z, z, columns * data.stride);
   }
@@ -120,6 +121,8 @@ struct Append {
     const double w_w = total.of[0], c_c = total.of[1], c_r = total.of[2];
     if (!Kokkos::isfinite(w_w + c_c + c_r)) return halt(data.progress, Halt::not_finite);
     if (c_c <= negligible * w_w) return halt(data.progress, Halt::breakdown);
+    data.scalars->skewed_columns +=
+        Kokkos::abs(total.of[3] - c_r) > Kokkos::abs(c_r) / 2;  // equal, if r is orthogonal to C
     data.inverse_squares[columns] = 1 / c_c;
     data.amounts[columns] = c_r / c_c;
     data.scalars->follows_residual = c_r / c_c * c_r >= good_step * data.scalars->residual_squares;

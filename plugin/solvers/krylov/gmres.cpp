@@ -13,7 +13,7 @@ namespace {
 ///     v = r if that has fallen enough, and otherwise c_j
 class Gmres final : public KrylovMethod {
  public:
-  Gmres(WorkSystem& work_system, int restart)
+  Gmres(WorkSystem& work_system, int restart, bool may_give_up)
       : KrylovMethod(work_system),
         scalars_(runtime, 1, "GMRES scalars"),
         u_(runtime, Size{restart} * restart, "GMRES coefficients"),
@@ -37,7 +37,8 @@ class Gmres final : public KrylovMethod {
               .r = r.data(),
               .v = v_.data(),
               .m_v = m_v_.empty() ? v_.data() : m_v_.data(),
-              .w = w_.data()} {
+              .w = w_.data()},
+        may_give_up_(may_give_up) {
     u_.zero();
   }
 
@@ -57,6 +58,12 @@ class Gmres final : public KrylovMethod {
     multiply(data_.m_v, data_.w);
     kernels.gmres_extend(extent, data_);
     kernels.gmres_update_residual(extent, data_);
+  }
+
+  /// Gram-Schmidt in FP32 can lose the basis so early that the solve takes twice the iterations.
+  void review(Progress& seen, int /*known_steps*/) override {
+    if (!may_give_up_ || seen.halt != Halt::basis_full) return;
+    if (4 * read_back(runtime, &data_.scalars->skewed_columns) > data_.restart) seen.halt = Halt::too_slow;
   }
 
   /// Z U^-1 amounts, in w, which is free between steps.
@@ -81,12 +88,13 @@ class Gmres final : public KrylovMethod {
   Buffer<Scalar> amounts_, coefficients_;
   Buffer<std::byte> c_, z_, v_, m_v_, w_;
   GmresData data_;
+  bool may_give_up_;
 };
 
 }  // namespace
 
 std::unique_ptr<KrylovMethod> make_gmres(WorkSystem& system, const KrylovSettings& settings) {
-  return std::make_unique<Gmres>(system, settings.restart);
+  return std::make_unique<Gmres>(system, settings.restart, settings.has_fp64_next);
 }
 
 }  // namespace mxp

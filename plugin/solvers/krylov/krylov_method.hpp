@@ -67,6 +67,7 @@ class KrylovMethod : public InnerSolver {
   int last_solves_steps_ = 0;
   Real factor_ = 1;
   bool has_stepped_ = false;
+  bool is_step_ordinary_ = false;  ///< the next one is like the last, so that a recording can stand for it
   int steps_in_solve_ = 0;
   std::unique_ptr<Recording> recording_;
 };

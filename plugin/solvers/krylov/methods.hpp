@@ -10,7 +10,9 @@ namespace mxp {
 struct KrylovSettings {
   Norm norm = Norm::unpreconditioned;  ///< the one to reduce
   int restart = default_restart;
-  Real largest_condition = control::infinity;  ///< CG halts as too slow when its estimate exceeds this
+  /// If so, a method halts as too slow once it sees that rounding is costing it iterations.
+  bool has_fp64_next = false;
+  Real largest_condition = control::infinity;  ///< at which CG sees that
 };
 
 std::unique_ptr<KrylovMethod> make_cg(WorkSystem& system, const KrylovSettings& settings);

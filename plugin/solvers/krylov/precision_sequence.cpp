@@ -19,7 +19,8 @@ KrylovMethod& KrylovPrecisions::inner_solver() {
   if (method_) return *method_;
   if (!rounded_) exact_ = std::make_unique<WorkSystem>(space_, *a_, m_, choice_.type.side_for(choice_.settings.norm));
   KrylovSettings settings = choice_.settings;
-  if (can_leave_rounded()) settings.largest_condition = largest_condition();
+  settings.has_fp64_next = can_leave_rounded();
+  if (settings.has_fp64_next) settings.largest_condition = largest_condition();
   space_.communicator.check_collectively(
       [&] { method_ = choice_.type.make(rounded_ ? *rounded_ : *exact_, settings); });
   return *method_;

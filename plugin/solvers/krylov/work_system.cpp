@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "formats/integers.hpp"
@@ -102,6 +103,13 @@ Real WorkSystem::narrow(const Residual& residual, void* r) const {
   return is_left && m_ ? divisor : divisor * scaling_.unit;
 }
 
+bool WorkSystem::reuse_preconditioned(const Residual& residual) {
+  const bool is_of_use = has_preconditioner() && !m_->diagonal() && std::isnormal(residual.two_norm);
+  known_factor_ = 1 / residual.two_norm / scaling_.unit;
+  known_m_r_ = is_of_use && std::isnormal(known_factor_) ? residual.m_r : nullptr;
+  return known_m_r_ != nullptr;
+}
+
 void WorkSystem::add_correction(const Scalar* x, Real factor, const void* y, Scalar* sum) const {
   space_.kernels().combine(space_.size, x, factor, scaling_.columns, {y, extent_.format}, sum);
 }
@@ -119,6 +127,8 @@ void WorkSystem::multiply(const SparseProduct& product) {
 }
 
 void WorkSystem::precondition(const void* r, void* z) {
+  if (known_m_r_)
+    return space_.kernels().scale(space_.size, known_factor_, std::exchange(known_m_r_, nullptr), {z, extent_.format});
   if (extent_.format == Format::fp64) {
     auto* wide_z = static_cast<Scalar*>(z);
     const auto* wide_r = static_cast<const Scalar*>(r);

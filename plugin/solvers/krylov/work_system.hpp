@@ -37,6 +37,8 @@ class WorkSystem {
 
   /// Makes a true residual a work vector of norm 1. Returns the factor that add_correction() needs.
   Real narrow(const Residual& residual, void* r) const;
+  /// Spares the next call of precondition(), whose argument must be that work vector. Returns whether it does.
+  bool reuse_preconditioned(const Residual& residual);
   /// sum = x + what the work vector y stands for.
   void add_correction(const Scalar* x, Real factor, const void* y, Scalar* sum) const;
 
@@ -58,6 +60,8 @@ class WorkSystem {
   Preconditioner* m_;
   PcSide side_;
   Buffer<std::byte> product_;  ///< before a preconditioner on the left
+  const Scalar* known_m_r_ = nullptr;
+  Real known_factor_ = 1;
   Buffer<Scalar> wide_r_, wide_z_;
 };
 

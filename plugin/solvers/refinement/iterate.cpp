@@ -97,7 +97,7 @@ Residual Iterate::residual(Norm norm) {
     if (const std::optional<Residual> significant = residual_above_rounding()) return *significant;
   }
   const Real value = this->norm(norm);
-  return {r_.data(), norm == Norm::unpreconditioned || !problem_->m ? r_.data() : m_r_.data(), value, norms_.two};
+  return {r_.data(), !problem_->m ? r_.data() : weighted_norm_ ? m_r_.data() : nullptr, value, norms_.two};
 }
 
 /// The residual with zeros in the rows where it is rounding error, unless that leaves nothing. No correction can remove
