@@ -56,6 +56,8 @@ std::string json_of(const Comparison& comparison) {
   const Trial* winner = comparison.fastest();
   return text(start, ", \"rows\": ", comparison.traits.size, ", \"entries\": ", comparison.traits.entries,  //
               ", \"matrix_type\": ", json_string(comparison.matrix_type), ", \"ranks\": ", ranks(),         //
+              ", \"block_size\": ", comparison.traits.block_size,                                           //
+              ", \"near_null_vectors\": ", comparison.traits.near_null_vectors,                             //
               ", \"fastest\": ", winner ? json_string(winner->solver.name()) : "null", ", \"trials\": [", trials, "]}");
 }
 

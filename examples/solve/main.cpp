@@ -23,6 +23,9 @@ constexpr const char* help = R"(Solves linear systems with petsc-mxp, and compar
   -cond C             the condition number of graded (1e4)
   -seed N             of the random numbers (0)
   -rhs FILE           the right-hand side (the one in the matrix's file, or else A times a random vector)
+  -coordinates FILE   of the nodes of an elastic body, which give multigrid the rigid-body modes
+  -near_null_space FILE   other vectors for multigrid, one in each column
+  -block_size N       the unknowns of a node (what the files say, or else 1)
   -mat_type TYPE      such as aijcusparse or densecuda (aij or dense)
   -solvers "A; B"     each a KSP type, a PC type and options of its own; -ksp_type and -pc_type name one too
   -compare            also runs each solver's native counterpart; with no solver named, all that suit the matrix
@@ -59,6 +62,7 @@ void run_solvers(Comparison& comparison, const System& system, const Request& re
     show_progress("");
     print(table_row(comparison, comparison.trials.back(), width));
   }
+  print(caveat(comparison));
   if (solvers.size() > 1 && request.sources.size() == 1) print(conclusion(comparison));
 }
 

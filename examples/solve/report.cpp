@@ -94,7 +94,12 @@ const char* name_of(Outcome outcome) {
 
 std::string table_heading(const Comparison& comparison, int width) {
   return text(comparison.name, ": ", comparison.traits.size, " rows, ", comparison.traits.entries, " entries, ",
-              comparison.matrix_type, ", ", ranks(), ranks() == 1 ? " rank\n" : " ranks\n",
+              comparison.matrix_type,
+              comparison.traits.block_size > 1 ? text(", block size ", comparison.traits.block_size) : "",
+              comparison.traits.near_null_vectors > 0
+                  ? text(", ", comparison.traits.near_null_vectors, " near null vectors")
+                  : "",
+              ", ", ranks(), ranks() == 1 ? " rank\n" : " ranks\n",
               formatted("%-*s  on   set-up s   solve s    its  residual  host MB  GPU MB    ratio  outcome\n", width,
                         "solver"));
 }
@@ -107,6 +112,18 @@ std::string table_row(const Comparison& comparison, const Trial& trial, int widt
                           trial.set_up.seconds, trial.solve.seconds, static_cast<long long>(trial.iterations),
                           trial.residual, trial.memory.host / 1e6, trial.memory.device / 1e6,
                           ratio_cell(comparison, trial).c_str(), outcome_of(trial).c_str());
+}
+
+std::string caveat(const Comparison& comparison) {
+  const Traits& system = comparison.traits;
+  const int unknowns = system.block_size > 1 ? system.block_size : system.apparent_block_size;
+  const auto is_multigrid = [](const Trial& trial) {
+    return trial.solver.pc.ends_with("amg") || trial.solver.pc == "hypre";
+  };
+  if (unknowns == 1 || system.near_null_vectors > 0 || std::ranges::none_of(comparison.trials, is_multigrid)) return {};
+  return text("The matrix ", system.block_size > 1 ? "has " : "seems to have ", unknowns,
+              " unknowns at each node, and multigrid had no near null space. For elasticity that costs several times "
+              "the iterations; give -coordinates or -near_null_space.\n");
 }
 
 std::string conclusion(const Comparison& comparison) {

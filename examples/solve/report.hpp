@@ -10,6 +10,8 @@ const char* name_of(Outcome outcome);
 /// The lines above a comparison's rows. `width` is that of the longest solver's name.
 std::string table_heading(const Comparison& comparison, int width);
 std::string table_row(const Comparison& comparison, const Trial& trial, int width);
+/// A line if multigrid has run on a system of equations without its near null space, and otherwise nothing.
+std::string caveat(const Comparison& comparison);
 /// Which solver won, by how much, and the options that select it.
 std::string conclusion(const Comparison& comparison);
 

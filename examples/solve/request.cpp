@@ -64,7 +64,12 @@ std::vector<Source> read_sources() {
   Source common{.size = number_of("-size", 1, 0),
                 .seed = number_of("-seed", 0, 0),
                 .right_hand_side = value_of("-rhs"),
-                .matrix_type = take("-mat_type")};
+                .matrix_type = take("-mat_type"),
+                .block_size = static_cast<int>(number_of("-block_size", 1, 0)),
+                .coordinates = value_of("-coordinates"),
+                .near_null_space = value_of("-near_null_space")};
+  if (!common.coordinates.empty() && !common.near_null_space.empty())
+    refuse("-coordinates and -near_null_space both give the near null space; name one");
   call(PetscOptionsGetReal(nullptr, nullptr, "-cond", &common.condition, nullptr));
 
   std::vector<Source> sources;
@@ -101,9 +106,9 @@ void check_output(const std::string& path, const std::vector<Source>& sources) {
   const fs::path place = fs::exists(path) ? fs::path(path) : fs::absolute(path).parent_path() / "";
   if (fs::is_directory(path) || access(place.c_str(), W_OK) != 0) refuse(path, ": cannot be written");
   for (const Source& source : sources) {
-    std::error_code is_missing;
-    if (fs::equivalent(path, source.file, is_missing) || fs::equivalent(path, source.right_hand_side, is_missing)) {
-      refuse(path, ": an input is not overwritten");
+    for (const std::string& input : {source.file, source.right_hand_side, source.coordinates, source.near_null_space}) {
+      std::error_code is_missing;
+      if (fs::equivalent(path, input, is_missing)) refuse(path, ": an input is not overwritten");
     }
   }
 }
@@ -119,7 +124,7 @@ Request read_request() {
                   .json_file = value_of("-json"),
                   .plot_file = value_of("-plot")};
   request.warm_up = flag("-warm_up", true);
-  for (const char* name : {"-rhs", "-solution", "-plot"}) {
+  for (const char* name : {"-rhs", "-coordinates", "-near_null_space", "-solution", "-plot"}) {
     if (request.sources.size() > 1 && find_option(name)) refuse(name, " needs a single matrix");
   }
   petsc::collectively(PETSC_COMM_WORLD, [&] {

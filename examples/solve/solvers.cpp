@@ -9,6 +9,8 @@ namespace {
 /// Above this, a sparse factorization of a 3D problem takes longer than anyone waits for a comparison.
 constexpr std::int64_t largest_factored = 30000;
 
+constexpr const char* preset_option = "-preset";
+
 bool names_plugin(const std::string& word) { return word.find("mxp") != std::string::npos; }
 bool names_plugin(const Options::value_type& option) {
   return names_plugin(option.first) || (option.first.ends_with("_type") && names_plugin(option.second.value_or("")));
@@ -32,6 +34,35 @@ std::vector<Solver> fitting_plugin_solvers(const Traits& system) {
   return {{"mxpgmres", "jacobi"}, {"mxpbcgs", "jacobi"}, {"mxpgmres", "mxpamg"}};
 }
 
+/// BoomerAMG's defaults, Falgout coarsening with classical interpolation, are several times too slow in 3D. These are
+/// the settings that hypre's manual recommends there.
+Options hypre_preset(const std::string& name) {
+  using Settings = std::vector<std::pair<const char*, const char*>>;
+  static const std::map<std::string, Settings> presets{
+      {"hmis", {}},
+      {"aggressive", {{"agg_nl", "1"}}},
+      {"nodal", {{"nodal_coarsen", "6"}, {"vec_interp_variant", "3"}}}};  // interpolates the near null space
+  const auto preset = presets.find(name);
+  if (preset == presets.end()) throw Error(Error::Kind::invalid, preset_option, " is hmis, aggressive or nodal");
+  const Settings common{
+      {"coarsen_type", "HMIS"}, {"interp_type", "ext+i"}, {"P_max", "4"}, {"strong_threshold", "0.5"}};
+  Options options;
+  for (const Settings& settings : {common, preset->second}) {
+    for (const auto& [key, value] : settings) options[text("-pc_hypre_boomeramg_", key)] = value;
+  }
+  return options;
+}
+
+std::vector<Solver> hypre_solvers(const Traits& system) {
+  std::vector<Solver> solvers;
+  if (!PetscDefined(HAVE_HYPRE)) return solvers;
+  for (const std::string preset : {"hmis", "aggressive", "nodal"}) {
+    if (preset == "nodal" && (system.near_null_vectors == 0 || system.block_size == 1)) continue;
+    solvers.push_back({system.may_be_definite ? "cg" : "gmres", "hypre", {{preset_option, preset}}});
+  }
+  return solvers;
+}
+
 /// What else a user of PETSc would try. One of these often wins on a small matrix.
 std::vector<Solver> other_native_solvers(const Traits& system) {
   if (system.is_dense) return {};
@@ -42,6 +73,7 @@ std::vector<Solver> other_native_solvers(const Traits& system) {
   } else {
     others = {{"gmres", is_serial ? "ilu" : "bjacobi"}, {"bcgs", is_serial ? "ilu" : "bjacobi"}};
   }
+  for (const Solver& hypre : hypre_solvers(system)) others.push_back(hypre);
   if (system.size <= largest_factored && !system.is_singular && (is_serial || PetscDefined(HAVE_MUMPS))) {
     others.push_back({"preonly", "lu"});
     // PETSc's own LU does not pivot.
@@ -83,6 +115,11 @@ std::string Solver::name() const { return ksp + ' ' + pc + command_line(more); }
 
 Options Solver::options(const System& system) const {
   Options all = more;
+  if (pc == "hypre" && all.contains(preset_option)) {
+    for (const auto& setting : hypre_preset(*all.extract(preset_option).mapped())) {
+      if (!find_option(setting.first)) all.insert(setting);
+    }
+  }
   all["-ksp_type"] = ksp;
   all["-pc_type"] = pc;
   const bool has_choice = ksp != "preonly" && ksp != "minres" && ksp != "symmlq";

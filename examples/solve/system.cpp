@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "files/files.hpp"
 #include "formats/integers.hpp"
@@ -9,6 +10,7 @@
 #include "problems/dense.hpp"
 #include "problems/memory.hpp"
 #include "problems/sparse.hpp"
+#include "solve/near_null_space.hpp"
 #include "solve/symmetry.hpp"
 
 namespace mxp::tool {
@@ -37,6 +39,8 @@ void require_memory(const Source& source, double bytes) {
   throw Error(Error::Kind::invalid, "no problem is named '", name, "'; these are:", known);
 }
 
+}  // namespace
+
 void set_local_entries(Vec vector, const double* entries) {
   PetscInt count = 0;
   PetscScalar* local = nullptr;
@@ -45,8 +49,6 @@ void set_local_entries(Vec vector, const double* entries) {
   std::copy_n(entries, count, local);
   call(VecRestoreArrayWrite(vector, &local));
 }
-
-}  // namespace
 
 std::string Source::name() const {
   if (file.empty()) return text(problem, ':', size_of(*this));
@@ -83,13 +85,15 @@ System::System(const Source& source) {
     call(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, nullptr, constants.out()));
     call(MatSetNullSpace(matrix_, constants));
   }
+  std::exchange(near_null_space_, {})->attach_to(matrix_);
   create_right_hand_side();
 }
 
 void System::load_file(const Source& source) {
   files::Matrix file;
   petsc::collectively(PETSC_COMM_WORLD, [&] { file = files::read_matrix(source.file); });
-  partition_rows(file.size, file.is_dense());
+  partition_rows(source, file.size, file.is_dense(), file.block_size);
+  if (!file.is_dense()) traits_.apparent_block_size = apparent_block_size(file.sparse);
   traits_.may_be_definite = is_symmetric_with_positive_diagonal(file);
   solution_ = problems::sparse_solution(file.size, first_row_, last_row_, source.seed);
   given_b_ = std::move(file.right_hand_side);
@@ -113,7 +117,7 @@ void System::load_sparse_problem(const Source& source) {
   const problems::SparseProblem problem(source.problem, size_of(source), source.seed);
   const double row_bytes = problem.longest_row() * (sizeof(double) + sizeof(PetscInt)) + 8 * sizeof(double);
   require_memory(source, problem.size() * row_bytes / ranks());
-  partition_rows(problem.size(), false);
+  partition_rows(source, problem.size(), false);
   traits_.may_be_definite = problem.is_symmetric();
   traits_.is_singular = problem.has_constant_null_space();
   petsc::collectively(PETSC_COMM_WORLD, [&] { rows_ = problem.rows<PetscInt>(first_row_, last_row_); });
@@ -125,7 +129,7 @@ void System::load_dense_problem(const Source& source) {
   const std::int64_t n = size_of(source);
   require_memory(source, static_cast<double>(n) * n * sizeof(double) / ranks());
   const problems::DenseProblem problem(source.problem, n, source.condition, source.seed);
-  partition_rows(n, true);
+  partition_rows(source, n, true);
   traits_.may_be_definite = problem.is_positive_definite();
   solution_ = problem.solution(first_row_, last_row_);
   std::function<void(double*, PetscInt)> fill_on_device;
@@ -137,15 +141,23 @@ void System::load_dense_problem(const Source& source) {
       fill_on_device);
 }
 
-/// A dense matrix gets the one layout that PETSc's ScaLAPACK takes.
-void System::partition_rows(std::int64_t size, bool is_dense) {
+/// A dense matrix gets the one layout that PETSc's ScaLAPACK takes, and a sparse one is split between nodes.
+void System::partition_rows(const Source& source, std::int64_t size, bool is_dense, int declared_block_size) {
   if (size > std::numeric_limits<PetscInt>::max()) {
     throw Error(Error::Kind::unsupported, size, " rows need a PETSc with 64-bit indices");
   }
+  petsc::collectively(PETSC_COMM_WORLD, [&] {
+    if (is_dense && (source.block_size || !source.coordinates.empty() || !source.near_null_space.empty()))
+      throw Error(Error::Kind::invalid, "-block_size, -coordinates and -near_null_space need a sparse matrix");
+    near_null_space_ = std::make_shared<NearNullSpace>(source, size, is_dense ? 1 : declared_block_size);
+  });
   traits_.size = size;
+  traits_.block_size = near_null_space_->block_size();
+  traits_.near_null_vectors = near_null_space_->vectors();
+  const std::int64_t nodes = size / traits_.block_size;
   const auto start = [&](int of) {
     return is_dense ? std::min(size, ceil_div(size, ranks()) * of)
-                    : size / ranks() * of + std::min<std::int64_t>(of, size % ranks());
+                    : traits_.block_size * (nodes / ranks() * of + std::min<std::int64_t>(of, nodes % ranks()));
   };
   first_row_ = static_cast<PetscInt>(start(rank()));
   last_row_ = static_cast<PetscInt>(start(rank() + 1));
@@ -165,6 +177,7 @@ void System::create_sparse_matrix() {
     call(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows_.rows(), rows_.rows(), n, n, offsets.data(), columns.data(),
                                    values.data(), matrix_.out()));
   }
+  call(MatSetBlockSize(matrix_, traits_.block_size));
 }
 
 /// PETSc 3.18's MatConvert() fills a BAIJ or SBAIJ matrix without preallocation, in quadratic time, and leaves
@@ -178,17 +191,19 @@ void System::convert(const std::string& type) {
     for (PetscLayout layout : {rows, columns}) call(PetscLayoutSetUp(layout));
     return;
   }
-  std::vector<PetscInt> local(rows_.rows()), remote(rows_.rows());
-  for (PetscInt i = 0; i < rows_.rows(); ++i) {
-    for (PetscInt k = rows_.offsets[i]; k < rows_.offsets[i + 1]; ++k) {
-      ++(rows_.columns[k] >= first_row_ && rows_.columns[k] < last_row_ ? local : remote)[i];
-    }
+  const int block = traits_.block_size;
+  std::vector<PetscInt> local(rows_.rows() / block), remote(local.size());
+  for (std::size_t node = 0; node < local.size(); ++node) {
+    std::set<PetscInt> starts;
+    for (PetscInt k = rows_.offsets[node * block]; k < rows_.offsets[(node + 1) * block]; ++k)
+      starts.insert(rows_.columns[k] / block * block);
+    for (const PetscInt start : starts) ++(start >= first_row_ && start < last_row_ ? local : remote)[node];
   }
   Owned<Mat> blocked;
   call(MatCreate(PETSC_COMM_WORLD, blocked.out()));
   call(MatSetSizes(blocked, rows_.rows(), rows_.rows(), PETSC_DETERMINE, PETSC_DETERMINE));
   call(MatSetType(blocked, type.c_str()));
-  call(MatXAIJSetPreallocation(blocked, 1, local.data(), remote.data(), local.data(), remote.data()));
+  call(MatXAIJSetPreallocation(blocked, block, local.data(), remote.data(), local.data(), remote.data()));
   if (type.ends_with("sbaij")) call(MatSetOption(blocked, MAT_IGNORE_LOWER_TRIANGULAR, PETSC_TRUE));
   for (PetscInt row = first_row_; row < last_row_; ++row) {
     const PetscInt first = rows_.offsets[row - first_row_], length = rows_.offsets[row - first_row_ + 1] - first;

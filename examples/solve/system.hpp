@@ -1,6 +1,7 @@
 // A linear system in PETSc's types, and a check of the residual that is independent of the solvers.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "problems/csr.hpp"
@@ -15,8 +16,10 @@ struct Source {
   std::int64_t size = 0;  ///< of the problem; 0 for its default
   std::int64_t seed = 0;
   double condition = 1e4;
-  std::string right_hand_side;  ///< a file; empty for b = A x
-  std::string matrix_type;      ///< empty for aij or dense
+  std::string right_hand_side;               ///< a file; empty for b = A x
+  std::string matrix_type;                   ///< empty for aij or dense
+  int block_size = 0;                        ///< 0 for what the files say
+  std::string coordinates, near_null_space;  ///< files, of which at most one is named
 
   /// Such as "diffusion7:200" or "bcsstk16".
   std::string name() const;
@@ -28,6 +31,9 @@ struct Traits {
   bool is_dense = false;
   bool may_be_definite = false;  ///< symmetric, with a positive diagonal
   bool is_singular = false;      ///< known to have the constants as its null space
+  int block_size = 1;
+  int apparent_block_size = 1;  ///< that the pattern suggests
+  int near_null_vectors = 0;
 };
 
 /// Both are relative to |b|, in the 2-norm.
@@ -35,6 +41,8 @@ struct Accuracy {
   double residual = 0;
   double attainable = 0;  ///< the residual that rounding alone can leave
 };
+
+class NearNullSpace;
 
 class System {
  public:
@@ -54,7 +62,7 @@ class System {
   void load_file(const Source& source);
   void load_sparse_problem(const Source& source);
   void load_dense_problem(const Source& source);
-  void partition_rows(std::int64_t size, bool is_dense);
+  void partition_rows(const Source& source, std::int64_t size, bool is_dense, int declared_block_size = 1);
   void create_sparse_matrix();
   void convert(const std::string& type);
   void create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,
@@ -66,9 +74,12 @@ class System {
   problems::Csr<PetscInt> rows_;  ///< this rank's; on one rank, the matrix uses these very arrays
   std::vector<double> solution_;  ///< this rank's part of the x that b is made from
   std::vector<double> given_b_;   ///< all of it
+  std::shared_ptr<const NearNullSpace> near_null_space_;
   Owned<Mat> matrix_;
   Owned<Vec> b_;
 };
+
+void set_local_entries(Vec vector, const double* entries);
 
 /// All of a vector's entries, on every rank.
 std::vector<double> gather(Vec vector);

@@ -144,11 +144,12 @@ Trial timed_solve(const Solver& solver, const System& system, Vec x, const Reque
 }
 
 /// A mistyped option would otherwise pass for a variant that makes no difference.
-void warn_of_unused(const Solver& solver) {
+void warn_of_unused(const Solver& solver, const Options& in_force) {
   for (const auto& [name, value] : solver.more) {
     PetscBool is_used = PETSC_FALSE;
     call(PetscOptionsUsed(nullptr, name.c_str() + 1, &is_used));
-    if (!is_used) print_error(text("warning: ", solver.ksp, ' ', solver.pc, " does not use ", name));
+    if (!is_used && in_force.contains(name))
+      print_error(text("warning: ", solver.ksp, ' ', solver.pc, " does not use ", name));
   }
 }
 
@@ -164,7 +165,7 @@ Trial run_trial(const Solver& solver, const System& system, const Request& reque
     call(VecDuplicate(system.right_hand_side(), x.out()));
     if (request.warm_up) warm_up(system, x);
     while (std::ssize(repeats) < request.repeats) repeats.push_back(timed_solve(solver, system, x, request));
-    warn_of_unused(solver);
+    warn_of_unused(solver, options);
   });
   if (!failure.empty()) return {.solver = solver, .reason = failure};
   std::sort(repeats.begin(), repeats.end(), [](const Trial& a, const Trial& b) { return a.seconds() < b.seconds(); });

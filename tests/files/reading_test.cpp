@@ -152,6 +152,37 @@ TEST_F(Reading, AVectorComesInAnyForm) {
   EXPECT_THAT(matrix_in(sample_binary(4) + binary(4, {1211214, 3}, {7, 0, -2})).right_hand_side, ElementsAre(7, 0, -2));
 }
 
+TEST_F(Reading, ATableComesInAnyForm) {
+  const auto table_in = [&](const std::string& content) { return read_table(scratch.write("table", content), 3); };
+  const std::string column = binary(8, {1211214, 3}, {1, 2, 3});
+  for (const std::string& content : {
+           std::string("# x y\n1 4\r\n2\t5\n\n3 6"),
+           std::string("%%MatrixMarket matrix array real general\n3 2\n1\n2\n3\n4\n5\n6\n"),
+           column + binary(8, {1211214, 3}, {4, 5, 6}),
+           gzipped(binary(4, {1211216, 3, 2, -1}, {1, 4, 2, 5, 3, 6})),
+       }) {
+    const Table table = table_in(content);
+    EXPECT_EQ(std::pair(table.rows, table.columns), std::pair(3, 2));
+    EXPECT_THAT(table.values, ElementsAre(1, 2, 3, 4, 5, 6));
+  }
+  for (const auto& [content, cause] : std::vector<std::pair<std::string, const char*>>{
+           {"1 2\n3\n", "as many values as the first line"},
+           {"1\n2\n3\n4\n", "more rows than the matrix's 3"},
+           {"%%MatrixMarket matrix array real general\n3 1000000000\n", "more than 16 columns"},
+           {column + binary(8, {1211214, 2}, {4, 5}), "have 3 and 2 entries"},
+           {sample_text, "must be an array"},
+       }) {
+    EXPECT_THAT(([&, &content = content] { table_in(content); }),
+                testing::ThrowsMessage<Error>(testing::HasSubstr(cause)));
+  }
+}
+
+TEST_F(Reading, PetscsInfoFileGivesTheBlockSize) {
+  EXPECT_EQ(matrix_in(sample_binary(4)).block_size, 1);
+  scratch.write("a.mtx.info", "-vecload_block_size 2\n-matload_block_size 3\n");
+  EXPECT_EQ(matrix_in(sample_binary(4)).block_size, 3);
+}
+
 TEST_F(Reading, AWrittenVectorReadsBackExactly) {
   const std::vector<double> entries{1.0 / 3, -4.9e-324, 1.7976931348623157e308};
   write_vector(scratch.path("x"), entries);

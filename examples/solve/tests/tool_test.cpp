@@ -118,7 +118,9 @@ TEST_F(Tool, CompareRunsEachCounterpartOnTheSameNormAndNamesTheFastest) {
   ASSERT_EQ(finished.status, 0) << finished;
   EXPECT_THAT(finished.output, AllOf(HasSubstr("using UNPRECONDITIONED norm"), Not(HasSubstr("using PRECONDITIONED"))));
   EXPECT_EQ(from_json("[t['solver'] for t in systems[0]['trials']]"),
-            "['cg jacobi', 'mxpcg jacobi', 'cg gamg', 'mxpcg mxpamg', 'cg icc', 'preonly lu']");
+            text("['cg jacobi', 'mxpcg jacobi', 'cg gamg', 'mxpcg mxpamg', 'cg icc', ",
+                 PetscDefined(HAVE_HYPRE) ? "'cg hypre -preset hmis', 'cg hypre -preset aggressive', " : "",
+                 "'preonly lu']"));
   EXPECT_EQ(from_json("all(t['residual'] <= 1e-10 for t in systems[0]['trials'])"), "True");
   const std::string seconds = "(lambda t: t['set_up_seconds'] + t['solve_seconds'])";
   const std::string fastest = from_json("min(systems[0]['trials'], key=" + seconds + ")['solver']");
@@ -127,7 +129,43 @@ TEST_F(Tool, CompareRunsEachCounterpartOnTheSameNormAndNamesTheFastest) {
   EXPECT_EQ(
       from_json("(lambda t, s: round(t[1]['ratio'] * s(t[1]) / s(t[0]), 9))(systems[0]['trials'], " + seconds + ")"),
       "1.0");
-  EXPECT_EQ(from_json("len(svg().findall('{*}polyline'))"), "6");
+  EXPECT_EQ(from_json("len(svg().findall('{*}polyline'))"), from_json("len(systems[0]['trials'])"));
+}
+
+/// A slender plane truss that is held at one end. It bends easily, which only the rotation tells multigrid.
+TEST_F(Tool, CoordinatesOrVectorsFromAFileGiveMultigridItsNearNullSpace) {
+  constexpr int length = 150, nodes = 3 * length;
+  std::string entries, points, modes;
+  int count = 0;
+  for (int p = 0; p < nodes; ++p) {
+    const int x = p / 3, y = p % 3;
+    points += text(x, ' ', y, '\n');
+    modes += text("1 0 ", -y, "\n0 1 ", x, '\n');
+    for (int q = 0; q < nodes; ++q) {
+      const int bar[] = {q / 3 - x, q % 3 - y};
+      if (std::abs(bar[0]) > 1 || std::abs(bar[1]) > 1) continue;
+      for (int k = 0; k < 4; ++k, count += 2) {
+        const int i = k / 2, j = k % 2, stiffness = bar[i] * bar[j], support = p == q && i == j && x == 0;
+        entries += text(2 * p + i + 1, ' ', 2 * p + j + 1, ' ', stiffness + support, '\n');
+        entries += text(2 * p + i + 1, ' ', 2 * q + j + 1, ' ', -stiffness, '\n');
+      }
+    }
+  }
+  scratch.write("truss.mtx", text("%%MatrixMarket matrix coordinate real general\n", 2 * nodes, ' ', 2 * nodes, ' ',
+                                  count, '\n', entries));
+  scratch.write("points.txt", points);
+  scratch.write("modes.txt", modes);
+  const auto iterations_with = [&](const std::string& options, int ranks, bool is_warned) {
+    const Finished finished =
+        solve("-f truss.mtx -pc_type mxpamg -pc_mxp_coarse_size 20 -json out.json " + options, ranks);
+    EXPECT_EQ(finished.status, 0) << finished;
+    EXPECT_EQ(finished.output.find("no near null space") != std::string::npos, is_warned) << finished;
+    return std::stoi(from_json("systems[0]['trials'][0]['iterations']"));
+  };
+  const int without = iterations_with("", 1, true);
+  EXPECT_LT(iterations_with("-coordinates points.txt -mat_type baij", 2, false), without / 2);
+  EXPECT_EQ(from_json("systems[0]['block_size'], systems[0]['near_null_vectors']"), "2 3");
+  EXPECT_LT(iterations_with("-near_null_space modes.txt -block_size 2", 1, false), without / 2);
 }
 
 TEST_F(Tool, ASolversOptionsReachOnlyItself) {
@@ -201,6 +239,7 @@ TEST_F(Tool, HelpListsASolversOptionsAndSolvesNothing) {
 }
 
 TEST_F(Tool, BadRequestsGetOneLineAndChangeNothing) {
+  scratch.write("twice.txt", "1 2\n2 4\n3 6\n");
   const std::string original = scratch.read("a.mtx");
   for (const auto& [options, cause] : std::vector<std::pair<const char*, const char*>>{
            {"-compare", "name a matrix"},
@@ -211,6 +250,9 @@ TEST_F(Tool, BadRequestsGetOneLineAndChangeNothing) {
            {"-f a.mtx -solution ./a.mtx", "an input is not overwritten"},
            {"-f a.mtx -json no/out.json", "cannot be written"},
            {"-f a.mtx,a.mtx -rhs b.txt", "-rhs needs a single matrix"},
+           {"-f a.mtx -coordinates b.txt", "needs -block_size"},
+           {"-f a.mtx -block_size 2", "does not divide"},
+           {"-f a.mtx -near_null_space twice.txt", "vector 2 is zero, or a combination"},
            {"-f a.mtx -solvers cg", "a solver is a KSP type, a PC type"},
        }) {
     const Finished finished = solve(options);

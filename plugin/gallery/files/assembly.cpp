@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "files/files.hpp"
 #include "problems/memory.hpp"
 
 namespace mxp::files {
@@ -39,6 +40,19 @@ void check_size(const Input& input, const DeclaredSize& size) {
   if (stored > largest_count) refuse("and a sparse file's limit is ", largest_count, " with both triangles counted");
   // Otherwise a few bytes could ask for any amount of work.
   if (n > stored + 1e6) refuse("which leaves over a million rows empty");
+}
+
+void check_table_size(const Input& input, std::int64_t rows, std::int64_t columns, std::int32_t most_rows) {
+  if (columns > Table::most_columns)
+    input.fail("there are more than ", Table::most_columns, " columns; each vector or coordinate must be a column");
+  if (rows > most_rows) input.fail("there are more rows than the matrix's ", most_rows);
+}
+
+std::vector<double> from_rows(const std::vector<double>& by_rows, std::int64_t columns) {
+  std::vector<double> by_columns(by_rows.size());
+  const std::int64_t rows = std::ssize(by_rows) / columns;
+  for (std::int64_t k = 0; k < rows * columns; ++k) by_columns[k / columns + rows * (k % columns)] = by_rows[k];
+  return by_columns;
 }
 
 problems::Csr<std::int32_t> assemble(const Input& input, std::int32_t size, std::vector<Entry> entries) {

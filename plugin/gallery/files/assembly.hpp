@@ -31,6 +31,12 @@ struct DeclaredSize {
 /// Throws unless the matrix is square, and the file and the memory can hold it.
 void check_size(const Input& input, const DeclaredSize& size);
 
+/// Throws unless a Table may have this shape.
+void check_table_size(const Input& input, std::int64_t rows, std::int64_t columns, std::int32_t most_rows);
+
+/// The same entries by columns.
+std::vector<double> from_rows(const std::vector<double>& by_rows, std::int64_t columns);
+
 /// Sorts the entries and sums duplicates, in linear time.
 problems::Csr<std::int32_t> assemble(const Input& input, std::int32_t size, std::vector<Entry> entries);
 

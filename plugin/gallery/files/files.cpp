@@ -13,9 +13,31 @@
 
 namespace mxp::files {
 
+namespace {
+
+/// MatView() writes it to a second file, as an option for MatLoad().
+std::int32_t block_size_beside(const std::string& path) {
+  std::ifstream info(path + ".info");
+  for (std::string word; info >> word;) {
+    std::int32_t size = 0;
+    if (word == "-matload_block_size" && info >> size && size > 0) return size;
+  }
+  return 1;
+}
+
+}  // namespace
+
 Matrix read_matrix(const std::string& path) {
   Input input(path);
-  return is_petsc_binary(input) ? read_petsc_matrix(input) : read_market_matrix(input);
+  if (!is_petsc_binary(input)) return read_market_matrix(input);
+  Matrix matrix = read_petsc_matrix(input);
+  matrix.block_size = block_size_beside(path);
+  return matrix;
+}
+
+Table read_table(const std::string& path, std::int32_t most_rows) {
+  Input input(path);
+  return is_petsc_binary(input) ? read_petsc_table(input, most_rows) : read_market_table(input, most_rows);
 }
 
 std::vector<double> read_vector(const std::string& path, std::int32_t size) {

@@ -18,6 +18,7 @@ struct Matrix {
   problems::Csr<std::int32_t> sparse;   ///< if the file lists coordinates
   std::vector<double> dense;            ///< column-major, if the file holds an array
   std::vector<double> right_hand_side;  ///< if a file of PETSc, AmgX or Lis has one
+  std::int32_t block_size = 1;          ///< from AmgX's header, or from the .info file that PETSc writes
 
   bool is_dense() const { return !dense.empty(); }
 };
@@ -26,6 +27,19 @@ Matrix read_matrix(const std::string& path);
 
 /// Reads one row or column of `size` entries. Besides the two formats, it takes a bare list with one number a line.
 std::vector<double> read_vector(const std::string& path, std::int32_t size);
+
+/// A few vectors of one length.
+struct Table {
+  static constexpr int most_columns = 16;
+
+  std::int32_t rows = 0;
+  int columns = 0;
+  std::vector<double> values;  ///< column-major
+};
+
+/// Reads a Matrix Market array, a dense matrix or a sequence of vectors in PETSc's format, or bare text with a row on
+/// each line.
+Table read_table(const std::string& path, std::int32_t most_rows);
 
 /// Writes a Matrix Market column that reads back exactly.
 void write_vector(const std::string& path, std::span<const double> entries);

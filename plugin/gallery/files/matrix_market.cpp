@@ -132,6 +132,20 @@ std::vector<double> read_bare_list(Lines& lines, std::int32_t size) {
   return values;
 }
 
+/// The current line is the file's first.
+Table read_bare_table(Lines& lines, const Input& input, std::int32_t most_rows) {
+  Table table;
+  for (bool more = lines.drop_comment() || lines.next_data(); more; more = lines.next_data()) {
+    if (table.rows++ == 0) table.columns = static_cast<int>(lines.fields().size());
+    check_table_size(input, table.rows, table.columns, most_rows);
+    lines.expect(table.columns, "as many values as the first line");
+    for (int column = 0; column < table.columns; ++column) table.values.push_back(lines.real(column));
+  }
+  if (table.rows == 0) lines.fail("the file has only comments");
+  table.values = from_rows(table.values, table.columns);
+  return table;
+}
+
 }  // namespace
 
 Matrix read_market_matrix(Input& input) {
@@ -144,7 +158,7 @@ Matrix read_market_matrix(Input& input) {
   if (header.is_vector) lines.fail("the file holds a vector, not a matrix");
   check_size(input, header.size);
 
-  Matrix matrix{.size = static_cast<std::int32_t>(header.size.rows)};
+  Matrix matrix{.size = static_cast<std::int32_t>(header.size.rows), .block_size = header.block_size};
   if (header.size.is_dense) {
     matrix.dense = read_array(lines, header);
     expect_end(lines);
@@ -181,6 +195,19 @@ std::vector<double> read_market_vector(Input& input, std::int32_t size) {
                                                     : read_sparse_vector(lines, header, size);
   expect_end(lines);
   return values;
+}
+
+Table read_market_table(Input& input, std::int32_t most_rows) {
+  refuse_archives(input);
+  Lines lines(input);
+  if (!starts_with_banner(lines)) return read_bare_table(lines, input, most_rows);
+  const MarketHeader header = read_market_header(lines);
+  if (!header.size.is_dense) lines.fail("the file lists its entries by their places, and must be an array");
+  check_table_size(input, header.size.rows, header.size.columns, most_rows);
+  Table table{static_cast<std::int32_t>(header.size.rows), static_cast<int>(header.size.columns),
+              read_array(lines, header)};
+  expect_end(lines);
+  return table;
 }
 
 }  // namespace mxp::files

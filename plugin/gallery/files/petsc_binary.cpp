@@ -60,7 +60,37 @@ class Reader {
     return entries;
   }
 
+  Table table(std::int32_t most_rows) {
+    Table table;
+    if (is_at(matrix_class)) return dense_table(most_rows);
+    if (!is_at(vector_class)) input_.fail("this PETSc file starts with neither a vector nor a matrix");
+    while (is_at(vector_class)) {
+      input_.skip(index_bytes_);
+      const std::int64_t rows = integer("the vector's size", 1, largest_count);
+      if (table.columns > 0 && rows != table.rows)
+        input_.fail("the vectors have ", table.rows, " and ", rows, " entries");
+      check_table_size(input_, rows, ++table.columns, most_rows);
+      table.rows = static_cast<std::int32_t>(rows);
+      for (std::int64_t row = 0; row < rows; ++row) table.values.push_back(real());
+      end_object();
+    }
+    return table;
+  }
+
  private:
+  Table dense_table(std::int32_t most_rows) {
+    input_.skip(index_bytes_);
+    const std::int64_t rows = integer("the number of rows", 1, largest_count);
+    const std::int64_t columns = integer("the number of columns", 1, largest_count);
+    if (integer("the number of entries", -1, std::numeric_limits<std::int64_t>::max()) != -1)
+      input_.fail("the matrix is stored as a sparse one; write its columns as vectors, or use PETSC_VIEWER_NATIVE");
+    check_table_size(input_, rows, columns, most_rows);
+    std::vector<double> by_rows(rows * columns);
+    for (double& entry : by_rows) entry = real();
+    end_object();
+    return {static_cast<std::int32_t>(rows), static_cast<int>(columns), from_rows(by_rows, columns)};
+  }
+
   std::uint64_t take(std::size_t bytes) {
     if (input_.peek(bytes).size() < bytes) input_.fail("the file is truncated, or its numbers are not doubles");
     const std::uint64_t bits = peek_number(input_, bytes);
@@ -129,5 +159,7 @@ Matrix read_petsc_matrix(Input& input) {
 }
 
 std::vector<double> read_petsc_vector(Input& input, std::int32_t size) { return Reader(input).vector(size); }
+
+Table read_petsc_table(Input& input, std::int32_t most_rows) { return Reader(input).table(most_rows); }
 
 }  // namespace mxp::files
