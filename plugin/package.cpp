@@ -2,7 +2,9 @@
 #include "ksp/types.hpp"
 #include "mat/aijmxp.hpp"
 #include "mat/factor.hpp"
+#include "mat/incomplete_factor.hpp"
 #include "pc/dense.hpp"
+#include "pc/incomplete.hpp"
 #include "pc/sparse_types.hpp"
 #include "petsc/mpi/node.hpp"
 #include "petsc/runtime/compatibility.hpp"
@@ -31,8 +33,11 @@ void register_types() {
   mxp::petsc::call(PCRegister(PCMXPAMG, mxp::pc::create_amg));
   mxp::petsc::call(PCRegister(PCMXPGAMG, mxp::pc::create_gamg));
   mxp::petsc::call(PCRegister(PCMXPMG, mxp::pc::create_mg));
+  mxp::petsc::call(PCRegister(PCMXPILU, mxp::pc::create_ilu));
+  mxp::petsc::call(PCRegister(PCMXPICC, mxp::pc::create_icc));
 
   mxp::mat::register_solver_type();
+  mxp::mat::register_incomplete_solver_type();
   mxp::mat::register_aijmxp();
 }
 

@@ -25,7 +25,7 @@ Report properties_of(PetscObject owner) {
   } else if (owner->classid == PC_CLASSID) {
     PC pc = reinterpret_cast<PC>(owner);
     Mat factor = nullptr;
-    if (pc->setupcalled && has_type(pc, PCLU, PCCHOLESKY)) call(PCFactorGetMatrix(pc, &factor));
+    if (pc->setupcalled && has_type(pc, PCLU, PCCHOLESKY, PCILU, PCICC)) call(PCFactorGetMatrix(pc, &factor));
     if (factor) report = report_of(object(factor));
   }
   report.add(report_of(owner));

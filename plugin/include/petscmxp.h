@@ -28,6 +28,8 @@ PETSCMXP_EXTERN PetscErrorCode PetscMxpInitializePackage(void);
 #define PCMXPAMG "mxpamg"
 #define PCMXPGAMG "mxpgamg"
 #define PCMXPMG "mxpmg"
+#define PCMXPILU "mxpilu"
+#define PCMXPICC "mxpicc"
 
 /* Dense factorizations */
 #define PCMXPLU "mxplu"
@@ -83,6 +85,10 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
      and in a solver on several ranks transfer = host|pinned|gpu
    aijmxp, of its diagonal block:  product = plugin|petsc, MATRIX, conversions, refreshes
    mxpjacobi:  block_size, blocks.fp16, blocks.fp32, blocks.fp64 (counts; none for points in FP64)
+   mxpilu, mxpicc, and a stock ilu or icc that uses the plugin's factors:
+     factorization = ilu|icc, fill_levels, block_size, entries, format, shift, kernels, analyses (of a pattern, so far),
+     escalations, triangular_solve = levels|colors|sweeps, triangular_levels, failure = missing_diagonal|zero_pivot
+   A stock bjacobi or asm under a plugin KSP:  applied_by = plugin|petsc, blocks, and the keys above of its first block
    Multigrid and mxpchebyshev, with K = 0 for the finest level:
      cycled_by = plugin|petsc, levels, level.K.rows, level.K.entries, level.K.MATRIX, level.K.coarse_cycles,
      level.K.smoother = chebyshev|jacobi|l1jacobi|petsc|inverse, level.K.steps (on the way down), level.K.nullity,

@@ -4,6 +4,7 @@
 
 #include "ksp/many_solves.hpp"
 #include "ksp/solver.hpp"
+#include "pc/stock_incomplete.hpp"
 #include "petsc/runtime/queries.hpp"
 #include "petsc/runtime/setters.hpp"
 #include "petsc/runtime/summary.hpp"
@@ -36,7 +37,10 @@ PetscErrorCode set_up(KSP ksp) {
     call(KSPGetPC(ksp, &pc));
     refuse_to_overwrite_operator(pc);
     petsc::set_vectors_of_plugin_ksp(pc, solver_of(ksp).options.vectors());
-    if (!solver_of(ksp).options.krylov) offer_blocked_solves(ksp);
+    const Options& options = solver_of(ksp).options;
+    call(PCSetErrorIfFailure(pc, ksp->errorifnotconverged));
+    pc::adopt_incomplete_factors(pc, options.backend, options.format == Format::fp64 ? options.format : std::nullopt);
+    if (!options.krylov) offer_blocked_solves(ksp);
   });
 }
 
@@ -96,6 +100,7 @@ PetscErrorCode reset(KSP ksp) {
 PetscErrorCode destroy(KSP ksp) {
   return guarded([&] {
     if (ksp->pc) petsc::set_vectors_of_plugin_ksp(ksp->pc, std::nullopt);
+    if (ksp->pc) pc::give_back_incomplete_factors(ksp->pc);
     petsc::withdraw_from_setters(object(ksp));
     petsc::offer_report(object(ksp), nullptr);
     delete static_cast<Solver*>(std::exchange(ksp->data, nullptr));

@@ -72,6 +72,7 @@ TEST_P(Soak, Cg) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpcg -pc_type j
 TEST_P(Soak, Gmres) { soak(sparse_matrix("convection"), "-ksp_type mxpgmres -pc_type ilu"); }
 TEST_P(Soak, Chebyshev) { soak(sparse_matrix("diffusion7"), "-ksp_type cg -pc_type mxpchebyshev"); }
 TEST_P(Soak, Bicgstab) { soak(sparse_matrix("convection"), "-ksp_type mxpbcgs -pc_type mxpjacobi"); }
+TEST_P(Soak, Icc) { soak(sparse_matrix("diffusion7"), "-ksp_type cg -pc_type mxpicc -pc_factor_levels 1"); }
 TEST_P(Soak, Amg) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpcg -pc_type mxpamg"); }
 TEST_P(Soak, Gamg) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpcg -pc_type mxpgamg"); }
 TEST_P(Soak, Lu) { soak(dense_matrix("gauss"), "-ksp_type mxpir -pc_type mxplu"); }
