@@ -1,4 +1,4 @@
-// mxpamg: smoothed aggregation, set up and cycled on the back end.
+// mxpamg: algebraic multigrid, set up and cycled on the back end.
 #include <petsc/private/pcimpl.h>
 
 #include "pc/sparse_pc.hpp"
@@ -7,21 +7,30 @@
 #include "petsc/access/near_null_space.hpp"
 #include "petsc/callbacks/lapack.hpp"
 #include "petsc/mpi/network.hpp"
+#include "petsc/runtime/logging.hpp"
 #include "petsc/runtime/queries.hpp"
-#include "solvers/multigrid/aggregation/algebraic_multigrid.hpp"
+#include "solvers/multigrid/setup/algebraic_multigrid.hpp"
 
 namespace mxp::pc {
 namespace {
 
+using multigrid::CoarseningKind;
 using multigrid::CycleKind;
 using multigrid::SmootherKind;
+
+void log_phase(multigrid::Phase phase, const std::function<void()>& work) {
+  const petsc::LoggedEvent event(phase == multigrid::Phase::coarsening ? petsc::Event::coarsen
+                                 : phase == multigrid::Phase::galerkin ? petsc::Event::galerkin
+                                                                       : petsc::Event::convert);
+  work();
+}
 
 /// The multigrid method for the matrix, or for its transpose.
 struct Method {
   Method(const VectorSpace& space, Network& network)
       : backend(space.backend),
         source(std::make_shared<petsc::MatSource>(space.backend, space.communicator)),
-        amg(network, petsc::lapack) {}
+        amg(network, petsc::lapack, log_phase) {}
 
   Backend& backend;
   std::shared_ptr<petsc::MatSource> source;
@@ -47,13 +56,21 @@ class Amg final : public SparsePc {
 
  private:
   void read_options(petsc::OptionSection& section) override {
-    section.read("-pc_mxp_threshold", "A coupling is weak below this fraction of its node's strongest",
-                 options_.threshold, 0, 0.99);
+    section.read("-pc_mxp_coarsening", "How the coarse levels are made", options_.coarsening,
+                 {{"auto", CoarseningKind::automatic}, {"aggregation", CoarseningKind::aggregation}, {"classical", CoarseningKind::classical}});
+    section.read("-pc_mxp_aggressive_levels", "How many levels are aggregated before classical coarsening starts; -1 for auto",
+                 options_.aggressive_levels, PETSC_DECIDE, 50);
+    double threshold = options_.threshold;
+    section.read("-pc_mxp_threshold", "A coupling is weak below this fraction of its node's strongest; -1 for auto",
+                 threshold, PETSC_DECIDE, 0.99);
+    if (threshold < 0 && threshold != PETSC_DECIDE)
+      throw Error(Error::Kind::invalid, "-pc_mxp_threshold must lie between 0 and 0.99, and is ", threshold);
+    options_.threshold = threshold;
     section.read("-pc_mxp_coarse_size", "The number of rows at which coarsening stops", options_.coarse_size, 1,
                  multigrid::largest_direct_level);
     section.read("-pc_mxp_levels", "The maximum number of levels", options_.most_levels, 1, 50);
     section.read("-pc_mxp_smoother", "The smoother", options_.smoother,
-                 {{"chebyshev", SmootherKind::chebyshev}, {"l1jacobi", SmootherKind::l1_jacobi}});
+                 {{"auto", SmootherKind::automatic}, {"chebyshev", SmootherKind::chebyshev}, {"l1jacobi", SmootherKind::l1_jacobi}, {"ilu", SmootherKind::ilu}});
     section.read("-pc_mxp_degree", "The number of smoothing steps before and after each coarse correction",
                  options_.degree, 1, 100);
     section.read("-pc_mxp_cycle", "V, W, or W on the levels where it costs little", options_.cycle,
@@ -72,11 +89,11 @@ class Amg final : public SparsePc {
     if (!network_) network_ = petsc::make_network(comm());
     if (!method || &method->backend != &space().backend) method = std::make_unique<Method>(space(), *network_);
     method->source->follow(petsc::to_aij(matrix(), transposed));
-    method->source->read([](const DistributedCsr&, const DistributedPlan&) {});  // updates the pattern's number
-    return method->amg.set_up(
-        space(), method->source, method->source->pattern_number(),
-        petsc::near_null_space_of(space(), matrix(), is_gathered() ? groups_coordinates_ : coordinates),
-        {options_, format, expected_vectors(), must_be_definite_});
+    const auto near_null = [this] {
+      return petsc::near_null_space_of(space(), matrix(), is_gathered() ? groups_coordinates_ : coordinates);
+    };
+    return method->amg.set_up({space(), method->source, near_null, format, expected_vectors(), must_be_definite_},
+                              [&] { return method->source->pattern_number(); }, options_);
   }
 
   void release() override {
@@ -91,7 +108,7 @@ class Amg final : public SparsePc {
 
   Report describe() const override { return plain_->amg.describe(); }
 
-  multigrid::AggregationOptions options_;
+  multigrid::AmgOptions options_;
   bool must_be_definite_ = false;
   petsc::Coordinates groups_coordinates_;
   std::unique_ptr<Network> network_;

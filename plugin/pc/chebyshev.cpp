@@ -33,7 +33,7 @@ class Chebyshev final : public SparsePc {
     if (!inverse) return false;
     inverse_diagonal_ = std::move(*inverse);
     multigrid::Level level = make_level(false);
-    largest_ = multigrid::bound_eigenvalues(level);
+    largest_ = multigrid::bound_eigenvalues(level, format, expected_vectors());
     if (!std::isfinite(largest_)) return false;
     m_ = make(std::move(level));
     return true;

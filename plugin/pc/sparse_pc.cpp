@@ -81,7 +81,7 @@ Mat SparsePc::matrix() const { return whole_ ? whole_ : pc_->pmat; }
 
 void SparsePc::set_up() {
   const petsc::Summarized summarized(object(pc_), petsc::Activity::set_up);
-  const petsc::LoggedEvent event(petsc::Event::convert);
+  const petsc::LoggedEvent event(petsc::Event::set_up);
   reset();
   was_interrupted_ = true;
   pc_->failedreason = PC_NOERROR;

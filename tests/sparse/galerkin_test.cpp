@@ -10,111 +10,136 @@ namespace {
 
 using Rows = std::vector<std::map<int, double>>;
 
-/// Small whole numbers, so that sums are exact in any order. Columns come in aligned runs, and some rows are empty.
-Rows random_rows(int rows, int runs, int run, int longest, std::mt19937& random) {
-  Rows matrix(rows);
-  for (auto& row : matrix) {
+/// Rows of dense blocks, of small whole numbers, so that sums are exact in any order. Some rows are empty.
+Rows random_rows(int nodes, int height, int columns, int width, int longest, std::mt19937& random) {
+  Rows matrix(nodes * height);
+  for (int top = 0; top < nodes * height; top += height) {
     for (auto count = random() % (longest + 1); count > 0; --count) {
-      const int first = run * static_cast<int>(random() % runs);
-      for (int j = first; j < first + run; ++j) row[j] = 1.0 + static_cast<double>(random() % 9);
+      const int first = width * static_cast<int>(random() % columns);
+      for (int k = 0; k < height * width; ++k) matrix[top + k / width][first + k % width] = 1.0 + static_cast<double>(random() % 9);
     }
   }
   return matrix;
 }
 
+Rows product_of(const Rows& a, const Rows& b) {
+  Rows product(a.size());
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    for (const auto& [k, left] : a[i]) {
+      for (const auto& [j, right] : b[k]) product[i][j] += left * right;
+    }
+  }
+  return product;
+}
+
+Rows transpose_of(const Rows& a, int columns) {
+  Rows transpose(columns);
+  for (int i = 0; i < std::ssize(a); ++i) {
+    for (const auto& [j, value] : a[i]) transpose[j][i] = value;
+  }
+  return transpose;
+}
+
 class GalerkinTest : public BackendTest {
  protected:
-  OwnedCsr upload(const Rows& rows, int columns) {
+  /// `columns` counts blocks.
+  OwnedCsr upload(const Rows& rows, int columns, int height = 1, int width = 1) {
     std::vector<std::int32_t> offsets{0}, indices;
     std::vector<double> values;
-    for (const auto& row : rows) {
-      for (const auto& [j, value] : row) {
-        indices.push_back(j);
+    for (int i = 0; i < std::ssize(rows); ++i) {
+      for (const auto& [j, value] : rows[i]) {
+        if (i % height == 0 && j % width == 0) indices.push_back(j / width);
         values.push_back(value);
       }
-      offsets.push_back(static_cast<std::int32_t>(indices.size()));
+      if (i % height == 0) offsets.push_back(static_cast<std::int32_t>(indices.size()));
     }
-    return {static_cast<int>(rows.size()), columns, Buffer<std::int32_t>(runtime(), offsets, "offsets"),
-            Buffer<std::int32_t>(runtime(), indices, "indices"), Buffer<double>(runtime(), values, "values")};
+    return {static_cast<int>(rows.size()) / height, columns, Buffer<std::int32_t>(runtime(), offsets, "offsets"),
+            Buffer<std::int32_t>(runtime(), indices, "indices"), Buffer<double>(runtime(), values, "values"), height, width};
   }
 
   void expect_equal(const OwnedCsr& found, const Rows& rows, int columns) {
-    const OwnedCsr expected = upload(rows, columns);
-    EXPECT_EQ(found.columns, columns);
-    EXPECT_EQ(found.row_offsets.to_host(), expected.row_offsets.to_host());
-    EXPECT_EQ(found.column_indices.to_host(), expected.column_indices.to_host());
+    const OwnedCsr expected = upload(rows, columns * found.width), scalar = backend().multigrid->expand(found.blocks());
+    EXPECT_EQ(scalar.columns, expected.columns);
+    EXPECT_EQ(scalar.row_offsets.to_host(), expected.row_offsets.to_host());
+    EXPECT_EQ(scalar.column_indices.to_host(), expected.column_indices.to_host());
     EXPECT_EQ(found.values.to_host(), expected.values.to_host());
   }
 
-  void expect_exact_product(const Rows& a, const Rows& b, int columns, int run) {
-    Rows expected(a.size());
-    for (std::size_t i = 0; i < a.size(); ++i) {
-      for (const auto& [k, left] : a[i]) {
-        for (const auto& [j, right] : b[k]) expected[i][j] += left * right;
-      }
-    }
-    const OwnedCsr left = upload(a, static_cast<int>(b.size())), right = upload(b, columns);
-    const auto pattern_within = [&](Size most) {
-      return backend().multigrid->product_pattern(left.pattern(), right.pattern(), run, most);
+  void expect_exact_product(const Rows& a, const Rows& p, int columns, int height, int width) {
+    const int nodes = static_cast<int>(a.size()) / height;
+    const Rows r = transpose_of(p, columns * width);
+    const OwnedCsr left = upload(r, nodes, width, height), middle = upload(a, nodes, height, height),
+                   right = upload(p, columns, height, width);
+    const auto multiply = [&](Size most, GalerkinProduct& product) {
+      return backend().multigrid->multiply_three(left.blocks(), middle.blocks(), right.blocks(), most, product);
     };
-    OwnedCsr product = pattern_within(unlimited).value();
-    EXPECT_TRUE(pattern_within(product.column_indices.size()));
-    EXPECT_FALSE(pattern_within(product.column_indices.size() - 1));
-    product.values = Buffer<double>(runtime(), product.column_indices.size(), "product");
-    backend().multigrid->product_values(left.block(), right.block(), run, product.pattern(), product.values.data());
-    expect_equal(product, expected, columns);
+    GalerkinProduct product, refused;
+    ASSERT_TRUE(multiply(unlimited, product));
+    EXPECT_FALSE(multiply(product.coarse.scalar_entries() - 1, refused));
+    product.coarse.values.zero();
+    ASSERT_TRUE(multiply(0, product));  // new values in a known pattern
+    expect_equal(product.coarse, product_of(product_of(r, a), p), columns);
   }
 };
 
 TEST_P(GalerkinTest, ProductsOfShortAndLongRowsAreExact) {
   std::mt19937 random(5);
-  for (const int run : {1, 3, 6}) {
-    for (const auto& [in_a, in_b] : {std::pair{2, 2}, {2, 90}, {6, 90}, {12, 12}, {90, 2}, {90, 90}}) {
-      constexpr int inner = 150, runs = 700;
-      expect_exact_product(random_rows(70, inner, 1, in_a, random), random_rows(inner, runs, run, in_b, random),
-                           runs * run, run);
+  for (const auto& [height, width] : {std::pair{1, 1}, {2, 3}, {3, 6}, {5, 5}}) {
+    const int nodes = 300 / height / width, columns = 400 / width / width;
+    for (const auto& [in_a, in_p] : {std::pair{2, 2}, {2, 30}, {12, 4}, {90, 2}, {90, 12}}) {
+      expect_exact_product(random_rows(nodes, height, nodes, height, in_a, random),
+                           random_rows(nodes, height, columns, width, in_p, random), columns, height, width);
     }
   }
 }
 
 TEST_P(GalerkinTest, SoAreProductsWithRowsThatTheGpuLeavesToTheHost) {
   std::mt19937 random(8);
-  for (const int run : {1, 2, 3}) {
-    constexpr int inner = 4000, runs = 3500;
-    Rows a = random_rows(20, inner, 1, 5, random);
-    for (int k = 0; k < inner; ++k) a[3][k] = a[19][k] = 1 + k % 7;
-    for (int i = 5; i < 15; ++i) {  // on both sides of the limit
-      for (int k = 0; k < 100 * i; ++k) a[i][k] = 1 + k % 5;
+  for (const int size : {1, 2}) {
+    constexpr int nodes = 4000, columns = 3500;
+    Rows a = random_rows(nodes, size, nodes, size, 1, random), p = random_rows(nodes, size, columns, size, 3, random);
+    for (int i = 0; i < size; ++i) {
+      for (int k = 0; k < nodes * size; ++k) a[3 * size + i][k] = p[k][i] = 1 + k % 7;
+      for (int k = 0; k < 1500 * size; ++k) a[5 * size + i][k] = a[6 * size + i][k / 2] = 1 + k % 5;  // near the limit
     }
-    expect_exact_product(a, random_rows(inner, runs, run, 4, random), runs * run, run);
+    expect_exact_product(a, p, columns, size, size);
   }
 }
 
-TEST_P(GalerkinTest, JoinedBlocksKeepTheirRowsEvenIfOneIsEmpty) {
+TEST_P(GalerkinTest, BlocksArePaddedAndFollowedByTheGhosts) {
   std::mt19937 random(7);
-  for (const auto& [rows, longest] : {std::pair{200, 4}, {200, 0}, {0, 4}}) {
-    const Rows left = random_rows(rows, 50, 1, 9, random), right = random_rows(rows, 20, 1, longest, random);
-    Rows expected = left;
-    for (int i = 0; i < rows; ++i) {
-      for (const auto& [j, value] : right[i]) expected[i][50 + j] = value;
+  for (const auto& [size, longest] : {std::pair{1, 4}, {3, 4}, {3, 0}}) {
+    constexpr int nodes = 60, ghosts = 10;
+    const Rows local = random_rows(nodes * size, 1, nodes * size, 1, 9, random),
+               remote = random_rows(nodes * size, 1, ghosts * size, 1, longest, random);
+    Rows expected(local.size());
+    const auto pad = [&, size = size](int i, int j, double value) {
+      for (int k = 0; k < size * size; ++k) expected[i - i % size + k / size][j - j % size + k % size];
+      expected[i][j] = value;
+    };
+    for (int i = 0; i < nodes * size; ++i) {
+      for (const auto& [j, value] : local[i]) pad(i, j, value);
+      for (const auto& [j, value] : remote[i]) pad(i, nodes * size + j, value);
     }
-    expect_equal(backend().multigrid->join(upload(left, 50).block(), upload(right, 20).block()), expected, 70);
+    const OwnedCsr left = upload(local, nodes * size), right = upload(remote, ghosts * size);
+    const NodeRows rows{{left.block(), right.block()}, size, ghosts};
+    OwnedCsr blocks = backend().multigrid->find_blocks(rows);
+    blocks.provide_values(runtime(), "blocks");
+    backend().multigrid->fill_blocks(rows, blocks.pattern(), blocks.values.data());
+    expect_equal(blocks, expected, nodes + ghosts);
   }
 }
 
-TEST_P(GalerkinTest, ATransposeHasAscendingColumnsAndKnowsItsOrigins) {
+TEST_P(GalerkinTest, ATransposeHasAscendingColumnsAndTransposedBlocks) {
   std::mt19937 random(6);
-  for (const int columns : {3, 40, 900}) {
-    const Rows rows = random_rows(4000, columns, 1, 8, random);
-    Rows expected(columns);
-    for (int i = 0; i < std::ssize(rows); ++i) {
-      for (const auto& [j, value] : rows[i]) expected[j][i] = value;
-    }
-    const OwnedCsr a = upload(rows, columns);
-    auto [transpose, origins] = backend().multigrid->transpose_pattern(a.pattern());
-    transpose.values = Buffer<double>(runtime(), origins.size(), "transpose");
-    backend().vectors->gather(origins.size(), origins.data(), a.values.data(), transpose.values.data());
-    expect_equal(transpose, expected, a.rows);
+  for (const auto& [columns, height, width] : {std::tuple{3, 1, 1}, {40, 2, 3}, {900, 1, 1}}) {
+    const Rows rows = random_rows(4000 / height, height, columns, width, 8, random);
+    const OwnedCsr a = upload(rows, columns, height, width);
+    Transpose transpose = backend().multigrid->transpose_pattern(a.pattern());
+    transpose.matrix.height = width, transpose.matrix.width = height;
+    transpose.matrix.provide_values(runtime(), "transpose");
+    backend().multigrid->transpose_values(a.blocks(), transpose, transpose.matrix.values.data());
+    expect_equal(transpose.matrix, transpose_of(rows, columns * width), a.rows);
   }
 }
 

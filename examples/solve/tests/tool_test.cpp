@@ -211,7 +211,7 @@ TEST_F(Tool, TheOptionsToPasteAreThoseThatWereTimed) {
 
 TEST_F(Tool, ARefreshTimesTheSecondSetUpOfOneKsp) {
   const Finished finished = solve("-problem diffusion7:10 -solvers 'mxpcg mxpamg -refresh' -ksp_view -json out.json");
-  EXPECT_THAT(finished.output, ContainsRegex("new aggregates.*new values on the earlier aggregates"));
+  EXPECT_THAT(finished.output, ContainsRegex("new coarse nodes.*new values on the earlier coarse nodes"));
   EXPECT_EQ(from_json("systems[0]['trials'][0]['outcome']"), "converged");
 }
 

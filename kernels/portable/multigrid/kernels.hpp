@@ -1,4 +1,4 @@
-// The Kokkos kernels of smoothed aggregation.
+// The Kokkos kernels of multigrid.
 #pragma once
 
 #include "api/multigrid.hpp"
@@ -9,30 +9,52 @@ class Multigrid final : public MultigridKernels {
  public:
   explicit Multigrid(Runtime& runtime) : runtime_(runtime), stream_(runtime.stream()) {}
 
-  // prolongator.cpp
-  void invert_diagonal(const DistributedCsr& a, bool sums_rows, double negligible, double* inverse) override;
-  OwnedCsr expand(const CsrPattern& aggregates, int node_size, int vectors) override;
-  void orthonormalize(const CsrPattern& members, int node_size, int vectors, const double* inverse_diagonal,
-                      const double* fine, OwnedCsr& tentative, double* coarse) override;
-  OwnedCsr shorten_long_rows(const CsrPattern& a, const CsrPattern& kept, Size longest) override;
-  void damp(const CsrBlock& a, const double* inverse_diagonal, double omega, const double* vector,
-            const CsrPattern& kept, Size longest, double* values) override;
+  // entries.cpp
+  void invert_diagonal(const DistributedCsr& a, bool sums_rows, double negligible, const double* units,
+                       double* inverse) override;
+  RowSample sample_rows(const DistributedCsr& a, const double* inverse_diagonal) override;
+  void scale(const CsrBlock& a, const double* rows, const double* columns, double* values) override;
+  OwnedCsr scale_diagonal_blocks(const CsrBlock& a, int size, const double* rows, const double* columns) override;
+  void weigh_rows(const CsrBlock& r, std::int32_t rows, const double* inverse_diagonal, double* weights) override;
+  void multiply_dense(int order, const double* a, Input x, void* y) override;
+  void add(Size size, Term first, Term second, Output y) override;
 
-  // aggregation.cpp
-  StrengthGraph find_strong(const DistributedCsr& a, int node_size, const double* inverse_diagonal,
-                            double threshold) override;
-  Size count_changed_nodes(const DistributedCsr& a, int node_size, const double* inverse_diagonal, double threshold,
-                           const StrengthGraph& graph, double least_watched) override;
-  OwnedCsr aggregate(const StrengthGraph& graph) override;
+  // blocks.cpp
+  OwnedCsr find_blocks(const NodeRows& a) override;
+  void fill_blocks(const NodeRows& a, const CsrPattern& blocks, double* values) override;
+  OwnedCsr expand(const BlockCsr& a) override;
+  void measure_blocks(const BlockCsr& a, const double* inverse_diagonal, double* values) override;
+
+  // strength.cpp
+  StrengthGraph find_strong(const CsrBlock& a, double threshold) override;
+  Size count_changed_nodes(const CsrBlock& a, double threshold, const StrengthGraph& graph,
+                           double least_watched) override;
+
+  // independent_sets.cpp
+  CoarseNodes choose_roots(const StrengthGraph& graph, const OtherRanks& ranks) override;
+  void grow_aggregates(const StrengthGraph& graph, CoarseNodes& aggregates) override;
+  CoarseNodes choose_coarse_points(const StrengthGraph& graph, const OtherRanks& ranks) override;
+
+  // scalar_prolongator.cpp
+  OwnedCsr make_tentative(std::int32_t rows, const CoarseNodes& aggregates, const double* vector) override;
+  void smooth_aggregates(const CsrBlock& a, const StrengthGraph& graph, const CoarseNodes& aggregates,
+                         const double* vector, double omega, Truncation truncation, OwnedCsr& p) override;
+  OwnedCsr couple_to_coarse_points(const CsrBlock& a, const StrengthGraph& graph, const CoarseNodes& points) override;
+  void interpolate_classically(const CsrBlock& a, bool is_symmetric, const StrengthGraph& graph,
+                               const CoarseNodes& points, const CsrBlock& couplings, Truncation truncation,
+                               OwnedCsr& p) override;
+
+  // block_prolongator.cpp
+  void orthonormalize(const CsrPattern& members, const double* inverse_diagonal, const double* fine,
+                      OwnedCsr& tentative, double* coarse) override;
+  void smooth_blocks(const BlockCsr& a, const double* inverse_diagonal, double omega, const BlockCsr& tentative,
+                     OwnedCsr& p) override;
 
   // products.cpp
-  OwnedCsr join(const CsrBlock& left, const CsrBlock& right) override;
-  std::optional<OwnedCsr> product_pattern(const CsrPattern& a, const CsrPattern& b, int run,
-                                          Size most_entries) override;
-  void product_values(const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
-                      double* values) override;
   Transpose transpose_pattern(const CsrPattern& a) override;
-  void multiply_dense(int order, const double* a, Input x, void* y) override;
+  void transpose_values(const BlockCsr& a, const Transpose& transpose, double* values) override;
+  bool multiply_three(const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+                      GalerkinProduct& product) override;
 
  private:
   Runtime& runtime_;

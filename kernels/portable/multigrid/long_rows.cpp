@@ -6,14 +6,6 @@
 namespace mxp::portable {
 namespace {
 
-Size count_costly_rows(Stream stream, CsrPattern a, CsrPattern c, int run) {
-  Size total = 0;
-  Kokkos::parallel_reduce(
-      "count_costly_rows", range(stream, c.rows),
-      KOKKOS_LAMBDA(Size row, Size & count) { count += is_costly_row(a, c, run, row); }, total);
-  return total;
-}
-
 std::vector<Index> offsets_of(Runtime& runtime, const CsrPattern& a) {
   return download(runtime, a.row_offsets, Size{a.rows} + 1);
 }
@@ -40,30 +32,35 @@ void sort_long_rows(Runtime& runtime, const CsrPattern& a, Index* indices) {
   }
 }
 
-void multiply_costly_rows(Runtime& runtime, const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& c,
-                          double* values) {
-  if (count_costly_rows(runtime.stream(), a.pattern, c, run) == 0) return;
+void multiply_costly_rows(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, OwnedCsr& c) {
   const std::vector<Index> a_offsets = offsets_of(runtime, a.pattern), b_offsets = offsets_of(runtime, b.pattern),
-                           c_offsets = offsets_of(runtime, c);
+                           c_offsets = offsets_of(runtime, c.pattern());
   const std::vector<Index> b_columns = download(runtime, b.pattern.column_indices, b.pattern.entries);
-  const std::vector<double> b_values = download(runtime, b.values, b.pattern.entries);
-  const CsrPattern a_rows{.row_offsets = a_offsets.data()}, c_rows{.row_offsets = c_offsets.data()};
+  const std::vector<double> b_values = download(runtime, b.values, b.pattern.entries * b.height * b.width);
+  const BlockCsr host_b{{.row_offsets = b_offsets.data()}, nullptr, b.height, b.width};
 
-  std::vector<double> sums(c.columns), result;
+  std::vector<double> sums(Size{c.columns} * c.width), result;
   for (Index row = 0; row < c.rows; ++row) {
-    if (!is_costly_row(a_rows, c_rows, run, row)) continue;
-    const Index length = length_of_row(a_rows, row);
-    const std::vector<Index> middle = download(runtime, a.pattern.column_indices + a_offsets[row], length);
-    const std::vector<double> factors = download(runtime, a.values + a_offsets[row], length);
-    for (Index k = 0; k < length; ++k) {
-      for (Index l = b_offsets[middle[k]]; l < b_offsets[middle[k] + 1]; ++l)
-        sums[b_columns[l]] += factors[k] * b_values[l];
-    }
+    const Size first = a_offsets[row], length = a_offsets[row + 1] - first, count = c_offsets[row + 1] - c_offsets[row];
+    if (!is_costly(length, count)) continue;
+    const std::vector<Index> middles = download(runtime, a.pattern.column_indices + first, length);
+    const std::vector<Index> columns = download(runtime, c.column_indices.data() + c_offsets[row], count);
     result.clear();
-    for (const Index column : download(runtime, c.column_indices + c_offsets[row], length_of_row(c_rows, row))) {
-      result.push_back(std::exchange(sums[column], 0));
+    for (int i = 0; i < a.height; ++i) {
+      const auto factors = download(runtime, a.values + (first * a.height + i * length) * a.width, length * a.width);
+      for (Size k = 0; k < std::ssize(factors); ++k) {
+        const Index middle = middles[k / a.width];
+        for (Index l = b_offsets[middle]; l < b_offsets[middle + 1]; ++l) {
+          const double* terms = &b_values[host_b.place_of(middle, static_cast<int>(k % a.width), l)];
+          for (int j = 0; j < c.width; ++j) sums[Size{b_columns[l]} * c.width + j] += factors[k] * terms[j];
+        }
+      }
+      for (const Size column : columns) {
+        for (int j = 0; j < c.width; ++j) result.push_back(std::exchange(sums[column * c.width + j], 0));
+      }
     }
-    runtime.upload(values + c_offsets[row], result.data(), result.size() * sizeof(double));
+    runtime.upload(c.values.data() + Size{c_offsets[row]} * c.height * c.width, result.data(),
+                   result.size() * sizeof(double));
   }
 }
 

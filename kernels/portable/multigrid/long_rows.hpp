@@ -6,13 +6,11 @@
 
 namespace mxp::portable {
 
-/// The kernels leave a row with more entries, or more runs, unsorted.
+/// The kernels leave a row with more entries unsorted.
 inline constexpr Index longest_sorted_row = 2048;
 
-/// Whether the kernel leaves the values of this row of C = A B to the host.
-KOKKOS_INLINE_FUNCTION bool is_costly_row(const CsrPattern& a, const CsrPattern& c, int run, Size row) {
-  return Size{length_of_row(a, row)} * length_of_row(c, row) > Size{run} << 21;
-}
+/// Whether the kernel leaves the values of a row of C = A B to the host, given its lengths in A and in C.
+KOKKOS_INLINE_FUNCTION bool is_costly(Size in_a, Size in_c) { return in_a * in_c > 1 << 21; }
 
 /// Negative if there are no rows. Waits for the result.
 Index longest_row(Stream stream, CsrPattern a);
@@ -20,8 +18,7 @@ Index longest_row(Stream stream, CsrPattern a);
 /// `indices` has an entry for each of A's. Sorts them within each row that is longer than longest_sorted_row.
 void sort_long_rows(Runtime& runtime, const CsrPattern& a, Index* indices);
 
-/// The values of the costly rows of C = A B, if there are any.
-void multiply_costly_rows(Runtime& runtime, const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& c,
-                          double* values);
+/// The values of the costly rows of C = A B.
+void multiply_costly_rows(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, OwnedCsr& c);
 
 }  // namespace mxp::portable

@@ -7,117 +7,84 @@
 namespace mxp::portable {
 namespace {
 
-template <class T>
-void multiply_dense_as(Stream stream, int order, const double* a, const T* x, T* y) {
-  for_rows(
-      "multiply_dense", stream, order, warp_size(), KOKKOS_LAMBDA(const Team& team, Index row) {
-        double total = 0;
-        Kokkos::parallel_reduce(
-            Kokkos::ThreadVectorRange(team, order), [&](int j, double& sum) { sum += a[row * order + j] * x[j]; },
-            total);
-        Kokkos::single(Kokkos::PerThread(team), [&] { y[row] = static_cast<T>(total); });
+/// Threads claim places in the transpose's rows in any order. A lone thread does so in the order of A's rows.
+void claim_places(Runtime& runtime, const CsrPattern& a, const Index* offsets, Index* columns, Index* origins) {
+  const Buffer<Index> cursor_buffer(runtime, a.columns, "transpose's cursors");
+  runtime.copy(cursor_buffer.data(), offsets, cursor_buffer.bytes());
+  Index* cursors = cursor_buffer.data();
+  const bool is_alone = has_one_thread();
+  Kokkos::parallel_for(
+      "claim_places", range(runtime.stream(), a.rows), KOKKOS_LAMBDA(Size row) {
+        for (Index k = a.row_offsets[row]; k < a.row_offsets[row + 1]; ++k) {
+          const Index place = count_up(cursors + a.column_indices[k], is_alone);
+          columns[place] = static_cast<Index>(row);
+          origins[place] = k;
+        }
       });
-}
-
-/// Whether A B has more than `most` terms, where a run counts as one. The longest row of B nearly always settles that,
-/// without a pass over A.
-bool has_more_terms(Stream stream, CsrPattern a, CsrPattern b, int run, Size most) {
-  if (a.entries == 0 || a.entries * (longest_row(stream, b) / run) <= most) return false;
-  Size terms = 0;
-  Kokkos::parallel_reduce(
-      "count_terms", range(stream, a.entries),
-      KOKKOS_LAMBDA(Size k, Size & sum) { sum += length_of_row(b, a.column_indices[k]); }, terms);
-  return terms / run > most;
 }
 
 }  // namespace
 
-OwnedCsr Multigrid::join(const CsrBlock& left, const CsrBlock& right) {
-  const CsrPattern l = left.pattern, r = right.pattern;
-  OwnedCsr both = start_rows(runtime_, l.rows, l.columns + r.columns);
-  Index* offsets = both.row_offsets.data();
-  Kokkos::parallel_for(
-      "add_lengths", range(stream_, l.rows),
-      KOKKOS_LAMBDA(Size row) { offsets[row] = length_of_row(l, row) + length_of_row(r, row); });
-  lay_out_rows(runtime_, both);
-  if (left.values || right.values) both.values = Buffer<double>(runtime_, both.column_indices.size(), "joined rows");
-  Index* columns = both.column_indices.data();
-  double* values = both.values.data();
-  Kokkos::parallel_for(
-      "join_rows", range(stream_, l.rows), KOKKOS_LAMBDA(Size row) {
-        Index next = offsets[row];
-        const auto append = [&](const CsrBlock& part, Index shift) {
-          for (Index k = part.pattern.row_offsets[row]; k < part.pattern.row_offsets[row + 1]; ++k, ++next) {
-            columns[next] = part.pattern.column_indices[k] + shift;
-            if (values) values[next] = part.values[k];
-          }
-        };
-        append(left, 0);
-        append(right, l.columns);
-      });
-  return both;
-}
-
-std::optional<OwnedCsr> Multigrid::product_pattern(const CsrPattern& a, const CsrPattern& b, int run,
-                                                   Size most_entries) {
-  constexpr Size terms_per_entry = 16;
-  if (most_entries != unlimited && has_more_terms(stream_, a, b, run, terms_per_entry * most_entries))
-    return std::nullopt;
-  OwnedCsr product = start_rows(runtime_, a.rows, b.columns);
-  if (!(on_gpu ? pattern_by_hashing : pattern_by_marking)(runtime_, a, b, run, most_entries, product))
-    return std::nullopt;
-  return product;
-}
-
-void Multigrid::product_values(const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
-                               double* values) {
-  (on_gpu ? values_by_searching : values_by_scattering)(runtime_, a, b, run, product, values);
+bool Multigrid::multiply_three(const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+                               GalerkinProduct& product) {
+  return (on_gpu ? multiply_twice : multiply_row_by_row)(runtime_, r, a, p, most_entries, product);
 }
 
 Transpose Multigrid::transpose_pattern(const CsrPattern& a) {
   Transpose result{start_rows(runtime_, a.columns, a.rows), Buffer<Index>(runtime_, a.entries, "transpose's origins")};
   Index* offsets = result.matrix.row_offsets.data();
+  const bool is_alone = has_one_thread();
   Kokkos::parallel_for(
       "count_transposed", range(stream_, a.entries),
-      KOKKOS_LAMBDA(Size k) { Kokkos::atomic_inc(offsets + a.column_indices[k]); });
+      KOKKOS_LAMBDA(Size k) { count_up(offsets + a.column_indices[k], is_alone); });
   lay_out_rows(runtime_, result.matrix);
+  Index *columns = result.matrix.column_indices.data(), *origins = result.origins.data();
+  if (is_alone) {
+    claim_places(runtime_, a, offsets, columns, origins);
+    return result;
+  }
 
-  // Threads claim places in any order. Each entry then finds its sorted place by counting the smaller ones.
-  const Buffer<Index> cursor_buffer(runtime_, a.columns, "transpose's cursors");
-  const Buffer<Kokkos::pair<Index, Index>> claim_buffer(runtime_, a.entries, "transpose's entries");
-  runtime_.copy(cursor_buffer.data(), offsets, cursor_buffer.bytes());
-  Index *cursors = cursor_buffer.data(), *columns = result.matrix.column_indices.data(),
-        *origins = result.origins.data();
-  auto* claims = claim_buffer.data();
-  Kokkos::parallel_for(
-      "claim_places", range(stream_, a.rows), KOKKOS_LAMBDA(Size row) {
-        for (Index k = a.row_offsets[row]; k < a.row_offsets[row + 1]; ++k) {
-          claims[Kokkos::atomic_fetch_add(cursors + a.column_indices[k], 1)] = {k, static_cast<Index>(row)};
-        }
-      });
-  const bool is_in_order = !on_gpu && Space().concurrency() == 1;
+  // Each entry finds its sorted place by counting the smaller ones.
+  const Buffer<Index> claims(runtime_, 2 * a.entries, "transpose's entries");
+  Index *claimed_columns = claims.data(), *claimed_origins = claims.data() + a.entries;
+  claim_places(runtime_, a, offsets, claimed_columns, claimed_origins);
   for_rows(
       "order_claims", stream_, a.columns, lanes_for(a.entries, a.columns), KOKKOS_LAMBDA(const Team& team, Index row) {
         const Index first = offsets[row], last = offsets[row + 1];
-        const bool stays = is_in_order || last - first > longest_sorted_row;
+        const bool stays = last - first > longest_sorted_row;
         Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, first, last), [&](Index k) {
           Index place = stays ? k : first;
-          for (Index other = first; other < last && !stays; ++other) place += claims[other].first < claims[k].first;
-          origins[place] = claims[k].first;
-          columns[place] = claims[k].second;
+          for (Index other = first; other < last && !stays; ++other)
+            place += claimed_columns[other] < claimed_columns[k];
+          origins[place] = claimed_origins[k];
+          columns[place] = claimed_columns[k];
         });
       });
-  if (!is_in_order && longest_row(stream_, result.matrix.pattern()) > longest_sorted_row) {
+  if (a.rows > longest_sorted_row && longest_row(stream_, result.matrix.pattern()) > longest_sorted_row) {
     for (Index* indices : {origins, columns})
       sort_long_rows(runtime_, result.matrix.pattern(), indices);  // both ascend with A's rows
   }
   return result;
 }
 
-void Multigrid::multiply_dense(int order, const double* a, Input x, void* y) {
-  if (x.format == Format::fp32)
-    return multiply_dense_as(stream_, order, a, static_cast<const float*>(x.data), static_cast<float*>(y));
-  multiply_dense_as(stream_, order, a, static_cast<const double*>(x.data), static_cast<double*>(y));
+void Multigrid::transpose_values(const BlockCsr& a, const Transpose& transpose, double* values) {
+  const BlockCsr t{transpose.matrix.pattern(), values, a.width, a.height};
+  const Index* origins = transpose.origins.data();
+  if (a.height * a.width == 1) {
+    return Kokkos::parallel_for(
+        "transpose_entries", range(stream_, t.pattern.entries),
+        KOKKOS_LAMBDA(Size k) { values[k] = a.values[origins[k]]; });
+  }
+  for_entries(
+      "transpose_blocks", stream_, t.pattern, KOKKOS_LAMBDA(Index row, Index k) {
+        const Index column = t.pattern.column_indices[k];
+        const double* from = a.values + a.place_of(column, 0, origins[k]);
+        const Size pitch = Size{length_of_row(a.pattern, column)} * a.width;
+        for (int i = 0; i < t.height; ++i) {
+          double* to = values + t.place_of(row, i, k);
+          for (int j = 0; j < t.width; ++j) to[j] = from[j * pitch + i];
+        }
+      });
 }
 
 }  // namespace mxp::portable

@@ -1,66 +1,19 @@
-// Gustavson's algorithm: each CPU thread sums a row of the product in a dense array.
+// (R A) P on a CPU, by Gustavson's algorithm. A thread forms one row of R A and multiplies it by P at once, so the
+// intermediate product is never stored, and one pass gives both the pattern and the values.
 #include <algorithm>
-#include <cstring>
+#include <deque>
+#include <exception>
+#include <vector>
 
 #include "portable/multigrid/products.hpp"
-#include "portable/multigrid/rows.hpp"
+#include "portable/multigrid/row_sums.hpp"
 
 namespace mxp::portable {
 namespace {
 
-int host_threads() { return Kokkos::DefaultHostExecutionSpace().concurrency(); }
-
-/// Calls visit(thread, first row, end, array) on each thread, which has an array of its own for B's columns, all 0.
-template <class T, class Visit>
-void share_rows(const char* label, Runtime& runtime, Index rows, Index columns, const Visit& visit) {
-  const int threads = host_threads();
-  Buffer<T> arrays(runtime, Size{threads} * columns, "row accumulators");
-  arrays.zero();
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](Size thread) {
-    visit(thread, static_cast<Index>(thread * rows / threads), static_cast<Index>((thread + 1) * rows / threads),
-          arrays.data() + thread * columns);
-  });
-}
-
-/// Calls visit(column) for the first column of each run in which a row of A B has a term. B's rows are short and of
-/// varying length, so a loop over each would mispredict its end. They are first copied to one list, in fixed-size
-/// blocks, and the loop runs over that.
-template <class Visit>
-[[gnu::always_inline]] inline void for_terms(const CsrPattern& a, const CsrPattern& b, int run, Index row,
-                                             const Visit& visit) {
-  constexpr int block = 16, capacity = 1024;
-  Index list[capacity + block];
-  int count = 0;
-  const auto flush = [&] {
-    for (int i = 0; i < count; i += run) visit(list[i]);
-    count = 0;
-  };
-  for (Index k = a.row_offsets[row]; k < a.row_offsets[row + 1]; ++k) {
-    const Index first = b.row_offsets[a.column_indices[k]], last = b.row_offsets[a.column_indices[k] + 1];
-    if (last - first > block || b.entries - first < block) {
-      for (Index l = first; l < last; l += run) visit(b.column_indices[l]);
-      continue;
-    }
-    std::memcpy(list + count, b.column_indices + first, block * sizeof(Index));
-    if ((count += last - first) > capacity) flush();
-  }
-  flush();
-}
-
-/// Lists the first column of each run in a row of A B, in no order, and returns how many there are.
-int list_runs(const CsrPattern& a, const CsrPattern& b, int run, Index row, Index* last_row, Index* list) {
-  int count = 0;
-  for_terms(a, b, run, row, [&](Index column) {
-    if (last_row[column] == row + 1) return;
-    last_row[column] = row + 1;
-    list[count++] = column;
-  });
-  return count;
-}
-
 /// A short list is sorted by counting, which has no branches to mispredict.
 void sort_distinct(const Index* __restrict items, int length, Index* __restrict sorted) {
-  if (length > 64) return std::sort(sorted, std::copy_n(items, length, sorted));
+  if (length > 96) return std::sort(sorted, std::copy_n(items, length, sorted));
   for (int k = 0; k < length; ++k) {
     int rank = 0;
     for (int other = 0; other < length; ++other) rank += items[other] < items[k];
@@ -68,62 +21,157 @@ void sort_distinct(const Index* __restrict items, int length, Index* __restrict 
   }
 }
 
-template <int run>
-void scatter_terms(Runtime& runtime, CsrBlock a, CsrBlock b, CsrPattern c, double* values) {
-  share_rows<double>("scatter_terms", runtime, c.rows, c.columns, [=](Size, Index row, Index end, double* sums) {
-    for (; row < end; ++row) {
-      for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
-        const Index* middle = b.pattern.row_offsets + a.pattern.column_indices[k];
-        const double factor = a.values[k];
-        for (Index l = middle[0]; l < middle[1]; l += run) {
-          double* __restrict const sum = sums + b.pattern.column_indices[l];
-          const double* __restrict const term = b.values + l;
-          for (int j = 0; j < run; ++j) sum[j] += factor * term[j];
-        }
+/// Consecutive rows of the product. They are kept in pieces of a fixed capacity, since their total is not known.
+struct ProductPiece {
+  static constexpr Size capacity = 1 << 13;
+
+  std::vector<Index> columns;
+  std::vector<double> values;
+};
+
+/// Returns the row's length.
+template <class RowSum>
+[[gnu::always_inline]] inline Index append_row(const RowSum& row, int size, std::deque<ProductPiece>& pieces) {
+  const Index length = row.size();
+  const Size entries = Size{length} * size * size;
+  if (pieces.empty() || pieces.back().values.size() + entries > pieces.back().values.capacity())
+    pieces.emplace_back().values.reserve(ProductPiece::capacity);
+  auto& [columns, values] = pieces.back();
+  columns.resize(columns.size() + length);
+  values.resize(values.size() + entries);
+  Index* sorted = columns.data() + columns.size() - length;
+  double* next = values.data() + values.size() - entries;
+  sort_distinct(row.columns(), length, sorted);
+  for (int i = 0; i < size; ++i) {
+    for (Index k = 0; k < length; ++k) {
+      for (int j = 0; j < size; ++j) *next++ = row.sums_of(sorted[k])[i * size + j];
+    }
+  }
+  return length;
+}
+
+/// One thread's rows. It stores their lengths, and gives up after more than `most` entries.
+void multiply_scalar_rows(BlockCsr r, BlockCsr a, BlockCsr p, Index row, Index end, Size most, Index* lengths,
+                          std::deque<ProductPiece>& pieces) {
+  ScalarRowSum r_a(a.pattern.columns), r_a_p(p.pattern.columns);
+  for (; row < end && most >= 0; ++row) {
+    const Index first = r.pattern.row_offsets[row];
+    r_a.multiply<8>(r.pattern.column_indices + first, r.values + first, length_of_row(r.pattern, row), {a.pattern, a.values});
+    r_a_p.multiply<4>(r_a.columns(), r_a.values(), r_a.size(), {p.pattern, p.values});
+    most -= lengths[row] = append_row(r_a_p, 1, pieces);
+    r_a.clear();
+    r_a_p.clear();
+  }
+}
+
+/// to[x][j] += sum over m of left(x, m) right[m][j], where j runs along rows in memory.
+template <class Left>
+[[gnu::always_inline]] inline void add_block_product(int rows, int inner, int width, const Left& left,
+                                                     const double* __restrict right, Size pitch,
+                                                     double* __restrict to) {
+  for (int x = 0; x < rows; ++x, to += width) {
+    double sums[largest_node];
+    for (int j = 0; j < width; ++j) sums[j] = to[j];
+    for (int m = 0; m < inner; ++m) {
+      const double factor = left(x, m);
+      for (int j = 0; j < width; ++j) sums[j] += factor * right[m * pitch + j];
+    }
+    for (int j = 0; j < width; ++j) to[j] = sums[j];
+  }
+}
+
+/// The same for blocks. Their sizes are the template's, or if those are 0 the matrices'.
+template <int known_fine, int known_coarse>
+void multiply_rows(BlockCsr r, BlockCsr a, BlockCsr p, Index row, Index end, Size most, Index* lengths,
+                   std::deque<ProductPiece>& pieces) {
+  const int fine = known_fine ? known_fine : a.height, coarse = known_coarse ? known_coarse : p.width;
+  r.height = p.width = coarse;
+  r.width = a.height = a.width = p.height = fine;
+  BlockRowSum r_a(a.pattern.columns, fine * coarse), r_a_p(p.pattern.columns, coarse * coarse);
+  for (; row < end && most >= 0; ++row) {
+    for (Index k = r.pattern.row_offsets[row]; k < r.pattern.row_offsets[row + 1]; ++k) {
+      // The blocks of R and of R A are held transposed, so that the innermost loops are the longest.
+      double r_block[(known_fine ? known_fine : largest_node) * (known_coarse ? known_coarse : largest_node)];
+      for (int i = 0; i < coarse; ++i) {
+        for (int m = 0; m < fine; ++m) r_block[m * coarse + i] = r.values[r.place_of(row, i, k) + m];
       }
-      for (Index k = c.row_offsets[row]; k < c.row_offsets[row + 1]; ++k)
-        values[k] = std::exchange(sums[c.column_indices[k]], 0);
+      const Index middle = r.pattern.column_indices[k];
+      const double* start = a.values + a.place_of(middle, 0, a.pattern.row_offsets[middle]);
+      const Size first = a.pattern.row_offsets[middle], pitch = Size{length_of_row(a.pattern, middle)} * fine;
+      r_a.add_row(a.pattern, middle, [&](Index l, double* sums, Size place) {
+        const auto transposed = [&](int x, int m) { return start[m * pitch + (l - first) * fine + x]; };
+        add_block_product(fine, fine, coarse, transposed, r_block, coarse, sums + place * fine * coarse);
+      });
+    }
+    for (Index k = 0; k < r_a.size(); ++k) {
+      const Index middle = r_a.columns()[k];
+      const double *block = r_a.values() + Size{k} * fine * coarse,
+                   *start = p.values + p.place_of(middle, 0, p.pattern.row_offsets[middle]);
+      const Size first = p.pattern.row_offsets[middle], pitch = Size{length_of_row(p.pattern, middle)} * coarse;
+      r_a_p.add_row(p.pattern, middle, [&](Index l, double* sums, Size place) {
+        const auto transposed = [&](int x, int m) { return block[m * coarse + x]; };
+        add_block_product(coarse, fine, coarse, transposed, start + (l - first) * coarse, pitch,
+                          sums + place * coarse * coarse);
+      });
+    }
+
+    most -= lengths[row] = append_row(r_a_p, coarse, pieces);
+    r_a.clear();
+    r_a_p.clear();
+  }
+}
+
+/// 3D elasticity and flow get loops of known lengths.
+auto multiply_rows_for(int fine, int coarse) {
+  if (fine == 1 && coarse == 1) return multiply_scalar_rows;
+  if (fine == 3 && coarse == 6) return multiply_rows<3, 6>;
+  if (fine == 5 && coarse == 5) return multiply_rows<5, 5>;
+  return fine == 6 && coarse == 6 ? multiply_rows<6, 6> : multiply_rows<0, 0>;
+}
+
+/// Calls work(thread) on each thread.
+template <class Work>
+void on_host_threads(const char* label, int threads, const Work& work) {
+  std::vector<std::exception_ptr> failures(threads);
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](Size thread) {
+    try {
+      work(thread);
+    } catch (...) {
+      failures[thread] = std::current_exception();
     }
   });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 }  // namespace
 
-/// The pass that counts a row's columns also lists them. Each thread keeps those lists while it has room, which is
-/// nearly always, so the second pass need not find them again.
-bool pattern_by_marking(Runtime& runtime, CsrPattern a, CsrPattern b, int run, Size most_entries, OwnedCsr& product) {
-  const Size room = (a.entries + b.entries) / run / host_threads(), stride = room + b.columns;
-  const Buffer<Index> lists(runtime, stride * host_threads(), "columns of a product");
-  Index* offsets = product.row_offsets.data();
-  share_rows<Index>("count_columns", runtime, a.rows, b.columns,
-                    [&](Size thread, Index row, Index end, Index* last_row) {
-                      for (Size kept = 0; row < end; ++row) {
-                        const int count = list_runs(a, b, run, row, last_row, lists.data() + thread * stride + kept);
-                        offsets[row] = count * run;
-                        if (kept + count <= room) kept += count;
-                      }
-                    });
-  if (!lay_out_rows(runtime, product, most_entries)) return false;
-  share_rows<Index>("list_columns", runtime, a.rows, b.columns,
-                    [&](Size thread, Index row, Index end, Index* last_row) {
-                      Index* const own = lists.data() + thread * stride;
-                      for (Size kept = 0; row < end; ++row) {
-                        const int count = (offsets[row + 1] - offsets[row]) / run;
-                        const bool was_kept = kept + count <= room;
-                        if (!was_kept) list_runs(a, b, run, row, last_row, own + room);
-                        Index* const columns = product.column_indices.data() + offsets[row];
-                        sort_distinct(own + (was_kept ? kept : room), count, columns);
-                        for (int k = count * run - 1; run > 1 && k > 0; --k) columns[k] = columns[k / run] + k % run;
-                        if (was_kept) kept += count;
-                      }
-                    });
+bool multiply_row_by_row(Runtime& runtime, const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+                         GalerkinProduct& product) {
+  const int threads = Kokkos::DefaultHostExecutionSpace().concurrency(), block_entries = p.width * p.width;
+  const Size most = product.coarse.has_pattern() ? unlimited : most_entries / block_entries;
+  OwnedCsr& c = product.coarse = start_rows(runtime, r.pattern.rows, p.pattern.columns);
+  c.height = c.width = p.width;
+  const auto first_row = [&](Size thread) { return static_cast<Index>(thread * c.rows / threads); };
+  std::vector<std::deque<ProductPiece>> pieces(threads);
+  on_host_threads("multiply_rows", threads, [&](Size thread) {
+    multiply_rows_for(a.height, p.width)(r, a, p, first_row(thread), first_row(thread + 1), most, c.row_offsets.data(),
+                                         pieces[thread]);
+  });
+  if (!lay_out_rows(runtime, c, most)) {
+    c = {};
+    return false;
+  }
+  c.provide_values(runtime, "Galerkin product");
+  on_host_threads("join_pieces", threads, [&](Size thread) {
+    for (Size next = c.row_offsets.data()[first_row(thread)]; ProductPiece & piece : pieces[thread]) {
+      std::ranges::copy(piece.columns, c.column_indices.data() + next);
+      std::ranges::copy(piece.values, c.values.data() + next * block_entries);
+      next += std::ssize(std::exchange(piece, {}).columns);
+    }
+  });
   return true;
-}
-
-void values_by_scattering(Runtime& runtime, const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
-                          double* values) {
-  const auto in_runs = run % 6 == 0 ? scatter_terms<6> : run % 3 == 0 ? scatter_terms<3> : scatter_terms<1>;
-  in_runs(runtime, a, b, product, values);
 }
 
 }  // namespace mxp::portable

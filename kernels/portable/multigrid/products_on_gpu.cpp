@@ -1,5 +1,5 @@
-// A GPU has no room for an array as long as a product's row could be. It finds a row's columns in a small hash table,
-// and gives each run of the product a thread that searches for its terms.
+// R (A P) on a GPU, which has no room for an array as long as a product's row could be. It finds a row's columns in a
+// small hash table, and gives each row of each block a thread that searches for its terms.
 #include "portable/multigrid/long_rows.hpp"
 #include "portable/multigrid/products.hpp"
 #include "portable/multigrid/rows.hpp"
@@ -14,19 +14,18 @@ struct HashColumns {
   static constexpr Index unknown = -1, empty = -1;
 
   CsrPattern a, b;
-  int run;
   Index* offsets;  ///< the rows' lengths while counting
   Index* columns;  ///< null while counting
   int capacity;    ///< a power of two
-  int shortest;    ///< of the rows to list, in runs
+  int shortest;    ///< of the rows to list
   int level;       ///< of the scratch memory
 
-  /// How many runs this lane has added to the table; more than its capacity if it gave up.
+  /// How many columns this lane has added to the table; more than its capacity if it gave up.
   template <class Added>
   KOKKOS_FUNCTION Index insert_row_of_b(Index row, const Scratch& table, const Added& added) const {
     const int most_probes = columns ? capacity : Kokkos::min(capacity, 48);
     Index count = 0;
-    for (Index k = b.row_offsets[row]; k < b.row_offsets[row + 1]; k += run) {
+    for (Index k = b.row_offsets[row]; k < b.row_offsets[row + 1]; ++k) {
       const Index column = b.column_indices[k];
       std::uint32_t slot = static_cast<std::uint32_t>(column) * 0x9e3779b1 >> 7;
       for (int probes = 0;; ++probes, ++slot) {
@@ -49,7 +48,7 @@ struct HashColumns {
     Index *list = &table[capacity], *listed = &table[capacity + capacity / 2];
     const Size stride = Size{team.league_size()} * team.team_size();
     for (Size row = Size{team.league_rank()} * team.team_size() + team.team_rank(); row < a.rows; row += stride) {
-      const Index length = columns ? (offsets[row + 1] - offsets[row]) / run : offsets[row];
+      const Index length = columns ? offsets[row + 1] - offsets[row] : offsets[row];
       if (columns ? length < shortest || length > capacity / 2 : length != unknown) continue;
       Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, capacity), [&](int slot) {
         table[slot] = empty;
@@ -65,7 +64,7 @@ struct HashColumns {
             },
             count);
         Kokkos::single(Kokkos::PerThread(team),
-                       [&] { offsets[row] = count > capacity ? unknown : static_cast<Index>(count * run); });
+                       [&] { offsets[row] = count > capacity ? unknown : static_cast<Index>(count); });
         continue;
       }
       Kokkos::parallel_for(entries, [&](Index k) {
@@ -76,7 +75,7 @@ struct HashColumns {
         const bool stays = length > longest_sorted_row;
         Index rank = stays ? k : 0;
         for (Index other = 0; other < length && !stays; ++other) rank += list[other] < list[k];
-        for (int j = 0; j < run; ++j) columns[offsets[row] + rank * run + j] = list[k] + j;
+        columns[offsets[row] + rank] = list[k];
       });
     }
   }
@@ -96,65 +95,113 @@ void hash_columns(Stream stream, HashColumns pass) {
                        pass);
 }
 
-template <int run>
-void search_terms(Stream stream, CsrBlock a, CsrBlock b, CsrPattern c, double* values) {
-  for_rows(
-      "search_terms", stream, c.rows, lanes_for(c.entries / run, c.rows), KOKKOS_LAMBDA(const Team& team, Index row) {
-        if (is_costly_row(a.pattern, c, run, row)) return;
-        const Index runs = (c.row_offsets[row + 1] - c.row_offsets[row]) / run;
-        Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, runs), [&](Index number) {
-          const Index at = c.row_offsets[row] + number * run, column = c.column_indices[at];
-          double sums[run] = {};
-          for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
-            const Index* middle = b.pattern.row_offsets + a.pattern.column_indices[k];
-            Index first = middle[0], count = (middle[1] - first) / run;
-            if (count == 0) continue;
-            for (; count > 1; count -= count / 2) {  // every lane takes the same number of steps
-              if (b.pattern.column_indices[first + count / 2 * run] <= column) first += count / 2 * run;
-            }
-            if (b.pattern.column_indices[first] != column) continue;
-            for (int j = 0; j < run; ++j) sums[j] += a.values[k] * b.values[first + j];
-          }
-          for (int j = 0; j < run; ++j) values[at + j] = sums[j];
-        });
-      });
+struct ProductRows {
+  Index longest = 0;
+  bool has_unknown = false, has_costly = false;
+};
+
+/// Of the lengths that HashColumns has counted so far. One maximum finds all three, since each implies that the next
+/// needs no answer or a safe one.
+ProductRows survey_lengths(Stream stream, CsrPattern a, const Index* lengths) {
+  constexpr Size unknown = Size{1} << 33, costly = Size{1} << 32;
+  Size found = 0;
+  Kokkos::parallel_reduce(
+      "survey_lengths", range(stream, a.rows),
+      KOKKOS_LAMBDA(Size row, Size & most) {
+        const Index length = lengths[row];
+        const Size flag = is_costly(length_of_row(a, row), length) ? costly : 0;
+        most = Kokkos::max(most, length == HashColumns::unknown ? unknown : flag + length);
+      },
+      Kokkos::Max<Size>(found));
+  if (found >= unknown) return {.has_unknown = true};
+  return {static_cast<Index>(std::max<Size>(found, 0) % costly), false, found >= costly};
+}
+
+/// The pattern of A B. False if it would have more than `most_entries` scalar entries.
+bool find_pattern(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, Size most_entries, OwnedCsr& product,
+                  bool& has_costly_rows) {
+  constexpr int smallest_table = 32, growth = 4;
+  const Stream stream = runtime.stream();
+  OwnedCsr c = start_rows(runtime, a.pattern.rows, b.pattern.columns);
+  c.height = a.height, c.width = b.width;
+  Index* lengths = c.row_offsets.data();
+  Kokkos::parallel_for(
+      "forget_lengths", range(stream, c.rows), KOKKOS_LAMBDA(Size row) { lengths[row] = HashColumns::unknown; });
+  ProductRows rows{.has_unknown = true};
+  for (int capacity = smallest_table; rows.has_unknown; capacity *= growth) {
+    hash_columns(stream, {a.pattern, b.pattern, lengths, nullptr, capacity});
+    rows = survey_lengths(stream, a.pattern, lengths);
+  }
+  if (!lay_out_rows(runtime, c, most_entries / (c.height * c.width))) return false;
+
+  const Index longest = rows.has_costly ? longest_row(stream, c.pattern()) : rows.longest;
+  for (int capacity = smallest_table, shortest = 1; shortest <= longest; capacity *= growth) {
+    hash_columns(stream, {a.pattern, b.pattern, lengths, c.column_indices.data(), capacity, shortest});
+    shortest = capacity / 2 + 1;
+  }
+  if (longest > longest_sorted_row) sort_long_rows(runtime, c.pattern(), c.column_indices.data());
+  has_costly_rows |= rows.has_costly;
+  product = std::move(c);
+  return true;
+}
+
+/// `run` consecutive entries of C = A B. With `is_scalar`, the blocks are known to be single entries.
+template <int run, bool is_scalar>
+struct SearchTerms {
+  BlockCsr a, b, c;
+  double* values;
+
+  KOKKOS_FUNCTION void operator()(Size item) const {
+    const int runs = is_scalar ? 1 : c.width / run, in_block = is_scalar ? 1 : c.height * runs;
+    const int inner = is_scalar ? 1 : a.width, i = item % in_block / runs, first = item % runs * run;
+    const auto block = static_cast<Index>(item / in_block);
+    const Index row = last_at_most(c.pattern.row_offsets, 0, c.pattern.rows, block);
+    const Index column = c.pattern.column_indices[block], length = length_of_row(a.pattern, row);
+    if (is_costly(length, length_of_row(c.pattern, row))) return;
+
+    const Index* middles = a.pattern.column_indices + a.pattern.row_offsets[row];
+    const double* factors = a.values + a.place_of(row, i, a.pattern.row_offsets[row]);
+    double sums[run] = {};
+    for (Index k = 0; k < length; ++k) {
+      const Index middle = middles[k], found = find_entry(b.pattern, middle, column);
+      if (found < 0) continue;
+      for (int m = 0; m < inner; ++m) {
+        const double* terms = b.values + (is_scalar ? found : b.place_of(middle, m, found) + first);
+        for (int j = 0; j < run; ++j) sums[j] += factors[k * inner + m] * terms[j];
+      }
+    }
+    for (int j = 0; j < run; ++j) values[c.place_of(row, i, block) + first + j] = sums[j];
+  }
+};
+
+void find_values(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, bool has_costly_rows, OwnedCsr& c) {
+  c.provide_values(runtime, "Galerkin product");
+  const auto search = [&](int run, const auto& kernel) {
+    Kokkos::parallel_for("search_terms", range(runtime.stream(), c.scalar_entries() / run), kernel);
+  };
+  if (a.height * a.width * b.width == 1) {
+    search(1, SearchTerms<1, true>{a, b, c.blocks(), c.values.data()});
+  } else if (c.width % 6 == 0) {
+    search(6, SearchTerms<6, false>{a, b, c.blocks(), c.values.data()});
+  } else {
+    search(1, SearchTerms<1, false>{a, b, c.blocks(), c.values.data()});
+  }
+  if (has_costly_rows) multiply_costly_rows(runtime, a, b, c);
 }
 
 }  // namespace
 
-bool pattern_by_hashing(Runtime& runtime, CsrPattern a, CsrPattern b, int run, Size most_entries, OwnedCsr& product) {
-  constexpr int smallest_table = 32, growth = 4;
-  const Stream stream = runtime.stream();
-  Index* lengths = product.row_offsets.data();
-  Kokkos::parallel_for(
-      "forget_lengths", range(stream, a.rows), KOKKOS_LAMBDA(Size row) { lengths[row] = HashColumns::unknown; });
-  Kokkos::MinMaxScalar<Index> extremes{HashColumns::unknown, 0};
-  for (int capacity = smallest_table; extremes.min_val == HashColumns::unknown; capacity *= growth) {
-    hash_columns(stream, {a, b, run, lengths, nullptr, capacity});
-    Kokkos::parallel_reduce(
-        "find_extremes", range(stream, a.rows),
-        KOKKOS_LAMBDA(Size row, Kokkos::MinMaxScalar<Index> & found) {
-          found.min_val = Kokkos::min(found.min_val, lengths[row]);
-          found.max_val = Kokkos::max(found.max_val, lengths[row]);
-        },
-        Kokkos::MinMax<Index>(extremes));
+bool multiply_twice(Runtime& runtime, const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+                    GalerkinProduct& product) {
+  OwnedCsr& a_p = product.a_p;
+  if (!product.coarse.has_pattern()) {
+    find_pattern(runtime, a, p, unlimited, a_p, product.has_costly_rows);
+    if (!find_pattern(runtime, r, a_p.blocks(), most_entries, product.coarse, product.has_costly_rows)) return false;
   }
-  if (!lay_out_rows(runtime, product, most_entries)) return false;
-  for (int capacity = smallest_table, shortest = 1; shortest <= extremes.max_val / run; capacity *= growth) {
-    hash_columns(stream, {a, b, run, lengths, product.column_indices.data(), capacity, shortest});
-    shortest = capacity / 2 + 1;
-  }
-  if (extremes.max_val / run > longest_sorted_row)
-    sort_long_rows(runtime, product.pattern(), product.column_indices.data());
+  find_values(runtime, a, p, product.has_costly_rows, a_p);
+  find_values(runtime, r, a_p.blocks(), product.has_costly_rows, product.coarse);
+  a_p.values = {};
   return true;
-}
-
-void values_by_searching(Runtime& runtime, const CsrBlock& a, const CsrBlock& b, int run, const CsrPattern& product,
-                         double* values) {
-  const int used_run = run % 6 == 0 ? 6 : run % 3 == 0 ? 3 : 1;
-  const auto in_runs = used_run == 6 ? search_terms<6> : used_run == 3 ? search_terms<3> : search_terms<1>;
-  in_runs(runtime.stream(), a, b, product, values);
-  multiply_costly_rows(runtime, a, b, used_run, product, values);
 }
 
 }  // namespace mxp::portable

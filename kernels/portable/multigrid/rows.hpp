@@ -77,6 +77,62 @@ KOKKOS_INLINE_FUNCTION Index length_of_row(const CsrPattern& a, Size row) {
   return a.row_offsets[row + 1] - a.row_offsets[row];
 }
 
+/// The last place from `first` on, among `count` ascending items, whose item is at most `wanted`; or else `first`. Every
+/// search among so many items takes the same steps.
+KOKKOS_INLINE_FUNCTION Index last_at_most(const Index* items, Index first, Index count, Size wanted) {
+  for (; count > 1; count -= count / 2) first += items[first + count / 2] <= wanted ? count / 2 : 0;
+  return first;
+}
+
+/// The position of an entry, or -1.
+KOKKOS_INLINE_FUNCTION Index find_entry(const CsrPattern& a, Size row, Index column) {
+  const Index length = length_of_row(a, row), k = last_at_most(a.column_indices, a.row_offsets[row], length, column);
+  return length > 0 && a.column_indices[k] == column ? k : -1;
+}
+
+/// Calls visit(row, position) for each entry. A GPU gives each entry a thread, so long rows delay nothing.
+template <class Visit>
+struct VisitEntries {
+  CsrPattern a;
+  Visit visit;
+
+  KOKKOS_FUNCTION void operator()(Size item) const {
+    const auto index = static_cast<Index>(item);
+    if constexpr (on_gpu) {
+      visit(last_at_most(a.row_offsets, 0, a.rows, index), index);
+    } else {
+      for (Index k = a.row_offsets[index]; k < a.row_offsets[index + 1]; ++k) visit(index, k);
+    }
+  }
+};
+
+template <class Visit>
+void for_entries(const char* label, Stream stream, const CsrPattern& a, const Visit& visit) {
+  if (a.entries == 0) return;
+  Kokkos::parallel_for(label, range(stream, on_gpu ? a.entries : a.rows), VisitEntries<Visit>{a, visit});
+}
+
+inline bool has_one_thread() { return !on_gpu && Space().concurrency() == 1; }
+
+/// Returns the old value. A lone thread is spared the atomic instruction, which would cost it several times as much.
+KOKKOS_INLINE_FUNCTION Index count_up(Index* counter, bool is_alone) {
+  return is_alone ? (*counter)++ : Kokkos::atomic_fetch_add(counter, 1);
+}
+
+/// Inserts an item into an ascending list, unless it is there. False if that would pass the capacity.
+KOKKOS_INLINE_FUNCTION bool insert_sorted(Index* items, int& count, int capacity, Index item) {
+  int place = 0;
+  for (int k = 0; k < count; ++k) place += items[k] < item;
+  if (place < count && items[place] == item) return true;
+  if (count == capacity) return false;
+  for (int k = count++; k > place; --k) items[k] = items[k - 1];
+  items[place] = item;
+  return true;
+}
+
+/// A row needs no coarse level if its off-diagonal magnitudes sum to less than this share of its diagonal.
+inline constexpr double dominance = 0.05;
+
 KOKKOS_INLINE_FUNCTION double magnitude_of_row(const CsrBlock& a, Size row) {
   double sum = 0;
   if (a.pattern.entries == 0) return sum;

@@ -64,8 +64,10 @@ multigrid::NearNullSpace near_null_space_of(const VectorSpace& space, Mat matrix
     throw Error(Error::Kind::unsupported, "mxpamg takes 1 to ", largest_node, " near null vectors, not ",
                 result.vectors);
   }
+  result.is_constant = node_size == 1 && count == 0;
+  if (result.is_constant) return result;
   space.communicator.check_collectively([&] {
-    if (given || node_size == 1) {
+    if (given) {
       result.entries = copy_vectors(space, {vectors, static_cast<std::size_t>(count)}, has_constant);
       return;
     }

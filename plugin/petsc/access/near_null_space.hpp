@@ -2,7 +2,7 @@
 #pragma once
 
 #include "petsc/runtime/versions.hpp"
-#include "solvers/multigrid/aggregation/aggregation.hpp"
+#include "solvers/multigrid/galerkin/nodes.hpp"
 
 namespace mxp::petsc {
 

@@ -10,7 +10,7 @@ namespace mxp::petsc {
 
 PetscMultigrid::PetscMultigrid(PC pc)
     : pc_(pc),
-      gathering_({.describe = [this] { return m_ ? m_->describe() : Report{}; },
+      gathering_({.describe = [this] { return m_ ? m_->describe(true) : Report{}; },
                   .set_up_again = [this] { rebuild(); },
                   .collect = [this](const Group&) { read(*gathering_.placement().backend, gathering_.group()); }}),
       communicator_(comm_of(pc)) {}

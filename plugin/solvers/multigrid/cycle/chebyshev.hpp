@@ -13,7 +13,7 @@ struct ChebyshevOptions {
 };
 
 /// A likely upper bound on the eigenvalues of D^-1 A. Not finite if an entry is not. Collective.
-double bound_eigenvalues(Level& level);
+double bound_eigenvalues(Level& level, std::optional<Format> storage, Format vectors);
 
 /// `storage` and `vectors` are as for CyclePreconditioner. Collective.
 std::unique_ptr<CyclePreconditioner> make_chebyshev(Level level, double largest_eigenvalue,

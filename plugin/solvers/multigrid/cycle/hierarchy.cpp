@@ -27,7 +27,24 @@ std::vector<Step> chebyshev_steps(int degree, double smallest, double largest) {
   return steps;
 }
 
+DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Scalar* columns, Format storage, Format work) {
+  std::optional<DistributedMatrix> matrix;
+  a.read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
+    plan.communicator.check_collectively([&] { matrix.emplace(plan, storage, work); });
+    matrix->refresh(csr, rows, columns);
+  });
+  return std::move(*matrix);
+}
+
+double dot_product(const VectorSpace& space, Format work, Term x, Term y) {
+  if (!x.x || !y.x) return 0;
+  const Buffer<Scalar> product(space.backend.runtime, 1, "dot product");
+  space.kernels().dot(space.extent(work), x.x, y.x, product.data());
+  return x.factor * y.factor * read_back(space.backend.runtime, product.data());
+}
+
 void Level::set_inverse_diagonal(const Scalar* inverse) {
+  rounded.reset();
   space.communicator.check_collectively([&] {
     row_scale = space.make_vector("row scale");
     column_scale = space.make_vector("column scale");
@@ -36,31 +53,38 @@ void Level::set_inverse_diagonal(const Scalar* inverse) {
   space.kernels().map(space.size, 1, Function::root_of_magnitude, inverse, column_scale.data());
 }
 
-double Level::estimate_largest_eigenvalue() {
-  constexpr int power_steps = 16, steps_between_norms = 4;
-  std::optional<DistributedMatrix> scaled;
-  Buffer<Scalar> x, y;
-  a->read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
-    space.communicator.check_collectively([&] {
-      scaled.emplace(plan, Format::fp32, Format::fp64);
-      x = space.make_vector("power iterate");
-      y = space.make_vector("power iterate");
-    });
-    scaled->refresh(csr, row_scale.data(), column_scale.data());
+DistributedMatrix Level::round(Format storage, Format work) {
+  if (const std::unique_ptr<Rounded> kept = std::move(rounded); kept && kept->storage == storage && kept->work == work)
+    return std::move(kept->matrix);
+  return compress_source(*a, row_scale.data(), column_scale.data(), storage, work);
+}
+
+/// With a unit diagonal the eigenvalues average 1, so a shift by less than a half favours the largest over the smallest.
+double Level::estimate_largest_eigenvalue(Format storage, Format work) {
+  constexpr int rounds = 2, steps_between_norms = 6;
+  constexpr double shift = 0.45;
+  rounded = std::make_unique<Rounded>(Rounded{round(storage, work), storage, work});
+  Buffer<std::byte> x, y;
+  space.communicator.check_collectively([&] {
+    for (Buffer<std::byte>* vector : {&x, &y})
+      *vector = Buffer<std::byte>(space.backend.runtime, std::max<Size>(space.size, 1) * entry_bytes(work), "power iterate");
   });
-  const auto multiply = [&] {
-    scaled->multiply({.x = x.data(), .y = y.data()});
+  const auto multiply = [&](double factor, double by_shift) {
+    rounded->matrix.multiply({.x = x.data(), .y = y.data(), .factor = factor, .terms = {Term{-factor * by_shift, x.data()}}});
     std::swap(x, y);
   };
-  space.kernels().map(space.size, 1, Function::noise, nullptr, x.data());
-  for (int step = 1; step < power_steps; ++step) {
-    multiply();
-    if (step % steps_between_norms != steps_between_norms - 1) continue;
-    const double norm = space.norms(x.data()).two;
-    space.kernels().scale(space.size, norm > 0 ? 1 / norm : 0, x.data(), x.data());
+  const auto norm_of_x = [&] { return std::sqrt(dot_product(space, work, {1, x.data()}, {1, x.data()})); };
+
+  space.kernels().map(space.size, 1, Function::noise, nullptr, {x.data(), work});
+  double factor = 1;
+  for (int number = 0; number < rounds; ++number) {
+    for (int step = number; step < steps_between_norms; ++step) multiply(std::exchange(factor, 1), shift);
+    const double norm = norm_of_x();
+    if (!std::isfinite(norm) && work == Format::fp32) return estimate_largest_eigenvalue(storage, Format::fp64);
+    factor = norm > 0 ? 1 / norm : norm;
   }
-  multiply();
-  return std::max(space.norms(x.data()).two, 1.0);  // with a unit diagonal, the eigenvalues average 1
+  multiply(factor, 0);
+  return std::max(norm_of_x(), 1.0);
 }
 
 bool Level::can_be_inverted() const {

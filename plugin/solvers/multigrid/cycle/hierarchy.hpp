@@ -1,4 +1,4 @@
-// The levels of a multigrid method in FP64, as smoothed aggregation or PETSc has built them.
+// The levels of a multigrid method in FP64, as algebraic multigrid or PETSc has built them.
 #pragma once
 
 #include <vector>
@@ -21,6 +21,8 @@ struct Smoother {
   const char* kind = "";  ///< as a property
   std::string name;       ///< in a view
   std::vector<Step> steps;
+  /// If it is set, it takes the place of D^-1 in the steps, which have no momentum. It is for the scaled matrix.
+  std::shared_ptr<Preconditioner> relaxation;
   /// If it is set, it runs in place of the steps, on unscaled FP64 vectors. x holds the initial guess.
   std::function<void(const Scalar* b, Scalar* x)> callback;
 };
@@ -30,8 +32,10 @@ struct Level {
 
   /// Sets the scales. An entry of 0 takes that unknown out of the cycle.
   void set_inverse_diagonal(const Scalar* inverse);
-  /// Of D^-1 A, by the power method. It may be a tenth too small. Collective.
-  double estimate_largest_eigenvalue();
+  /// Of D^-1 A, by the power method. It may be a tenth too small. It leaves a `rounded` copy. Collective.
+  double estimate_largest_eigenvalue(Format storage, Format work);
+  /// The scaled matrix, which is taken from `rounded` if that has these formats. Collective.
+  DistributedMatrix round(Format storage, Format work);
   /// Whether it is small, and all its rows are on one rank. Collective.
   bool can_be_inverted() const;
   /// Makes the dense inverse by which it is then solved. The scales must be set. Collective.
@@ -42,18 +46,32 @@ struct Level {
   /// The cycle works on diag(row_scale) A diag(column_scale). The scales have equal magnitudes and the product D^-1,
   /// so rounding keeps a symmetric matrix symmetric, and the smoother need not apply D^-1.
   Buffer<Scalar> row_scale, column_scale;
+  /// Of the finest level: if it is set, `a` is the user's matrix with its rows multiplied by this.
+  std::optional<Buffer<Scalar>> equilibration;
+  struct Rounded {
+    DistributedMatrix matrix;
+    Format storage, work;
+  };
+  std::unique_ptr<Rounded> rounded;
   Smoother down, up;
 
   /// From and to the next coarser level. Null on the last level, which is solved directly or else by `down` alone.
   std::shared_ptr<SparseSource> interpolation, restriction;
   int coarse_cycles = 1;
-  /// Whether its transfers come from aggregates that were chosen for earlier values of the matrix.
+  const char* coarsening = nullptr;  ///< how mxpamg has made the transfers, as a property
+  /// Whether its coarse nodes were chosen for earlier values of the matrix.
   bool reuses_aggregates = false;
 
   bool is_solved_directly = false;
   Buffer<Scalar> dense_inverse;  ///< of the scaled matrix, by rows; a pseudo-inverse if the nullity is not 0
   int nullity = 0;
 };
+
+/// A compressed copy of diag(rows) A diag(columns). Collective.
+DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Scalar* columns, Format storage, Format work);
+
+/// x . y over all ranks, for vectors in the work format. Collective.
+double dot_product(const VectorSpace& space, Format work, Term x, Term y);
 
 /// The finest level comes first.
 using Hierarchy = std::vector<Level>;

@@ -19,6 +19,8 @@ constexpr double most_gain_for_fp32 = 2e8;
 constexpr double most_negative_gain = 1e4;
 /// An inner solve gains a digit or more. If it takes more iterations than this, FP16 levels are the likely cause.
 constexpr int iteration_limit_with_fp16 = 25;
+/// With wider levels, the hierarchy itself is in doubt after this many.
+constexpr int iteration_limit_with_alternatives = 40;
 
 /// Rounding moves the smallest eigenvalue by up to the roundoff, so their ratio, the roundoff times the gain, should
 /// stay under 1. The plugin's methods can afford more, since they escalate the precision if they are slow.
@@ -30,18 +32,29 @@ bool is_precise_enough(Format storage, double gain, Format vectors) {
 
 }  // namespace
 
-CyclePreconditioner::CyclePreconditioner(Hierarchy hierarchy, std::optional<Format> format, Format expected)
+CyclePreconditioner::CyclePreconditioner(Hierarchy hierarchy, std::optional<Format> format, Format expected,
+                                         const std::vector<Format>& likely)
     : hierarchy_(std::move(hierarchy)),
       is_forced_(format.has_value()),
       formats_(hierarchy_.size(), format.value_or(Format::fp16)) {
-  count_sizes_and_flops();
+  if (!is_forced_ && likely.size() == formats_.size()) formats_ = likely;
   if (hierarchy_.back().is_solved_directly && !is_forced_) formats_.back() = Format::fp32;
   if (stores(Format::fp64)) expected = Format::fp64;
   cycle(expected);
-  while (!is_forced_ && widen_levels(cycle(expected).measure_gains(), expected)) {
-    on_fp32_.reset();
-    on_fp64_.reset();
-    if (stores(Format::fp64)) expected = Format::fp64;
+  count_sizes_and_flops();
+  while (!is_forced_) {
+    const std::vector<Format> before = formats_;
+    const Cycle::Gains gains = cycle(expected).measure_gains();
+    first_reduction_ = gains.first_reduction;
+    if (!widen_levels(gains, expected)) break;
+    if (stores(Format::fp64) && expected != Format::fp64) {
+      on_fp32_.reset();
+      expected = Format::fp64;
+      continue;
+    }
+    for (std::size_t k = 0; k < formats_.size(); ++k) {
+      if (formats_[k] != before[k]) cycle(expected).store(k, formats_[k]);
+    }
   }
 }
 
@@ -64,6 +77,17 @@ bool CyclePreconditioner::apply_rounded(const float* r, double factor, float* z)
 }
 
 bool CyclePreconditioner::escalate() {
+  if (!may_leave_fp16() && alternatives_ && alternatives_->has_more()) {
+    if (const std::unique_ptr<CyclePreconditioner> better = alternatives_->find_better(*this)) {
+      better->alternatives_ = alternatives_;
+      *this = std::move(*better);
+      return true;
+    }
+  }
+  return raise_precision();
+}
+
+bool CyclePreconditioner::raise_precision() {
   if (is_forced_ || (!stores(Format::fp16) && !stores(Format::fp32))) return false;
   const Format next = stores(Format::fp16) && !stores(Format::fp64) ? Format::fp32 : Format::fp64;
   const Format work = on_fp32_ ? next : Format::fp64;
@@ -75,7 +99,8 @@ bool CyclePreconditioner::escalate() {
 }
 
 std::optional<int> CyclePreconditioner::iteration_limit() const {
-  return !is_forced_ && stores(Format::fp16) ? std::optional(iteration_limit_with_fp16) : std::nullopt;
+  if (may_leave_fp16()) return iteration_limit_with_fp16;
+  return alternatives_ && alternatives_->has_more() ? std::optional(iteration_limit_with_alternatives) : std::nullopt;
 }
 
 Cycle& CyclePreconditioner::cycle(Format work) {
@@ -107,13 +132,15 @@ void CyclePreconditioner::count_sizes_and_flops() {
   }
 }
 
-Report CyclePreconditioner::describe() const {
+Report CyclePreconditioner::describe(bool numbers_as_petsc) const {
   Report report;
   report.set("cycled_by", "plugin");
   report.set("levels", hierarchy_.size());
-  for (int k = 0; k < std::ssize(hierarchy_); ++k) {
+  const auto count = static_cast<int>(hierarchy_.size());
+  for (int k = 0; k < count; ++k) {
+    const char* end = count == 1 ? "" : k == 0 ? " (finest)" : k == count - 1 ? " (coarsest)" : "";
     const std::string prefix = text("level.", k, '.');
-    report.say("level ", k, ": ", sizes_[k].rows, " rows, ", sizes_[k].entries, " entries; ",
+    report.say("level ", numbers_as_petsc ? count - 1 - k : k, end, ": ", sizes_[k].rows, " rows, ", sizes_[k].entries, " entries; ",
                any_cycle() ? report.quote(any_cycle()->describe(k), prefix) : "not built");
     report.set(prefix + "rows", sizes_[k].rows);
     report.set(prefix + "entries", sizes_[k].entries);

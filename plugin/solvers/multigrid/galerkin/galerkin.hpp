@@ -1,46 +1,47 @@
-// From a tentative prolongator to the next level: P = (I - omega D^-1 A) T, R = P', and R A P.
+// From any transfers to the next level: R A P.
 #pragma once
 
-#include "api/multigrid.hpp"
-#include "parallel/network.hpp"
+#include "solvers/multigrid/galerkin/nodes.hpp"
 #include "solvers/operators/source.hpp"
 
 namespace mxp::multigrid {
 
-/// The tentative prolongator T of a matrix A, and how to smooth it. Each rank has its own rows.
-struct Tentative {
-  SparseSource& a;
-  const Scalar* inverse_diagonal;
-  double omega;
-  const OwnedCsr& t;
-  int vectors;
-  /// For a scalar problem, the entries of A that smoothing may keep, and the vector on which it must stay exact.
-  const OwnedCsr* strong;
-  const Scalar* near_null_vector;
-  /// Where a row of A has more entries, P keeps the row of T.
-  Size longest_smoothed_row;
-  /// The limit on this rank's part of R A P. A P may have twice as many.
-  Size most_coarse_entries;
-};
-
 struct Coarsened {
   std::shared_ptr<SparseSource> a, interpolation, restriction;
   Size rows;
+  NearNullSpace near_null;
+  /// The squared norm, weighted by |D|, of the fine vector that each coarse unknown stands for. Empty if those are 1.
+  Buffer<Real> units;
 };
 
 /// For one level. Every call must have the patterns of the first, since it reuses their products' patterns. Collective.
 class Galerkin {
  public:
   virtual ~Galerkin() = default;
-  /// The coarse level's rows may move to other ranks, and then its near null space moves with them.
-  /// Nothing if a product would pass its limit on any rank; the near null space is then unchanged, and this object
-  /// must not be used again.
-  virtual std::optional<Coarsened> coarsen(const Tentative& tentative, Buffer<Scalar>& coarse_near_null_space) = 0;
+
+  /// For the coarsener to fill in before each multiply().
+  virtual Transfers& transfers() = 0;
+  /// The coarse level's rows may move to other ranks, and then its near null space moves with them. Nothing if any
+  /// rank's part of R A P would have more than its `most_entries`; this object must then not be used again.
+  virtual std::optional<Coarsened> multiply(const FineLevel& fine, CoarseGrid& grid, NearNullSpace coarse_near_null,
+                                            Size most_entries) = 0;
 };
 
 /// The back end multiplies. On several ranks, a small coarse level is gathered onto fewer of them.
 std::unique_ptr<Galerkin> make_galerkin(Backend& backend, Network& network);
 /// What make_galerkin() returns on several ranks.
 std::unique_ptr<Galerkin> make_parallel_galerkin(Backend& backend, Network& network);
+
+/// One rank's share of the work, and the patterns that the next values reuse.
+struct GalerkinPart {
+  Transfers transfers;
+  Transpose r;  ///< its values exist only while they are used
+  GalerkinProduct product;
+
+  void transpose(Backend& backend);
+  /// `extended_p` has the ghosts' rows too. Also gives the units of the first `own_rows` coarse nodes.
+  bool multiply(const FineLevel& fine, const BlockCsr& extended_p, Size most_entries, std::int32_t own_rows,
+                Buffer<Real>& units);
+};
 
 }  // namespace mxp::multigrid

@@ -15,6 +15,8 @@ class Numbering {
   Numbering(Size first, Size count) : first_(first), count_(count) {}
 
   std::int32_t size() const { return static_cast<std::int32_t>(count_ + std::ssize(others_)); }
+  Size first() const { return first_; }
+  Size consecutive() const { return count_; }
   const std::vector<Size>& others() const { return others_; }
   Size global(Size local) const { return local < count_ ? first_ + local : others_[local - count_]; }
   /// An index that it has not seen gets the next number.

@@ -1,8 +1,7 @@
-// The products of smoothed aggregation on several ranks.
+// R A P on several ranks.
 #include "formats/integers.hpp"
 #include "parallel/sparse_exchange.hpp"
 #include "solvers/multigrid/galerkin/galerkin.hpp"
-#include "solvers/multigrid/galerkin/products.hpp"
 #include "solvers/multigrid/galerkin/shared_rows.hpp"
 
 namespace mxp::multigrid {
@@ -35,17 +34,19 @@ class AssembledSource final : public SparseSource {
 };
 
 /// Groups of neighbouring ranks give their coarse rows to the first of them, so no row changes its number. Collective.
-class Gathering {
+class RowGathering {
  public:
-  Gathering(Network& network, Size rows) : network_(network), before_(network.partition(rows)) {
+  RowGathering(Network& network, const Partition& nodes, int node_size)
+      : network_(network), before_(nodes), node_size_(node_size) {
     const int ranks = before_.ranks();
-    const auto groups = static_cast<int>(std::clamp<Size>(before_.total() / rows_for_a_rank, 1, ranks));
+    const auto groups = static_cast<int>(std::clamp<Size>(before_.total() * node_size / rows_for_a_rank, 1, ranks));
     const int group = ceil_div(ranks, groups);
     leader_ = network.rank() / group * group;
     if (leader_ == network.rank()) owned_ = before_.start_of(std::min(leader_ + group, ranks)) - before_.first();
   }
 
-  Axis axis() const { return {{before_.first(), before_.size()}, network_.partition(owned_)}; }
+  /// Of the scalar rows, afterwards.
+  Partition owners() const { return network_.partition(owned_ * node_size_); }
 
   /// Moves `count` vectors, stored one after another, to the ranks that own their rows after the gathering.
   void move(Runtime& runtime, int count, Buffer<Scalar>& vectors) const {
@@ -67,6 +68,7 @@ class Gathering {
  private:
   Network& network_;
   Partition before_;
+  int node_size_;
   int leader_ = 0;
   Size owned_ = 0;
 };
@@ -80,55 +82,45 @@ class ParallelGalerkin final : public Galerkin {
         r_(std::make_shared<AssembledSource>(backend, network)),
         coarse_(std::make_shared<AssembledSource>(backend, network)) {}
 
-  /// Each rank forms its rows of P and of A P, for which it fetches the rows of T and of P that its ghosts refer to. It
-  /// then forms one term of the sum R A P, which includes a few coarse rows of other ranks.
-  std::optional<Coarsened> coarsen(const Tentative& tentative, Buffer<Scalar>& near_null_space) override {
-    Communicator& ranks = network_.communicator();
-    OwnedCsr a, strong;
-    std::span<const Size> ghosts;
-    tentative.a.read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
-      ghosts = plan.halo->ghosts();
-      ranks.check_collectively([&] {
-        a = backend_.multigrid->join(csr.local, csr.remote);
-        if (tentative.strong) strong = backend_.multigrid->join({tentative.strong->pattern()}, {csr.remote.pattern});
-      });
-    });
-    const Gathering gathering(network_, tentative.t.columns);
-    const Partition rows = network_.partition(a.rows);
-    const Axis fine{{rows.first(), rows.size()}, rows};
-    Axis coarse = gathering.axis();
+  Transfers& transfers() override { return own_.transfers; }
 
-    OwnedCsr extended = extend(backend_, network_, tentative.t, rows, ghosts, coarse.numbers);
-    ranks.check_collectively([&] {
-      smooth(backend_, a.block(), (tentative.strong ? strong : a).pattern(), extended.block(), tentative, own_.p);
-    });
-    extended = extend(backend_, network_, own_.p, rows, ghosts, coarse.numbers);
-    const Size most = tentative.most_coarse_entries;
+  /// Each rank fetches the rows of P that its ghosts refer to, and forms one term of the sum R A P. That term includes a
+  /// few coarse rows of other ranks.
+  std::optional<Coarsened> multiply(const FineLevel& fine, CoarseGrid& grid, NearNullSpace coarse_near_null,
+                                    Size most_entries) override {
+    Communicator& ranks = network_.communicator();
+    OwnedCsr &p = own_.transfers.p, &q = own_.transfers.q;
+    Coarsened next{coarse_, p_, r_, 0, std::move(coarse_near_null)};
+    OwnedCsr extended = extend(backend_, network_, p, fine.nodes.owners(), fine.nodes.ghosts(), grid.numbers);
+    p.columns = q.columns = extended.columns;
+    p.values = std::move(extended.values);  // which start with P's own
     bool fits = false;
     ranks.check_collectively([&] {
-      if (!multiply(backend_, a.block(), extended.block(), tentative.vectors, 2 * most, own_.a_p)) return;
-      for (OwnedCsr* spent : {&a, &strong, &extended}) *spent = {};
-      transpose(backend_, own_.p, own_.r, own_.origins);
-      fits = multiply(backend_, own_.r.block(), own_.a_p.block(), tentative.vectors, most, own_.coarse);
-      own_.a_p.values = {};
+      const BlockCsr extended_p{extended.pattern(), p.values.data(), p.height, p.width};
+      fits = own_.multiply(fine, extended_p, most_entries, grid.nodes.count, next.units);
     });
     if (ranks.any(!fits)) return std::nullopt;
-    gathering.move(backend_.runtime, tentative.vectors, near_null_space);
-    p_->assemble(own_.p, fine, coarse);
-    r_->assemble(own_.r, coarse, fine);
-    coarse_->assemble(own_.coarse, coarse, coarse);
-    for (OwnedCsr* part : {&own_.p, &own_.r, &own_.coarse}) part->values = {};
-    return Coarsened{coarse_, p_, r_, coarse.owners.size()};
+    extended = {};
+
+    const RowGathering gathering(network_, grid.owners, p.width);
+    if (!next.near_null.is_constant) gathering.move(backend_.runtime, p.width, next.near_null.entries);
+    if (p.height * p.width == 1) gathering.move(backend_.runtime, 1, next.units);
+    const Numbering own_nodes(fine.nodes.owners().first(), fine.nodes.owners().size());
+    const Axis rows{own_nodes, network_.partition(fine.space.size)}, coarse{grid.numbers, gathering.owners()};
+    p_->assemble(p, rows, coarse);
+    p.values = {};
+    r_->assemble(own_.r.matrix, coarse, rows);
+    own_.r.matrix.values = {};
+    coarse_->assemble(own_.product.coarse, coarse, coarse);
+    own_.product.coarse.values = {};
+    next.rows = coarse.owners.size();
+    return next;
   }
 
  private:
   Backend& backend_;
   Network& network_;
-  /// This rank's parts, whose patterns the next call reuses.
-  struct {
-    OwnedCsr p, a_p, r, coarse;
-    Buffer<std::int32_t> origins;
-  } own_;
+  GalerkinPart own_;
   std::shared_ptr<AssembledSource> p_, r_, coarse_;
 };
 

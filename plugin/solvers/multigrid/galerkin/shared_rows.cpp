@@ -14,21 +14,27 @@ struct Entry {
   double value;
 };
 
-/// A matrix's rows in host memory; a copy if the back end is a GPU.
+/// A matrix's scalar rows in host memory; a copy if the back end is a GPU.
 class HostRows {
  public:
   HostRows(const Backend& backend, const OwnedCsr& matrix)
       : offsets_(backend, matrix.row_offsets),
         columns_(backend, matrix.column_indices),
-        values_(backend, matrix.values) {}
+        values_(backend, matrix.values),
+        blocks_{{.row_offsets = offsets_.data}, values_.data, matrix.height, matrix.width} {}
 
-  /// Calls visit(global column, value).
+  /// Calls visit(global column, value) for row i of a node.
   template <class Visit>
-  void for_entries(Size row, const Numbering& numbers, const Visit& visit) const {
-    for (std::int32_t k = offsets_.data[row]; k < offsets_.data[row + 1]; ++k) {
-      visit(numbers.global(columns_.data[k]), values_.data[k]);
+  void for_entries(Size node, int i, const Numbering& numbers, const Visit& visit) const {
+    const double* value = values_of(node, i);
+    for (const std::int32_t column : columns_of(node)) {
+      for (int j = 0; j < blocks_.width; ++j) visit(numbers.global(column) * blocks_.width + j, *value++);
     }
   }
+  std::span<const std::int32_t> columns_of(Size node) const {
+    return {columns_.data + offsets_.data[node], columns_.data + offsets_.data[node + 1]};
+  }
+  const double* values_of(Size node, int i) const { return blocks_.values + blocks_.place_of(node, i, offsets_.data[node]); }
 
  private:
   template <class T>
@@ -44,6 +50,7 @@ class HostRows {
 
   Array<std::int32_t> offsets_, columns_;
   Array<double> values_;
+  BlockCsr blocks_;
 };
 
 template <class T>
@@ -54,13 +61,12 @@ Buffer<T> concatenate(Runtime& runtime, const Buffer<T>& head, const std::vector
   return both;
 }
 
-/// Appends rows to those of `head`. The terms of a row may come in any order.
+/// Builds scalar rows on the host. The terms of a row may come in any order.
 class RowBuilder {
  public:
-  explicit RowBuilder(const OwnedCsr& head, Size expected_entries = 0)
-      : head_(head), offsets_(head.row_offsets.empty() ? 1 : 0) {
-    columns_.reserve(expected_entries);
-    values_.reserve(expected_entries);
+  explicit RowBuilder(Size expected_entries = 0) {
+    columns.reserve(expected_entries);
+    values.reserve(expected_entries);
   }
 
   void add(Size column, double value) { terms_.push_back({column, value}); }
@@ -73,24 +79,34 @@ class RowBuilder {
     Size last = -1;
     for (const auto& [column, value] : terms_) {
       if (column == std::exchange(last, column)) {
-        values_.back() += value;
+        values.back() += value;
       } else {
-        columns_.push_back(static_cast<std::int32_t>(rename(column)));
-        values_.push_back(value);
+        columns.push_back(static_cast<std::int32_t>(rename(column)));
+        values.push_back(value);
       }
     }
-    offsets_.push_back(static_cast<std::int32_t>(entries()));
+    require_countable(std::ssize(columns));
+    offsets.push_back(static_cast<std::int32_t>(columns.size()));
     terms_.clear();
   }
 
-  std::span<std::int32_t> columns() { return columns_; }
-
-  OwnedCsr finish(Runtime& runtime, Size width) const {
-    require_countable(entries());
-    return {static_cast<std::int32_t>(head_.row_offsets.size() + std::ssize(offsets_) - 1),
-            static_cast<std::int32_t>(width), concatenate(runtime, head_.row_offsets, offsets_),
-            concatenate(runtime, head_.column_indices, columns_), concatenate(runtime, head_.values, values_)};
+  /// Starts a row with blocks that are in order, and moves their columns by `shift`. end_row() must follow.
+  void copy_row(std::span<const std::int32_t> blocks, int width, Size shift, const double* entries) {
+    for (const std::int32_t block : blocks) {
+      for (int j = 0; j < width; ++j) columns.push_back(static_cast<std::int32_t>(block * width + j + shift));
+    }
+    values.insert(values.end(), entries, entries + blocks.size() * width);
   }
+
+  /// It frees each array as soon as that is copied.
+  OwnedCsr finish(Runtime& runtime, Size width) {
+    const auto take = [&]<class T>(std::vector<T>& host) { return concatenate<T>(runtime, {}, std::exchange(host, {})); };
+    return {static_cast<std::int32_t>(offsets.size() - 1), static_cast<std::int32_t>(width), take(offsets), take(columns),
+            take(values)};
+  }
+
+  std::vector<std::int32_t> offsets{0}, columns;
+  std::vector<Scalar> values;
 
  private:
   struct Term {
@@ -98,13 +114,20 @@ class RowBuilder {
     double value;
   };
 
-  Size entries() const { return head_.column_indices.size() + std::ssize(columns_); }
-
-  const OwnedCsr& head_;
   std::vector<Term> terms_;
-  std::vector<std::int32_t> offsets_, columns_;
-  std::vector<Scalar> values_;
 };
+
+/// The blocks of `head`, followed by those of the scalar rows in `tail`.
+OwnedCsr append_rows(Runtime& runtime, const OwnedCsr& head, const RowBuilder& tail, std::int32_t columns) {
+  std::vector<std::int32_t> offsets, indices;
+  for (std::size_t row = 0; row + 1 < tail.offsets.size(); row += head.height) {
+    for (Size k = tail.offsets[row]; k < tail.offsets[row + 1]; k += head.width) indices.push_back(tail.columns[k] / head.width);
+    require_countable(head.column_indices.size() + std::ssize(indices));
+    offsets.push_back(static_cast<std::int32_t>(head.column_indices.size() + std::ssize(indices)));
+  }
+  return {head.rows + static_cast<std::int32_t>(offsets.size()), columns, concatenate(runtime, head.row_offsets, offsets),
+          concatenate(runtime, head.column_indices, indices), concatenate(runtime, head.values, tail.values), head.height, head.width};
+}
 
 /// The received entries, grouped by row. Within a row they are in the order of their senders' ranks.
 class Arrivals {
@@ -145,20 +168,22 @@ std::vector<Size> sort_columns(std::span<std::int32_t> columns, Numbering& numbe
 SplitRows assemble(Backend& backend, Network& network, const OwnedCsr& part, const Axis& rows, const Axis& columns) {
   std::optional<HostRows> own;
   ListsByRank<Entry> lists(rows.owners.ranks());
-  std::vector<std::int32_t> kept;  // for each owned row, its row of the part, or -1
+  std::vector<std::int32_t> kept;  // for each owned node, its number in the part, or -1
   network.communicator().check_collectively([&] {
     own.emplace(backend, part);
-    kept.assign(rows.owners.size(), -1);
-    for (std::int32_t i = 0; i < part.rows; ++i) {
-      const Size row = rows.numbers.global(i);
-      if (rows.owners.owns(row)) {
-        kept[row - rows.owners.first()] = i;
+    kept.assign(rows.owners.size() / part.height, -1);
+    for (std::int32_t node = 0; node < part.rows; ++node) {
+      const Size top = rows.numbers.global(node) * part.height;
+      if (rows.owners.owns(top)) {
+        kept[(top - rows.owners.first()) / part.height] = node;
         continue;
       }
-      const int owner = rows.owners.owner_of(row);
-      own->for_entries(i, columns.numbers, [&](Size column, double value) {
-        lists[owner].push_back({row - rows.owners.start_of(owner), column, value});
-      });
+      const int owner = rows.owners.owner_of(top);
+      for (int i = 0; i < part.height; ++i) {
+        own->for_entries(node, i, columns.numbers, [&](Size column, double value) {
+          lists[owner].push_back({top + i - rows.owners.start_of(owner), column, value});
+        });
+      }
     }
   });
   lists = sparse_exchange(network, std::move(lists));
@@ -166,19 +191,29 @@ SplitRows assemble(Backend& backend, Network& network, const OwnedCsr& part, con
   SplitRows sum;
   network.communicator().check_collectively([&] {
     const Arrivals arrivals(lists, rows.owners.size());
-    const OwnedCsr nothing;
-    RowBuilder local(nothing, part.values.size() + arrivals.size()), remote(nothing);
+    RowBuilder local(part.scalar_entries() + arrivals.size()), remote;
+    // Most rows lie within the columns that this rank has numbered first. If it owns those, such a row is just copied.
+    const Size first = columns.numbers.first() * part.width;
+    const Size inner_columns = columns.owners.owns(first) ? columns.numbers.consecutive() : 0;
     const auto add = [&](Size column, double value) {
       columns.owners.owns(column) ? local.add(column - columns.owners.first(), value) : remote.add(column, value);
     };
     Numbering ghosts(0, 0);
     for (Size row = 0; row < rows.owners.size(); ++row) {
-      if (kept[row] >= 0) own->for_entries(kept[row], columns.numbers, add);
+      const int i = static_cast<int>(row) % part.height;
+      if (const std::int32_t node = kept[static_cast<int>(row) / part.height]; node >= 0) {
+        const std::span blocks = own->columns_of(node);
+        if (arrivals.of(row).empty() && !blocks.empty() && blocks.back() < inner_columns) {
+          local.copy_row(blocks, part.width, first - columns.owners.first(), own->values_of(node, i));
+        } else {
+          own->for_entries(node, i, columns.numbers, add);
+        }
+      }
       for (const Entry* entry : arrivals.of(row)) add(entry->column, entry->value);
       local.end_row();
       remote.end_row([&](Size column) { return ghosts.local(column); });
     }
-    sum.ghosts = sort_columns(remote.columns(), ghosts);
+    sum.ghosts = sort_columns(remote.columns, ghosts);
     sum.local = local.finish(backend.runtime, columns.owners.size());
     sum.remote = remote.finish(backend.runtime, ghosts.size());
   });
@@ -201,9 +236,11 @@ OwnedCsr extend(Backend& backend, Network& network, const OwnedCsr& own, const P
     const HostRows host(backend, own);
     for (int rank = 0; rank < rows.ranks(); ++rank) {
       for (const Request& request : requests[rank]) {
-        host.for_entries(request.row - rows.first(), columns, [&](Size column, double value) {
-          lists[rank].push_back({request.place, column, value});
-        });
+        for (int i = 0; i < own.height; ++i) {
+          host.for_entries(request.row - rows.first(), i, columns, [&](Size column, double value) {
+            lists[rank].push_back({request.place * own.height + i, column, value});
+          });
+        }
       }
     }
   });
@@ -211,13 +248,14 @@ OwnedCsr extend(Backend& backend, Network& network, const OwnedCsr& own, const P
 
   OwnedCsr extended;
   network.communicator().check_collectively([&] {
-    const Arrivals arrivals(lists, std::ssize(wanted));
-    RowBuilder all(own, arrivals.size());
-    for (Size place = 0; place < std::ssize(wanted); ++place) {
-      for (const Entry* entry : arrivals.of(place)) all.add(columns.local(entry->column), entry->value);
-      all.end_row();
+    const Arrivals arrivals(lists, std::ssize(wanted) * own.height);
+    RowBuilder fetched(arrivals.size());
+    for (Size row = 0; row < std::ssize(wanted) * own.height; ++row) {
+      for (const Entry* entry : arrivals.of(row))
+        fetched.add(Size{columns.local(entry->column / own.width)} * own.width + entry->column % own.width, entry->value);
+      fetched.end_row();
     }
-    extended = all.finish(backend.runtime, columns.size());
+    extended = append_rows(backend.runtime, own, fetched, columns.size());
   });
   return extended;
 }

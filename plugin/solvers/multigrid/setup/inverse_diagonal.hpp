@@ -1,4 +1,4 @@
-// The diagonal scalings of smoothed aggregation, for a matrix that may have zeros on its diagonal.
+// The diagonal scalings of algebraic multigrid, for a matrix that may have zeros on its diagonal.
 #pragma once
 
 #include "parallel/network.hpp"
@@ -15,6 +15,7 @@ class InverseDiagonal {
     bool is_finest;
     bool sums_rows;         ///< D is that of l1-Jacobi
     bool must_be_definite;  ///< the Schur complement's sign is reversed, which slows GMRES but allows MINRES
+    const Real* units;      ///< as in Coarsened
   };
 
   /// Nothing if an entry of the matrix is not finite. Collective.
@@ -24,8 +25,6 @@ class InverseDiagonal {
   bool has_constraints() const { return has_constraints_; }
   /// The rows of this rank's constraints that have too many entries for a penalty.
   const std::vector<Size>& long_constraints() const { return long_constraints_; }
-  /// Of the matrix, on this rank.
-  Size matrix_entries() const { return matrix_entries_; }
 
   const Scalar* for_smoother() const { return smoother_.data(); }
   /// It is 0 in the constraints' rows.
@@ -38,7 +37,6 @@ class InverseDiagonal {
 
   bool has_constraints_ = false;
   std::vector<Size> long_constraints_;
-  Size matrix_entries_ = 0;
   Buffer<Scalar> smoother_, aggregation_, prolongator_;
 };
 

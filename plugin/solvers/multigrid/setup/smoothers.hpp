@@ -1,0 +1,13 @@
+// The smoothers of algebraic multigrid.
+#pragma once
+
+#include "solvers/multigrid/setup/choice.hpp"
+#include "solvers/multigrid/setup/inverse_diagonal.hpp"
+
+namespace mxp::multigrid {
+
+/// Sets both of a level's smoothers. Its scales must be those of `request`; l1-Jacobi replaces them. Collective.
+void set_smoothers(Level& level, const Method& method, int node_size, InverseDiagonal::Request request,
+                   double largest_eigenvalue);
+
+}  // namespace mxp::multigrid
