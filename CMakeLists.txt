@@ -20,6 +20,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 find_package(PETSc 3.18 REQUIRED)
 include(Modules)
+include(Metis)
 
 add_subdirectory(plugin)
 if(PETSCMXP_BUILD_EXAMPLES OR PETSCMXP_BUILD_TESTS)

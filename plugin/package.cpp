@@ -3,7 +3,7 @@
 #include "mat/aijmxp.hpp"
 #include "mat/factor.hpp"
 #include "mat/incomplete_factor.hpp"
-#include "pc/dense.hpp"
+#include "pc/direct.hpp"
 #include "pc/incomplete.hpp"
 #include "pc/sparse_types.hpp"
 #include "petsc/mpi/node.hpp"
@@ -27,7 +27,7 @@ void register_types() {
   mxp::ksp::register_types();
 
   // PC
-  mxp::pc::register_dense_types();
+  mxp::pc::register_direct_types();
   mxp::petsc::call(PCRegister(PCMXPJACOBI, mxp::pc::create_jacobi));
   mxp::petsc::call(PCRegister(PCMXPCHEBYSHEV, mxp::pc::create_chebyshev));
   mxp::petsc::call(PCRegister(PCMXPAMG, mxp::pc::create_amg));

@@ -9,7 +9,7 @@ target_link_libraries(mxp_test_support PUBLIC mxp_loader GTest::gtest GTest::gmo
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support/*.cpp)
 list(REMOVE_ITEM sources support/backends.cpp)
 add_library(mxp_petsc_test_support STATIC ${sources})
-target_link_libraries(mxp_petsc_test_support PUBLIC mxp_test_support petscmxp)
+target_link_libraries(mxp_petsc_test_support PUBLIC mxp_test_support mxp_problems petscmxp)
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS lists)

@@ -70,6 +70,7 @@ struct Settings {
   Fetch fetch = Fetch::automatic;
   int max_capability = 0;  ///< 0 for no limit
   VectorUnit max_vector_unit = VectorUnit::avx512;
+  int threads = 0;  ///< of the x86 kernels; 0 for as many as Kokkos has
 
   bool operator==(const Settings&) const = default;
 };

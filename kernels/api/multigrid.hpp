@@ -21,7 +21,7 @@ namespace mxp {
 inline constexpr int largest_node = 16;
 
 /// A matrix of dense blocks. The pattern is that of the blocks, and the values lie as in the CSR form of its scalar rows.
-struct BlockCsr {
+struct NodeCsr {
   CsrPattern pattern;
   const Scalar* values = nullptr;
   int height = 1;
@@ -34,7 +34,7 @@ struct BlockCsr {
   }
 };
 
-/// Its rows, columns and indices count blocks, as in BlockCsr.
+/// Its rows, columns and indices count blocks, as in NodeCsr.
 struct OwnedCsr {
   std::int32_t rows = 0;
   std::int32_t columns = 0;
@@ -48,7 +48,7 @@ struct OwnedCsr {
     return {rows, columns, column_indices.size(), row_offsets.data(), column_indices.data()};
   }
   CsrBlock block() const { return {pattern(), values.data()}; }
-  BlockCsr blocks() const { return {pattern(), values.data(), height, width}; }
+  NodeCsr blocks() const { return {pattern(), values.data(), height, width}; }
   bool has_pattern() const { return !row_offsets.empty(); }
   Size scalar_entries() const { return column_indices.size() * height * width; }
   void provide_values(Runtime& runtime, const char* label) {
@@ -159,10 +159,10 @@ class MultigridKernels {
   /// A's values in that pattern, with zeros where it has no entry.
   virtual void fill_blocks(const NodeRows& a, const CsrPattern& blocks, Scalar* values) = 0;
   /// The pattern of the scalar rows.
-  virtual OwnedCsr expand(const BlockCsr& a) = 0;
+  virtual OwnedCsr expand(const NodeCsr& a) = 0;
   /// A scalar matrix in the pattern of the blocks, for find_strong(). Off the diagonal it has minus the norm of each
   /// block of |D|^-1/2 A |D|^-1/2. Its rows are as dominant as the least dominant row of their node.
-  virtual void measure_blocks(const BlockCsr& a, const Scalar* inverse_diagonal, Scalar* values) = 0;
+  virtual void measure_blocks(const NodeCsr& a, const Scalar* inverse_diagonal, Scalar* values) = 0;
 
   // Choosing coarse nodes.
 
@@ -200,17 +200,17 @@ class MultigridKernels {
   virtual void orthonormalize(const CsrPattern& members, const Scalar* inverse_diagonal, const Scalar* fine,
                               OwnedCsr& tentative, Scalar* coarse) = 0;
   /// P = (I - omega D^-1 A) T, where T has rows for the ghosts too. A node next to very many aggregates keeps T's row.
-  virtual void smooth_blocks(const BlockCsr& a, const Scalar* inverse_diagonal, Real omega, const BlockCsr& tentative,
+  virtual void smooth_blocks(const NodeCsr& a, const Scalar* inverse_diagonal, Real omega, const NodeCsr& tentative,
                              OwnedCsr& p) = 0;
 
   // Products.
 
   /// The pattern of A'.
   virtual Transpose transpose_pattern(const CsrPattern& a) = 0;
-  virtual void transpose_values(const BlockCsr& a, const Transpose& transpose, Scalar* values) = 0;
+  virtual void transpose_values(const NodeCsr& a, const Transpose& transpose, Scalar* values) = 0;
   /// R A P, for square blocks of A. False if a new pattern would have more than `most_entries` scalar entries. The time
   /// is linear in A's entries if the rows of P and the columns of R are short.
-  virtual bool multiply_three(const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+  virtual bool multiply_three(const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                               GalerkinProduct& product) = 0;
   /// The diagonal of R |D| R' for a scalar R, with its first `rows` rows.
   virtual void weigh_rows(const CsrBlock& r, std::int32_t rows, const Scalar* inverse_diagonal, Real* weights) = 0;

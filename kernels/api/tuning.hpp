@@ -19,6 +19,17 @@ struct Tuning {
     double narrower;
   };
 
+  /// Of sparse factorizations.
+  struct Fronts {
+    int strip_width;     ///< the depth of the largest updates
+    int granule;         ///< that aligns the columns
+    Size batch_entries;  ///< in the subtrees of one batch, on one thread
+    /// The multiplications from which a product gains from a launch of its own; 0 for never.
+    Size least_large_product;
+    /// From this order on, a leader gains from the cores of the ranks that wait for it.
+    Size least_shared_order = 0;
+  };
+
   /// Smaller systems in host memory stay on the CPU, since launches and transfers would cost more than the device
   /// saves.
   Size least_sparse_rows = 0;  ///< for each rank
@@ -43,6 +54,7 @@ struct Tuning {
   Range panel_width;            ///< of a factorization on one rank
   Range grid_block;             ///< of the 2D block-cyclic distribution; narrower blocks make slow products
   int least_strip_rows = 0;     ///< of the strips in which a product covers a triangle
+  Fronts fronts;
 
   /// A sparse product lasts as long as the longest row that one thread takes. With so few rows for each multiprocessor,
   /// that length is limited to `longest_lane_if_few`.
@@ -61,6 +73,7 @@ inline constexpr Tuning cpu_tuning{
     .panel_width = {512, 512},
     .grid_block = {128, 256},
     .least_strip_rows = 128,
+    .fronts = {.strip_width = 256, .granule = 1, .batch_entries = 1 << 19, .least_large_product = 0, .least_shared_order = 20'000},
 };
 
 /// Measured on an H100.
@@ -76,6 +89,7 @@ inline constexpr Tuning cuda_tuning{
     .panel_width = {256, 2048},
     .grid_block = {512, 2048},
     .least_strip_rows = 1024,
+    .fronts = {.strip_width = 1024, .granule = 4, .batch_entries = Size{1} << 40, .least_large_product = 200'000'000},
     .few_rows = 64,
     .longest_lane_if_few = 48,
 };

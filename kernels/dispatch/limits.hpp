@@ -16,10 +16,13 @@ constexpr Features cuda_features(int capability, bool has_fp8_mma) {
           .overlapped_kernels = capability >= 90};
 }
 
-/// Applies -mxp_cuda_max_capability and -mxp_x86_max_vector_unit, and fills in the features.
+/// Applies the settings, and fills in the features.
 inline Device limited(Device device, const Settings& settings) {
   switch (device.kind) {
-    case DeviceKind::cpu: device.vector_unit = std::min(device.vector_unit, settings.max_vector_unit); break;
+    case DeviceKind::cpu:
+      device.vector_unit = std::min(device.vector_unit, settings.max_vector_unit);
+      device.threads = std::max(device.threads, settings.threads);
+      break;
     case DeviceKind::cuda:
       if (settings.max_capability > 0) device.capability = std::min(device.capability, settings.max_capability);
       device.features = cuda_features(device.capability, device.has_fp8_mma);

@@ -5,6 +5,7 @@
 #include "api/backend.hpp"
 #include "dispatch/limits.hpp"
 #include "module/dense.hpp"
+#include "module/fronts.hpp"
 #include "module/incomplete.hpp"
 #include "module/platform.hpp"
 #include "module/products/multiplier.hpp"
@@ -25,6 +26,7 @@ void bind_kernels(Backend& backend) {
   backend.sparse = make_sparse_kernels(backend);
   backend.multigrid = std::make_shared<portable::Multigrid>(backend.runtime);
   backend.incomplete = make_incomplete_kernels(backend);
+  backend.fronts = bind_fronts(backend);
 
   backend.products = make_products(backend);
   backend.dense = bind_dense(backend);

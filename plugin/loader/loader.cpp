@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "api/error.hpp"
 #include "loader/device_scope.hpp"
+#include "loader/metis.hpp"
 
 namespace mxp::loader {
 namespace {
@@ -38,6 +40,16 @@ const Module& open_module(DeviceKind kind) {
     throw Error(Error::Kind::library, path.string(), " belongs to another version of petsc-mxp");
   }
   return *entry();
+}
+
+/// metis/module.c tells why it has a namespace of its own.
+Metis open_metis() {
+  const fs::path path = module_path("metis.so");
+  if (!fs::exists(path)) return {nullptr, "petsc-mxp was built without METIS"};
+  void* library = dlmopen(LM_ID_NEWLM, path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  auto* const entry = reinterpret_cast<MxpMetisEntry*>(library ? dlsym(library, "petscmxp_metis") : nullptr);
+  if (!entry) return {nullptr, text("the module metis.so does not load: ", dlerror())};
+  return {entry({std::malloc, std::realloc, std::free}), "the METIS library has other integers than its metis.h"};
 }
 
 struct Gpu {
@@ -74,6 +86,11 @@ Backend& host_backend(const Process& process, const Settings& settings) {
 GpuAttempt try_cuda_backend(const Process& process, const Settings& settings, const GpuHints& hints) {
   static const Gpu gpu = start_gpu(process, hints);
   return {gpu.module ? &gpu.module->open(process, settings) : nullptr, gpu.obstacle};
+}
+
+const Metis& metis() {
+  static const Metis opened = open_metis();
+  return opened;
 }
 
 void* find_loaded_blas(const char* name) { return dlsym(RTLD_DEFAULT, text(name, '_').c_str()); }

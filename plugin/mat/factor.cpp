@@ -2,6 +2,8 @@
 
 #include <petsc/private/matimpl.h>
 
+#include "petsc/runtime/queries.hpp"
+#include "petsc/runtime/summary.hpp"
 #include "petsc/runtime/view.hpp"
 #include "petscmxp.h"
 
@@ -10,27 +12,44 @@ namespace {
 
 using dense::Failure;
 using petsc::call;
-using petsc::DenseFactor;
+using petsc::DirectFactor;
 using petsc::guarded;
 using petsc::object;
 
-using SharedFactor = std::shared_ptr<DenseFactor>;
+using SharedFactor = std::shared_ptr<DirectFactor>;
 
-DenseFactor& factor_of(Mat f) { return **static_cast<SharedFactor*>(f->data); }
+DirectFactor& factor_of(Mat f) { return **static_cast<SharedFactor*>(f->data); }
 
 /// PETSc gives a factor its prefix after making it, so this is the first chance to read the options.
 PetscErrorCode read_options(Mat f) {
   PetscOptionsBegin(petsc::comm_of(f), object(f)->prefix, "petsc-mxp factorization options", "Mat");
-  PetscCall(guarded([&] { factor_of(f).read_options(PetscOptionsObject); }));
+  PetscCall(guarded([&] { factor_of(f).options.read(PetscOptionsObject); }));
   PetscOptionsEnd();
   return PETSC_SUCCESS;
 }
 
+/// The analysis depends on the values too, so it waits for them.
+PetscErrorCode factor_symbolically(Mat f, IS rows) {
+  PetscCall(read_options(f));
+  return guarded([&] {
+    std::vector<PetscInt>& order = factor_of(f).options.given_order;
+    order.clear();
+    if (!rows || !f->canuseordering) return;
+    PetscInt count = 0;
+    const PetscInt* indices = nullptr;
+    call(ISGetLocalSize(rows, &count));
+    call(ISGetIndices(rows, &indices));
+    order.assign(indices, indices + count);
+    call(ISRestoreIndices(rows, &indices));
+  });
+}
+
 PetscErrorCode factor_numerically(Mat f, Mat a, const MatFactorInfo*) {
   return guarded([&] {
+    const petsc::Summarized summarized(object(f), petsc::Activity::set_up);
     petsc::set_plugin_pc(object(f), nullptr);
     const Failure failure = factor_of(f).set_up(a);
-    if (factor_of(f).is_ready()) petsc::set_plugin_pc(object(f), &factor_of(f));
+    petsc::set_plugin_pc(object(f), factor_of(f).plugin_pc());
     record_outcome(f, failure);
     if (a->erroriffailure) factor_of(f).raise(failure);
   });
@@ -40,6 +59,7 @@ template <class Vectors, bool Transposed>
 PetscErrorCode solve(Mat f, Vectors b, Vectors x) {
   return guarded([&] {
     if (!factor_of(f).is_set_up()) throw Error(Error::Kind::invalid, "The matrix has not been factored");
+    const petsc::Summarized summarized(object(f), petsc::Activity::apply);
     // MatSolve() cannot give a KSP a reason, and preonly would call anything converged. So a failure is an error,
     // except that NaN passes through, as in PETSc.
     const bool has_reported = f->factorerrortype != MAT_FACTOR_NOERROR;
@@ -50,9 +70,20 @@ PetscErrorCode solve(Mat f, Vectors b, Vectors x) {
 
 PetscErrorCode get_info(Mat f, MatInfoType, MatInfo* info) {
   *info = {};
-  info->block_size = info->fill_ratio_given = info->fill_ratio_needed = 1;
-  info->nz_used = info->nz_allocated = static_cast<double>(f->rmap->N) * static_cast<double>(f->cmap->N);
+  const auto [of_matrix, of_factors] = factor_of(f).entries();
+  info->block_size = info->fill_ratio_given = 1;
+  info->fill_ratio_needed = of_matrix > 0 ? std::max(of_factors / of_matrix, 1.0) : 1;
+  info->nz_used = info->nz_allocated = of_factors;
   return PETSC_SUCCESS;
+}
+
+PetscErrorCode get_inertia(Mat f, PetscInt* negative, PetscInt* zero, PetscInt* positive) {
+  return guarded([&] {
+    const multifrontal::Inertia inertia = factor_of(f).inertia();
+    if (negative) *negative = static_cast<PetscInt>(inertia.negative);
+    if (zero) *zero = static_cast<PetscInt>(inertia.zero);
+    if (positive) *positive = static_cast<PetscInt>(inertia.positive);
+  });
 }
 
 PetscErrorCode get_solver_type(Mat, MatSolverType* type) {
@@ -73,26 +104,27 @@ PetscErrorCode destroy(Mat f) {
 }
 
 void set_operations(Mat f) {
-  f->ops->lufactorsymbolic = [](Mat factor, Mat, IS, IS, const MatFactorInfo*) { return read_options(factor); };
-  f->ops->choleskyfactorsymbolic = [](Mat factor, Mat, IS, const MatFactorInfo*) { return read_options(factor); };
+  f->ops->lufactorsymbolic = [](Mat factor, Mat, IS rows, IS, const MatFactorInfo*) { return factor_symbolically(factor, rows); };
+  f->ops->choleskyfactorsymbolic = [](Mat factor, Mat, IS rows, const MatFactorInfo*) { return factor_symbolically(factor, rows); };
   f->ops->lufactornumeric = f->ops->choleskyfactornumeric = factor_numerically;
   f->ops->solve = solve<Vec, false>;
   f->ops->solvetranspose = solve<Vec, true>;
   f->ops->matsolve = solve<Mat, false>;
   f->ops->matsolvetranspose = solve<Mat, true>;
   f->ops->getinfo = get_info;
+  f->ops->getinertia = get_inertia;
   f->ops->view = view;
   f->ops->destroy = destroy;
 }
 
 PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
   return guarded([&] {
-    DenseFactor::require_supported(a);
-    const auto factor = std::make_shared<DenseFactor>(
-        type == MAT_FACTOR_LU ? dense::Method::lu : dense::Method::cholesky, DenseFactor::Role::factor_matrix);
+    DirectFactor::require_supported(a);
+    const auto factor = std::make_shared<DirectFactor>(
+        type == MAT_FACTOR_LU ? dense::Method::lu : dense::Method::cholesky, petsc::FactorRole::factor_matrix);
     const petsc::Owned<Mat> owner = make_factor_matrix(a, factor);
     Mat f = owner;
-    factor->on_late_failure = [f](Failure failure) { record_outcome(f, failure); };
+    factor->on_late_failure([f](Failure failure) { record_outcome(f, failure); });
     call(PetscObjectReference(object(f)));
     *result = f;
   });
@@ -100,7 +132,7 @@ PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
 
 }  // namespace
 
-petsc::Owned<Mat> make_factor_matrix(Mat a, std::shared_ptr<DenseFactor> factor) {
+petsc::Owned<Mat> make_factor_matrix(Mat a, std::shared_ptr<DirectFactor> factor) {
   petsc::Owned<Mat> owner;
   call(MatCreate(petsc::comm_of(a), owner.out()));
   Mat f = owner;
@@ -114,6 +146,8 @@ petsc::Owned<Mat> make_factor_matrix(Mat a, std::shared_ptr<DenseFactor> factor)
   set_operations(f);
   petsc::offer_report(object(f), [](PetscObject it) { return factor_of(reinterpret_cast<Mat>(it)).describe(); });
   f->preallocated = PETSC_TRUE;
+  f->canuseordering = petsc::has_base_type(a, MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ) ? PETSC_TRUE : PETSC_FALSE;
+  call(PetscStrallocpy(MATORDERINGEXTERNAL, const_cast<char**>(&f->preferredordering[f->factortype])));
   call(PetscFree(f->solvertype));
   call(PetscStrallocpy(MATSOLVERMXP, &f->solvertype));
   call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", get_solver_type));
@@ -127,8 +161,8 @@ void record_outcome(Mat f, Failure failure) {
 }
 
 void register_solver_type() {
-  // Each stands for its subtypes too. MPIAIJ is left out: PETSc and applications take any package for it to be sparse.
-  for (const char* matrix_type : {MATSEQDENSE, MATMPIDENSE, MATSEQAIJ}) {
+  // Each stands for its subtypes too.
+  for (const char* matrix_type : {MATSEQDENSE, MATMPIDENSE, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ}) {
     call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_LU, get_factor));
     call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_CHOLESKY, get_factor));
   }

@@ -1,16 +1,11 @@
 #include "pc/dense_factor.hpp"
 
-#include <string_view>
-
 #include "loader/node.hpp"
-#include "petsc/access/product.hpp"
 #include "petsc/access/vector_access.hpp"
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/mpi/network.hpp"
 #include "petsc/runtime/logging.hpp"
-#include "petsc/runtime/options.hpp"
 #include "petsc/runtime/queries.hpp"
-#include "petsc/runtime/setters.hpp"
 
 namespace mxp::petsc {
 namespace {
@@ -22,16 +17,8 @@ constexpr Size smallest_uploaded_order = 768;
 /// A factor Mat copies a matrix on the device up to this order, and any matrix on the host.
 constexpr Size largest_copied_order = 4096;
 
-Size order_of(Mat matrix) {
-  PetscInt rows = 0, columns = 0;
-  call(MatGetSize(matrix, &rows, &columns));
-  if (rows != columns)
-    throw Error(Error::Kind::invalid, "A factorization needs a square matrix, not ", rows, " x ", columns);
-  return rows;
-}
-
 const char* against_upload(Mat matrix) {
-  const bool is_small = !lives_on_device(matrix) && order_of(matrix) < smallest_uploaded_order;
+  const bool is_small = !lives_on_device(matrix) && rows_of(matrix) < smallest_uploaded_order;
   return is_small ? "a small matrix in host memory" : nullptr;
 }
 
@@ -44,52 +31,18 @@ void require_layout_of(Mat matrix, PetscInt local_rows) {
               rows, " rows of the matrix and ", local_rows, " of another");
 }
 
-/// PETSc's Cholesky reads the lower triangle of a dense matrix, and the upper one of a sparse matrix.
+/// PETSc's Cholesky reads the lower triangle of a dense matrix.
 dense::Symmetry symmetry_of(Mat matrix) {
   PetscBool is_known = PETSC_FALSE, is_definite = PETSC_FALSE;
   call(MatIsSPDKnown(matrix, &is_known, &is_definite));
-  return {is_dense(matrix) ? Copy::Part::lower_triangle : Copy::Part::upper_triangle, is_known && is_definite};
+  return {Copy::Part::lower_triangle, is_known && is_definite};
 }
 
 }  // namespace
 
-void DenseFactor::read_options(OptionItems items) {
-  OptionSection section(items, "petsc-mxp dense factorization");
-  section.read("-pc_mxp_format", "The number format of the updates; a forced one is never raised",
-               options_.factor.format);
-  section.read("-pc_mxp_scaling", "What shares a scale in the updates", options_.factor.scaling,
-               {{"auto", Scaling::automatic}, {"tile", Scaling::tile}, {"vector", Scaling::vector}});
-  section.read("-pc_mxp_grid_rows", "On several ranks, how many of them hold parts of one panel; 0 for auto",
-               options_.factor.grid.panel_ranks, 0, 1 << 20);
-  section.read("-pc_mxp_grid_block", "Block size of the 2D block-cyclic distribution (ScaLAPACK's NB); 0 for auto",
-               options_.factor.grid.block, 0, 8192);
-  options_.backend.read(items);
-}
-
-void DenseFactor::offer_options_to_setters(PetscObject owner) {
-  offer_to_setters(owner, &options_.backend, &options_.factor.format);
-}
-
-void DenseFactor::require_supported(Mat matrix) {
-  const Size order = order_of(matrix);
-  require_unfactored(matrix);
-  if (is_dense(matrix)) return;
-  MatType type = nullptr;
-  call(MatGetType(matrix, &type));
-  if (std::string_view(type).find("aij") == std::string_view::npos) {
-    throw Error(Error::Kind::unsupported, "The dense factorizations need a dense or AIJ matrix, not ", type);
-  }
-  if (order > largest_sparse_order) {
-    throw Error(Error::Kind::unsupported, "The dense factorizations take a sparse matrix of up to ",
-                largest_sparse_order, " rows, and this one has ", order,
-                "; convert it with MatConvert(), or use a sparse solver");
-  }
-}
-
-Failure DenseFactor::set_up(Mat matrix) {
-  require_supported(matrix);
-  if (options_ != options_in_force_) reset();
-  options_in_force_ = options_;
+Failure DenseFactor::set_up(Mat matrix, const DirectOptions& options) {
+  if (options != options_) reset();
+  options_ = options;
   given_ = Owned<Mat>::share(matrix);
   stamp_of_given_ = MatStamp(matrix);
   try {
@@ -100,8 +53,8 @@ Failure DenseFactor::set_up(Mat matrix) {
       follow(whole);
       failure_ = factor_on(placement);
     };
-    if (order_of(matrix) == 0) gathering_.reset();
-    if (order_of(matrix) > 0 &&
+    if (rows_of(matrix) == 0) gathering_.reset();
+    if (rows_of(matrix) > 0 &&
         gathering_.set_up(matrix, options_.backend, gathering_request(matrix), factor_on_leaders)) {
       if (!gathering_.group()->is_leader()) release();
       gathering_.group()->share(failure_);
@@ -127,7 +80,7 @@ void DenseFactor::follow(Mat matrix) {
   if (solver_ && (comm_of(matrix) != comm_of<Mat>(matrix_) || row_owners_of(matrix) != solver_->layout().owners()))
     release();
   matrix_ = Owned<Mat>::share(matrix);
-  order_ = order_of(matrix);
+  order_ = rows_of(matrix);
   failure_ = Failure::none;
 }
 
@@ -154,7 +107,7 @@ Failure DenseFactor::factor_on(Placement placement) {
   access_.reset();
   copy_ = {};
   const bool must_outlast_matrix =
-      role_ == Role::factor_matrix && (!backend.device.is_gpu || order_ <= largest_copied_order);
+      role_ == FactorRole::factor_matrix && (!backend.device.is_gpu || order_ <= largest_copied_order);
   is_copied_ = must_outlast_matrix || !is_dense(matrix_) || !DenseAccess::is_in_place(backend, matrix_);
   if (is_copied_) {
     const LoggedEvent event(Event::convert);
@@ -168,7 +121,7 @@ Failure DenseFactor::factor_on(Placement placement) {
     solver_ = std::make_unique<dense::DirectSolver>(std::move(layout), method_, options_.factor);
   }
   Failure failure = solver_->factorization().factor(open_matrix(), symmetry_of(matrix_));
-  if (failure == Failure::none && role_ == Role::factor_matrix) failure = solver_->probe();
+  if (failure == Failure::none && role_ == FactorRole::factor_matrix) failure = solver_->probe();
   access_.reset();
   stamp_ = MatStamp(matrix_);
   const auto n = static_cast<double>(order_);
@@ -297,15 +250,6 @@ Failure DenseFactor::solve_here(Mat b, Mat x, bool transposed) {
   });
   if (failure != Failure::none) flag_failure(x);
   return failure;
-}
-
-void DenseFactor::raise(Failure failure) const {
-  if (failure == Failure::none) return;
-  const auto zero_pivot = method_ == dense::Method::lu ? PETSC_ERR_MAT_LU_ZRPVT : PETSC_ERR_MAT_CH_ZRPVT;
-  call([&]() -> PetscErrorCode {
-    SETERRQ(PETSC_COMM_SELF, failure == Failure::stalled ? PETSC_ERR_NOT_CONVERGED : zero_pivot,
-            "The dense solver failed: %s", dense::describe(failure));
-  }());
 }
 
 void DenseFactor::reset() {

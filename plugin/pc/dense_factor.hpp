@@ -1,4 +1,4 @@
-// The dense direct solver on PETSc's objects: what the PCs and the MatSolverType have in common.
+// The dense direct solver on PETSc's objects.
 #pragma once
 
 #include <functional>
@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "loader/node.hpp"
+#include "pc/direct_options.hpp"
 #include "petsc/access/dense_access.hpp"
 #include "petsc/access/mat_stamp.hpp"
 #include "petsc/callbacks/plugin_pc.hpp"
@@ -18,15 +19,6 @@ namespace mxp::petsc {
 /// If the ranks gather, only their leaders hold the factors.
 class DenseFactor final : public PluginPc {
  public:
-  /// A sparse matrix is made dense up to this order.
-  static constexpr Size largest_sparse_order = 16384;
-
-  enum class Role {
-    preconditioner,
-    /// A factor Mat. Its callers hear of failures at set-up alone, and may change the matrix afterwards.
-    factor_matrix,
-  };
-
   /// Keeps the matrix's entries open for its scope, unless a KSP has opened them already.
   class Solving {
    public:
@@ -42,19 +34,12 @@ class DenseFactor final : public PluginPc {
     DenseFactor* owner_;
   };
 
-  DenseFactor(dense::Method method, Role role) : method_(method), role_(role) {}
+  DenseFactor(dense::Method method, FactorRole role) : method_(method), role_(role) {}
 
   /// If set, it is called when a factorization fails as it is repeated in a higher precision.
   std::function<void(dense::Failure)> on_late_failure;
 
-  dense::Method method() const { return method_; }
-  void take_options_of(const DenseFactor& other) { options_ = other.options_; }
-  void read_options(OptionItems items);
-  void offer_options_to_setters(PetscObject owner);
-  /// Throws unless the matrix is of a kind that can be factored.
-  static void require_supported(Mat matrix);
-
-  dense::Failure set_up(Mat matrix);
+  dense::Failure set_up(Mat matrix, const DirectOptions& options);
   /// After a failure, x is not finite.
   dense::Failure solve(Vec b, Vec x, bool transposed);
   dense::Failure solve(Mat b, Mat x, bool transposed);
@@ -63,9 +48,6 @@ class DenseFactor final : public PluginPc {
   bool solves_with(Mat matrix, bool transposed);
   /// Runs `work` where the factors are, on their matrix and on their ranks' part of a vector. Collective.
   void beside_factors(Vec vector, const std::function<void(Mat, Vec)>& work);
-  /// Turns a failure, if it is one, into the error that PETSc's own factorizations raise.
-  void raise(dense::Failure failure) const;
-  /// Frees all but the options.
   void reset();
   Report describe() const;
 
@@ -84,13 +66,6 @@ class DenseFactor final : public PluginPc {
   bool is_ready() const { return (solver_ || gathering_.is_active()) && failure_ == dense::Failure::none; }
 
  private:
-  struct Options {
-    BackendOptions backend;
-    dense::FactorOptions factor;
-
-    bool operator==(const Options&) const = default;
-  };
-
   Gathering::Request gathering_request(Mat matrix) const;
   void follow(Mat matrix);
   void factor_on_own_ranks();
@@ -109,14 +84,13 @@ class DenseFactor final : public PluginPc {
   dense::Failure solve_any(Vectors b, Vectors x, const std::function<dense::Failure()>& refine);
 
   dense::Method method_;
-  Role role_;
-  Options options_;
-  Options options_in_force_;
+  FactorRole role_;
+  DirectOptions options_;
 
   Owned<Mat> given_;
   MatStamp stamp_of_given_;
   Gathering gathering_{{.describe = [this] { return describe_factors(); },
-                        .set_up_again = [this] { report_late(set_up(Owned<Mat>::share(given_))); }}};
+                        .set_up_again = [this] { report_late(set_up(Owned<Mat>::share(given_), options_)); }}};
   dense::BlockSummary last_block_;
 
   Owned<Mat> matrix_;  ///< the given one or a leader's; null on the members of a group

@@ -142,7 +142,7 @@ IncompletePc& IncompletePc::install(PC pc) {
   };
   pc->ops->matapply = nullptr;  // PETSc then applies it to each column
   petsc::offer_to_setters(object(pc), &self.factor->options.backend, &self.factor->options.format);
-  petsc::offer_report(object(pc), [](PetscObject it) { return of(reinterpret_cast<PC>(it))->factor->describe(); });
+  petsc::offer_report(object(pc), [](PetscObject it) { return of(reinterpret_cast<PC>(it))->describe(); });
   call(PCFactorSetMatSolverType(pc, MATSOLVERMXP));
   return self;
 }
@@ -155,6 +155,8 @@ void IncompletePc::uninstall() {
   petsc::offer_report(object(pc_), nullptr);
   petsc::compose_pointer(object(pc_), incomplete_key, nullptr);
 }
+
+Report IncompletePc::describe() const { return is_block ? factor->describe() : blocks_.describe(); }
 
 bool IncompletePc::is_adopted() const { return has_type(pc_, PCILU, PCICC); }
 
@@ -214,7 +216,7 @@ void IncompletePc::apply(Vec r, Vec z, bool transposed) {
 }
 
 void IncompletePc::reset() {
-  blocks_.release();
+  blocks_.reset();
   factor_matrix_.reset();
   factor->reset();
   call(parent_.reset(pc_));

@@ -45,6 +45,7 @@ class IncompletePc {
   explicit IncompletePc(PC pc) : pc_(pc), parent_(*pc->ops), blocks_(pc) {}
 
   bool is_adopted() const;
+  Report describe() const;
   void set_up();
   void request_factors();
   void apply(Vec r, Vec z, bool transposed);

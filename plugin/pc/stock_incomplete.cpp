@@ -83,7 +83,7 @@ class StockBlocks {
     obstacle_ = find_obstacle();
     if (ranks.any(obstacle_)) return leave_to_petsc();
 
-    petsc::IncompleteBlocks::Factors factors;
+    petsc::BlockFactors factors;
     Requests requests;
     for (KSP solver : solvers_) {
       IncompletePc& block = IncompletePc::adopt(solver->pc, inherited_);

@@ -64,6 +64,16 @@ TEST_P(GatheredFailures, NanGivesAllRanksTheSameReason) {
   }
 }
 
+TEST_P(GatheredFailures, AZeroPivotInOneBlockFailsOnAllRanks) {
+  SparseRows bad = a;
+  for (auto& entry : bad.rows.back()) entry.second = 0;
+  const Scoped<Mat> matrix = make_mat(bad);
+  const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "bjacobi", in_groups_of(group_sizes().back()));
+  EXPECT_EQ(solve(ksp, b).reason, KSP_DIVERGED_PC_FAILED);
+  set_values(matrix, a);
+  expect_solved(a, b, solve(ksp, b));
+}
+
 TEST_P(GatheredFailures, AnErrorOfOneLeaderIsRaisedOnAllRanks) {
   const Scoped<Mat> matrix = make_mat(a, MATAIJ);
   for (const int size : group_sizes()) {

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "api/error.hpp"
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
 
 namespace mxp::test {

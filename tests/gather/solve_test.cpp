@@ -230,6 +230,38 @@ TEST_P(Gathered, BlocksThatThePartitionDefinesStayTheUsers) {
   EXPECT_THAT(error_of([&] { return KSPSetUp(split); }), testing::HasSubstr("inside a block"));
 }
 
+TEST_P(Gathered, IncompleteFactorsKeepTheUsersBlocksAndOrderings) {
+  const SparseRows a = named("convection", 6);
+  const Entries b = random_entries(a.size(), 1);
+  const std::string exact = " -sub_pc_mxp_triangular_solve levels -pc_mxp_triangular_solve levels ";
+  const std::tuple<const char*, std::string, int> cases[] = {
+      {"bjacobi", "", 1},
+      {"mxpilu", "-pc_factor_levels 1 -pc_factor_mat_ordering_type rcm", 1},
+      {"bjacobi", "-pc_bjacobi_local_blocks 2 -sub_pc_factor_mat_ordering_type rcm", 2},
+      {"asm", "-sub_pc_factor_levels 1", 1}};
+  for (const auto& [pc, options, blocks] : cases) {
+    for (const int block_size : {1, 2}) {
+      SCOPED_TRACE(text(pc, ' ', options, " in blocks of ", block_size));
+      const Scoped<Mat> matrix = make_mat(a, block_size > 1 ? MATBAIJ : MATAIJ, block_size);
+      const int size = block_size > 1 ? 0 : group_sizes().back();
+      // The residual after a few steps shows any difference between two preconditioners.
+      const auto early_iterate = [&, type = pc, &more = options](const std::string& gathering) {
+        return solve(make_solver(matrix, "mxpgmres", type, more + exact + gathering + "-ksp_max_it 3"), b).x;
+      };
+      EXPECT_LE(distance(early_iterate(in_groups_of(size)), early_iterate("")), 1e-4 * norm_of(early_iterate("")));
+
+      const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", pc, options + exact + in_groups_of(size));
+      expect_solved(a, b, solve(ksp, b));
+      ok(MatScale(matrix, 2));
+      expect_solved(a.scaled(Entries(a.size(), 2), Entries(a.size(), 1)), b, solve(ksp, b));
+      EXPECT_TRUE(has_properties(ksp, text("preconditioner=plugin pc.analyses=1 ", leaders_for(size), " pc.blocks=",
+                                           blocks * std::min(size > 0 ? size : ranks_in(), ranks_in()))));
+      ok(MatScale(matrix, 0.5));
+      expect_solved(a.transposed(), b, solve(ksp, b, {}, true));
+    }
+  }
+}
+
 TEST_P(Gathered, PetscsHierarchyIsCycledByTheLeaders) {
   const SparseRows a = named("diffusion7", 8);
   const Entries b = random_entries(a.size(), 1);

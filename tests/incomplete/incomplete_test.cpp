@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
 
 namespace mxp::test {

@@ -1,7 +1,7 @@
 // Bad input ends promptly with the right reason on all ranks, and leaves the KSP fit for the next solve.
 #include <cmath>
 
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {

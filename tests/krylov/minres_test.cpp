@@ -1,6 +1,6 @@
 // MINRES on symmetric indefinite systems.
 #include "api/error.hpp"
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
 
 namespace mxp::test {

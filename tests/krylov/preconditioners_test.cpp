@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "api/error.hpp"
-#include "krylov/multigrid.hpp"
+#include "multigrid/multigrid.hpp"
 #include "solvers/preconditioners/block_jacobi.hpp"
 #include "support/properties.hpp"
 

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "api/error.hpp"
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
 
 namespace mxp::test {

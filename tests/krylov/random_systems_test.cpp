@@ -5,7 +5,7 @@
 #include <random>
 
 #include "api/error.hpp"
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {

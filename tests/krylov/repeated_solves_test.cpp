@@ -4,7 +4,7 @@
 #include <random>
 
 #include "api/error.hpp"
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 #include "solvers/krylov/first_precision.hpp"
 #include "support/properties.hpp"
 

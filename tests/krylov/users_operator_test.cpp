@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "api/error.hpp"
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
 
 namespace mxp::test {

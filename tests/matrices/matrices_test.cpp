@@ -43,14 +43,19 @@ class System {
   Mat matrix() const { return matrix_; }
   std::size_t entries() const { return values_.size(); }
 
-  bool may_be_definite() const {
-    PetscBool is_symmetric = PETSC_FALSE;
-    PetscReal norm = 0, least = 0;
+  bool is_symmetric() const {
+    PetscBool is_its_transpose = PETSC_FALSE;
+    PetscReal norm = 0;
     ok(MatNorm(matrix_, NORM_INFINITY, &norm));
-    ok(MatIsTranspose(matrix_, matrix_, 1e-14 * norm, &is_symmetric));
+    ok(MatIsTranspose(matrix_, matrix_, 1e-14 * norm, &is_its_transpose));
+    return is_its_transpose;
+  }
+
+  bool may_be_definite() const {
+    PetscReal least = 0;
     ok(MatGetDiagonal(matrix_, x_));
     ok(VecMin(x_, nullptr, &least));
-    return is_symmetric && least > 0;
+    return is_symmetric() && least > 0;
   }
 
   Solve solve(KSP ksp) const {
@@ -127,7 +132,6 @@ class RealMatrices : public PetscTest {
     EXPECT_LE(iteration_ratios.at(iteration_ratios.size() / 2), allowed.median);
   }
 
- private:
   /// Null for a complex matrix, which must be refused as one.
   static std::unique_ptr<System> load(const std::string& path) {
     try {
@@ -144,6 +148,21 @@ TEST_P(RealMatrices, Cg) { expect_to_converge_where_native_does("cg", 4e9, {.med
 TEST_P(RealMatrices, Gmres) { expect_to_converge_where_native_does("gmres", 3e8, {.median = 1.15, .worst = 2}); }
 // BiCGStab's convergence is erratic: the order of a sum moves its counts by a tenth, and some by far more.
 TEST_P(RealMatrices, Bcgs) { expect_to_converge_where_native_does("bcgs", 3e8, {.median = 1.35, .worst = 5}); }
+TEST_P(RealMatrices, Ilu) { expect_to_converge_where_native_does("gmres", 3e8, {.median = 1.1, .worst = 2}, "ilu", "mxpilu"); }
+TEST_P(RealMatrices, Icc) { expect_to_converge_where_native_does("cg", 1e9, {.median = 1.1, .worst = 2}, "icc", "mxpicc"); }
+
+TEST_P(RealMatrices, Direct) {
+  for (const std::string& path : files::matrices_in(std::getenv("PETSCMXP_MATRICES"))) {
+    const std::unique_ptr<System> system = load(path);
+    for (const char* pc : {"mxplu", "mxpcholesky"}) {
+      if (!system || (pc == std::string("mxpcholesky") && !system->is_symmetric())) continue;
+      const Solve direct = system->solve(make_ksp(system->matrix(), text("-ksp_type preonly -pc_type ", pc)));
+      EXPECT_GT(direct.reason, 0) << pc << ' ' << path;
+      EXPECT_LE(direct.residual, 8 * direct.attainable) << pc << ' ' << path;
+    }
+  }
+}
+
 TEST_P(RealMatrices, Amg) {
   expect_to_converge_where_native_does("cg", 4e8, {.median = 1.1, .worst = 1.25}, "gamg", "mxpamg");
 }

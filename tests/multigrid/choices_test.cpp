@@ -3,7 +3,7 @@
 #include <random>
 
 #include "api/error.hpp"
-#include "krylov/multigrid.hpp"
+#include "multigrid/multigrid.hpp"
 #include "support/properties.hpp"
 
 namespace mxp::test {

@@ -75,6 +75,8 @@ TEST_P(Soak, Bicgstab) { soak(sparse_matrix("convection"), "-ksp_type mxpbcgs -p
 TEST_P(Soak, Icc) { soak(sparse_matrix("diffusion7"), "-ksp_type cg -pc_type mxpicc -pc_factor_levels 1"); }
 TEST_P(Soak, Amg) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpcg -pc_type mxpamg"); }
 TEST_P(Soak, Gamg) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpcg -pc_type mxpgamg"); }
+TEST_P(Soak, Minres) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpminres -pc_type jacobi"); }
+TEST_P(Soak, SparseLu) { soak(sparse_matrix("convection"), "-ksp_type preonly -pc_type mxplu"); }
 TEST_P(Soak, Lu) { soak(dense_matrix("gauss"), "-ksp_type mxpir -pc_type mxplu"); }
 TEST_P(Soak, Cholesky) { soak(dense_matrix("matern"), "-ksp_type mxpir -pc_type mxpcholesky"); }
 

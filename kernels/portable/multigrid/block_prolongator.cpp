@@ -13,7 +13,7 @@ struct Orthonormalize {
   CsrPattern members;
   const double* inverse_diagonal;
   const double* fine;
-  BlockCsr tentative;
+  NodeCsr tentative;
   double* values;
   double* coarse;
 
@@ -99,7 +99,7 @@ struct FindAggregates {
 /// One block of P, `run` columns at a time.
 template <int run>
 struct SmoothBlock {
-  BlockCsr a, t, p;
+  NodeCsr a, t, p;
   const double* inverse_diagonal;
   double omega;
   double* values;
@@ -152,8 +152,8 @@ void Multigrid::orthonormalize(const CsrPattern& members, const double* inverse_
            Orthonormalize{members, inverse_diagonal, fine, tentative.blocks(), tentative.values.data(), coarse});
 }
 
-void Multigrid::smooth_blocks(const BlockCsr& a, const double* inverse_diagonal, double omega,
-                              const BlockCsr& tentative, OwnedCsr& p) {
+void Multigrid::smooth_blocks(const NodeCsr& a, const double* inverse_diagonal, double omega,
+                              const NodeCsr& tentative, OwnedCsr& p) {
   if (!p.has_pattern()) {
     p = start_rows(runtime_, a.pattern.rows, tentative.pattern.columns);
     p.height = tentative.height, p.width = tentative.width;

@@ -95,7 +95,7 @@ OwnedCsr Multigrid::find_blocks(const NodeRows& a) {
 
 void Multigrid::fill_blocks(const NodeRows& a, const CsrPattern& blocks, double* values) {
   const int size = a.node_size;
-  const BlockCsr layout{blocks, values, size, size};
+  const NodeCsr layout{blocks, values, size, size};
   if (blocks.entries * size * size > a.csr.entries()) runtime_.zero(values, blocks.entries * size * size * sizeof(double));
   Kokkos::parallel_for(
       "fill_blocks", range(stream_, a.csr.local.pattern.rows), KOKKOS_LAMBDA(Size row) {
@@ -114,7 +114,7 @@ void Multigrid::fill_blocks(const NodeRows& a, const CsrPattern& blocks, double*
       });
 }
 
-OwnedCsr Multigrid::expand(const BlockCsr& a) {
+OwnedCsr Multigrid::expand(const NodeCsr& a) {
   const Size entries = a.pattern.entries * a.height * a.width, rows = Size{a.pattern.rows} * a.height;
   require_countable(entries);
   OwnedCsr scalar{static_cast<Index>(rows), a.pattern.columns * a.width, Buffer<Index>(runtime_, rows + 1, "row offsets"),
@@ -136,7 +136,7 @@ OwnedCsr Multigrid::expand(const BlockCsr& a) {
   return scalar;
 }
 
-void Multigrid::measure_blocks(const BlockCsr& a, const double* inverse_diagonal, double* values) {
+void Multigrid::measure_blocks(const NodeCsr& a, const double* inverse_diagonal, double* values) {
   const int size = a.height;
   for_entries(
       "measure_blocks", stream_, a.pattern, KOKKOS_LAMBDA(Index node, Index k) {

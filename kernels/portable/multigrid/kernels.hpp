@@ -22,8 +22,8 @@ class Multigrid final : public MultigridKernels {
   // blocks.cpp
   OwnedCsr find_blocks(const NodeRows& a) override;
   void fill_blocks(const NodeRows& a, const CsrPattern& blocks, double* values) override;
-  OwnedCsr expand(const BlockCsr& a) override;
-  void measure_blocks(const BlockCsr& a, const double* inverse_diagonal, double* values) override;
+  OwnedCsr expand(const NodeCsr& a) override;
+  void measure_blocks(const NodeCsr& a, const double* inverse_diagonal, double* values) override;
 
   // strength.cpp
   StrengthGraph find_strong(const CsrBlock& a, double threshold) override;
@@ -47,13 +47,13 @@ class Multigrid final : public MultigridKernels {
   // block_prolongator.cpp
   void orthonormalize(const CsrPattern& members, const double* inverse_diagonal, const double* fine,
                       OwnedCsr& tentative, double* coarse) override;
-  void smooth_blocks(const BlockCsr& a, const double* inverse_diagonal, double omega, const BlockCsr& tentative,
+  void smooth_blocks(const NodeCsr& a, const double* inverse_diagonal, double omega, const NodeCsr& tentative,
                      OwnedCsr& p) override;
 
   // products.cpp
   Transpose transpose_pattern(const CsrPattern& a) override;
-  void transpose_values(const BlockCsr& a, const Transpose& transpose, double* values) override;
-  bool multiply_three(const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+  void transpose_values(const NodeCsr& a, const Transpose& transpose, double* values) override;
+  bool multiply_three(const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                       GalerkinProduct& product) override;
 
  private:

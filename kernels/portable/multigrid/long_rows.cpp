@@ -32,12 +32,12 @@ void sort_long_rows(Runtime& runtime, const CsrPattern& a, Index* indices) {
   }
 }
 
-void multiply_costly_rows(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, OwnedCsr& c) {
+void multiply_costly_rows(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, OwnedCsr& c) {
   const std::vector<Index> a_offsets = offsets_of(runtime, a.pattern), b_offsets = offsets_of(runtime, b.pattern),
                            c_offsets = offsets_of(runtime, c.pattern());
   const std::vector<Index> b_columns = download(runtime, b.pattern.column_indices, b.pattern.entries);
   const std::vector<double> b_values = download(runtime, b.values, b.pattern.entries * b.height * b.width);
-  const BlockCsr host_b{{.row_offsets = b_offsets.data()}, nullptr, b.height, b.width};
+  const NodeCsr host_b{{.row_offsets = b_offsets.data()}, nullptr, b.height, b.width};
 
   std::vector<double> sums(Size{c.columns} * c.width), result;
   for (Index row = 0; row < c.rows; ++row) {

@@ -19,6 +19,6 @@ Index longest_row(Stream stream, CsrPattern a);
 void sort_long_rows(Runtime& runtime, const CsrPattern& a, Index* indices);
 
 /// The values of the costly rows of C = A B.
-void multiply_costly_rows(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, OwnedCsr& c);
+void multiply_costly_rows(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, OwnedCsr& c);
 
 }  // namespace mxp::portable

@@ -25,7 +25,7 @@ void claim_places(Runtime& runtime, const CsrPattern& a, const Index* offsets, I
 
 }  // namespace
 
-bool Multigrid::multiply_three(const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+bool Multigrid::multiply_three(const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                                GalerkinProduct& product) {
   return (on_gpu ? multiply_twice : multiply_row_by_row)(runtime_, r, a, p, most_entries, product);
 }
@@ -67,8 +67,8 @@ Transpose Multigrid::transpose_pattern(const CsrPattern& a) {
   return result;
 }
 
-void Multigrid::transpose_values(const BlockCsr& a, const Transpose& transpose, double* values) {
-  const BlockCsr t{transpose.matrix.pattern(), values, a.width, a.height};
+void Multigrid::transpose_values(const NodeCsr& a, const Transpose& transpose, double* values) {
+  const NodeCsr t{transpose.matrix.pattern(), values, a.width, a.height};
   const Index* origins = transpose.origins.data();
   if (a.height * a.width == 1) {
     return Kokkos::parallel_for(

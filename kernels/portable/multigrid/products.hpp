@@ -5,9 +5,9 @@
 
 namespace mxp::portable {
 
-bool multiply_twice(Runtime& runtime, const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+bool multiply_twice(Runtime& runtime, const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                     GalerkinProduct& product);
-bool multiply_row_by_row(Runtime& runtime, const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+bool multiply_row_by_row(Runtime& runtime, const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                          GalerkinProduct& product);
 
 }  // namespace mxp::portable

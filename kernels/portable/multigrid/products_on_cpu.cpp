@@ -51,7 +51,7 @@ template <class RowSum>
 }
 
 /// One thread's rows. It stores their lengths, and gives up after more than `most` entries.
-void multiply_scalar_rows(BlockCsr r, BlockCsr a, BlockCsr p, Index row, Index end, Size most, Index* lengths,
+void multiply_scalar_rows(NodeCsr r, NodeCsr a, NodeCsr p, Index row, Index end, Size most, Index* lengths,
                           std::deque<ProductPiece>& pieces) {
   ScalarRowSum r_a(a.pattern.columns), r_a_p(p.pattern.columns);
   for (; row < end && most >= 0; ++row) {
@@ -82,7 +82,7 @@ template <class Left>
 
 /// The same for blocks. Their sizes are the template's, or if those are 0 the matrices'.
 template <int known_fine, int known_coarse>
-void multiply_rows(BlockCsr r, BlockCsr a, BlockCsr p, Index row, Index end, Size most, Index* lengths,
+void multiply_rows(NodeCsr r, NodeCsr a, NodeCsr p, Index row, Index end, Size most, Index* lengths,
                    std::deque<ProductPiece>& pieces) {
   const int fine = known_fine ? known_fine : a.height, coarse = known_coarse ? known_coarse : p.width;
   r.height = p.width = coarse;
@@ -147,7 +147,7 @@ void on_host_threads(const char* label, int threads, const Work& work) {
 
 }  // namespace
 
-bool multiply_row_by_row(Runtime& runtime, const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+bool multiply_row_by_row(Runtime& runtime, const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                          GalerkinProduct& product) {
   const int threads = Kokkos::DefaultHostExecutionSpace().concurrency(), block_entries = p.width * p.width;
   const Size most = product.coarse.has_pattern() ? unlimited : most_entries / block_entries;

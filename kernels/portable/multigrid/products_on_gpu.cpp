@@ -118,7 +118,7 @@ ProductRows survey_lengths(Stream stream, CsrPattern a, const Index* lengths) {
 }
 
 /// The pattern of A B. False if it would have more than `most_entries` scalar entries.
-bool find_pattern(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, Size most_entries, OwnedCsr& product,
+bool find_pattern(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, Size most_entries, OwnedCsr& product,
                   bool& has_costly_rows) {
   constexpr int smallest_table = 32, growth = 4;
   const Stream stream = runtime.stream();
@@ -148,7 +148,7 @@ bool find_pattern(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, Size m
 /// `run` consecutive entries of C = A B. With `is_scalar`, the blocks are known to be single entries.
 template <int run, bool is_scalar>
 struct SearchTerms {
-  BlockCsr a, b, c;
+  NodeCsr a, b, c;
   double* values;
 
   KOKKOS_FUNCTION void operator()(Size item) const {
@@ -174,7 +174,7 @@ struct SearchTerms {
   }
 };
 
-void find_values(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, bool has_costly_rows, OwnedCsr& c) {
+void find_values(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, bool has_costly_rows, OwnedCsr& c) {
   c.provide_values(runtime, "Galerkin product");
   const auto search = [&](int run, const auto& kernel) {
     Kokkos::parallel_for("search_terms", range(runtime.stream(), c.scalar_entries() / run), kernel);
@@ -191,7 +191,7 @@ void find_values(Runtime& runtime, const BlockCsr& a, const BlockCsr& b, bool ha
 
 }  // namespace
 
-bool multiply_twice(Runtime& runtime, const BlockCsr& r, const BlockCsr& a, const BlockCsr& p, Size most_entries,
+bool multiply_twice(Runtime& runtime, const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                     GalerkinProduct& product) {
   OwnedCsr& a_p = product.a_p;
   if (!product.coarse.has_pattern()) {

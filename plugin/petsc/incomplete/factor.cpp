@@ -93,6 +93,15 @@ void IncompleteFactor::request_values(Mat matrix, const MatFactorInfo& info) {
   ++request_number_;
 }
 
+void IncompleteFactor::request_all(Mat matrix, const incomplete::Options& request) {
+  matrix_ = Owned<Mat>::share(matrix);
+  request_ = request;
+  options.format = request.format;
+  options.solve = request.structure.solve;
+  is_complete_ = false;
+  ++request_number_;
+}
+
 incomplete::Options IncompleteFactor::request(bool can_escalate) const {
   incomplete::Options request = request_;
   request.format = options.format;

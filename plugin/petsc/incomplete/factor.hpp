@@ -31,7 +31,9 @@ class IncompleteFactor {
 
   void request_structure(MatFactorType type, IS rows, IS columns, const MatFactorInfo& info);
   void request_values(Mat matrix, const MatFactorInfo& info);
-  /// Counts the calls of request_values().
+  /// Both at once, with the options.
+  void request_all(Mat matrix, const incomplete::Options& request);
+  /// Counts the requests for values.
   int request_number() const { return request_number_; }
   Mat matrix() const { return matrix_; }
   /// Colors are a choice for `auto` only under a KSP that can take them back.

@@ -44,6 +44,13 @@ void OptionSection::read(const char* name, const char* help, bool& value) {
   value = given;
 }
 
+void OptionSection::read(const char* name, const char* help, std::string& value) {
+  char given[256] = "";
+  PetscBool is_given = PETSC_FALSE;
+  call(PetscOptionsString(name, help, manual_page, value.c_str(), given, sizeof given, &is_given));
+  if (is_given) value = given;
+}
+
 void OptionSection::read(const char* name, const char* help, std::optional<Format>& value) {
   std::vector<const char*> names{"auto"};
   for (std::size_t i = 0; i < format_count; ++i) names.push_back(name_of(static_cast<Format>(i)));

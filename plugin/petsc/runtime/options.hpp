@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,7 @@ class OptionSection {
   void read(const char* name, const char* help, int& value, int least, int most);
   void read(const char* name, const char* help, double& value, double least, double most);
   void read(const char* name, const char* help, bool& value);
+  void read(const char* name, const char* help, std::string& value);
   /// `auto` is the empty value.
   void read(const char* name, const char* help, std::optional<Format>& value);
 

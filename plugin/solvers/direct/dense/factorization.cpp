@@ -13,6 +13,8 @@ namespace {
 /// So many matrices start in the precision that an earlier one needed. The next starts where its survey suggests.
 constexpr int matrices_remembered = 8;
 
+}  // namespace
+
 const char* property_for(Failure failure) {
   switch (failure) {
     case Failure::none: break;
@@ -24,8 +26,6 @@ const char* property_for(Failure failure) {
   }
   return "none";
 }
-
-}  // namespace
 
 const char* describe(Failure failure) {
   switch (failure) {

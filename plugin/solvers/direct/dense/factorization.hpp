@@ -35,6 +35,7 @@ enum class Failure {
 };
 
 const char* describe(Failure failure);
+const char* property_for(Failure failure);
 
 /// What changes it is collective, and all ranks take the same steps.
 class Factorization {

@@ -72,7 +72,7 @@ void GalerkinPart::transpose(Backend& backend) {
   backend.multigrid->transpose_values(q.blocks(), r, r.matrix.values.data());
 }
 
-bool GalerkinPart::multiply(const FineLevel& fine, const BlockCsr& extended_p, Size most_entries, std::int32_t own_rows,
+bool GalerkinPart::multiply(const FineLevel& fine, const NodeCsr& extended_p, Size most_entries, std::int32_t own_rows,
                             Buffer<Real>& units) {
   transpose(fine.space.backend);
   if (!fine.kernels().multiply_three(r.matrix.blocks(), fine.a, extended_p, most_entries, product)) return false;

@@ -40,7 +40,7 @@ struct GalerkinPart {
 
   void transpose(Backend& backend);
   /// `extended_p` has the ghosts' rows too. Also gives the units of the first `own_rows` coarse nodes.
-  bool multiply(const FineLevel& fine, const BlockCsr& extended_p, Size most_entries, std::int32_t own_rows,
+  bool multiply(const FineLevel& fine, const NodeCsr& extended_p, Size most_entries, std::int32_t own_rows,
                 Buffer<Real>& units);
 };
 

@@ -25,9 +25,9 @@ NodeRows NodeLayout::rows_of(const DistributedCsr& csr) const {
   return {csr, node_size_, static_cast<std::int32_t>(ghosts_.size()), ghost_places_.data()};
 }
 
-BlockCsr NodeLayout::read(const DistributedCsr& csr, Buffer<Scalar>& copy) const {
+NodeCsr NodeLayout::read(const DistributedCsr& csr, Buffer<Scalar>& copy) const {
   if (!blocks_.has_pattern()) return {csr.local.pattern, csr.local.values};
-  BlockCsr a{blocks_.pattern(), csr.local.values, node_size_, node_size_};
+  NodeCsr a{blocks_.pattern(), csr.local.values, node_size_, node_size_};
   space_.communicator.check_collectively([&] {
     if (blocks_.scalar_entries() == csr.local.pattern.entries && csr.remote.pattern.entries == 0) return;
     copy = Buffer<Scalar>(space_.backend.runtime, blocks_.scalar_entries(), "blocks of a matrix");

@@ -20,7 +20,7 @@ class NodeLayout {
   std::span<const Size> ghosts() const { return ghosts_; }
 
   /// Uses the matrix's own values if they are in that form already, and otherwise makes a copy.
-  BlockCsr read(const DistributedCsr& csr, Buffer<Scalar>& copy) const;
+  NodeCsr read(const DistributedCsr& csr, Buffer<Scalar>& copy) const;
   /// A vector followed by its entries at the ghost nodes. On one rank it makes no copy.
   const Scalar* with_ghosts(const Scalar* vector, Buffer<Scalar>& copy) const;
 
@@ -55,7 +55,7 @@ struct FineLevel {
   const VectorSpace& space;
   Network& network;
   const NodeLayout& nodes;
-  BlockCsr a;
+  NodeCsr a;
   const NearNullSpace& near_null;
   const Scalar* inverse_diagonal;   ///< 0 in the rows that join no aggregate
   const Scalar* smoothing_weights;  ///< the D^-1 with which a prolongator is smoothed

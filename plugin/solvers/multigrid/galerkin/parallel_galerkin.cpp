@@ -96,7 +96,7 @@ class ParallelGalerkin final : public Galerkin {
     p.values = std::move(extended.values);  // which start with P's own
     bool fits = false;
     ranks.check_collectively([&] {
-      const BlockCsr extended_p{extended.pattern(), p.values.data(), p.height, p.width};
+      const NodeCsr extended_p{extended.pattern(), p.values.data(), p.height, p.width};
       fits = own_.multiply(fine, extended_p, most_entries, grid.nodes.count, next.units);
     });
     if (ranks.any(!fits)) return std::nullopt;

@@ -50,7 +50,7 @@ class HostRows {
 
   Array<std::int32_t> offsets_, columns_;
   Array<double> values_;
-  BlockCsr blocks_;
+  NodeCsr blocks_;
 };
 
 template <class T>

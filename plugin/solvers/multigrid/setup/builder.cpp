@@ -92,7 +92,7 @@ HierarchyBuilder::Outcome HierarchyBuilder::add_level(Progress& progress, const 
   if (!next && level.can_be_inverted()) {
     level.invert(lapack_, depth == 0);
   } else {
-    set_smoothers(level, method, facts.node_size, request, largest);
+    set_smoothers(level, method, facts, request, largest);
   }
   if (!next) return Outcome::last_level;
 

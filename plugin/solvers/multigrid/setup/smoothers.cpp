@@ -1,5 +1,6 @@
 #include "solvers/multigrid/setup/smoothers.hpp"
 
+#include "solvers/incomplete/schwarz.hpp"
 #include "solvers/preconditioners/block_jacobi.hpp"
 #include "solvers/multigrid/knob.hpp"
 
@@ -33,9 +34,37 @@ std::shared_ptr<Preconditioner> invert_diagonal_blocks(const Level& level, int n
   return inverse;
 }
 
+struct LocalFactors {
+  incomplete::Factorization factorization;
+  std::optional<incomplete::Schwarz> block_jacobi;
+};
+
+/// ILU(0) or ICC(0) of each rank's part of the scaled matrix. Null if a rank has none.
+std::shared_ptr<Preconditioner> factor_incompletely(const Level& level, const LevelFacts& facts) {
+  Backend& backend = level.space.backend;
+  const bool is_definite = facts.traits.is_symmetric && !facts.has_constraints;
+  const incomplete::Options options{
+      .structure = {.node_size = facts.node_size, .is_symmetric = is_definite, .adds_diagonal = true},
+      .shift = is_definite ? incomplete::Shift::positive_definite : incomplete::Shift::in_blocks,
+      .shift_amount = 1,  // the magnitude of the scaled diagonal
+      .zero_pivot = 1e-8,
+      .format = Format::fp32};
+  const auto factors = std::make_shared<LocalFactors>(LocalFactors{incomplete::Factorization(backend)});
+  bool has_failed = false;
+  level.a->read([&](const DistributedCsr& csr, const DistributedPlan&) {
+    level.space.communicator.check_collectively([&] {
+      const Buffer<Scalar> scaled(backend.runtime, csr.local.pattern.entries, "scaled matrix");
+      backend.multigrid->scale(csr.local, level.row_scale.data(), level.column_scale.data(), scaled.data());
+      has_failed = static_cast<bool>(factors->factorization.factor(BlockCsr::of_scalars({csr.local.pattern, scaled.data()}), options));
+    });
+  });
+  if (level.space.communicator.any(has_failed)) return nullptr;
+  return {factors, &factors->block_jacobi.emplace(level.space, std::vector{&factors->factorization}, nullptr, false)};
+}
+
 }  // namespace
 
-void set_smoothers(Level& level, const Method& method, int node_size, InverseDiagonal::Request request,
+void set_smoothers(Level& level, const Method& method, const LevelFacts& facts, InverseDiagonal::Request request,
                    double largest_eigenvalue) {
   const auto sweeps = [&](const char* kind, const char* name, double length) {
     return Smoother{kind, text(method.degree, ' ', name, method.degree > 1 ? " sweeps" : " sweep"),
@@ -48,6 +77,10 @@ void set_smoothers(Level& level, const Method& method, int node_size, InverseDia
                     chebyshev_steps(method.degree, smoothed_from * largest_eigenvalue, smoothed_to * largest_eigenvalue)};
       break;
     case SmootherKind::ilu:
+      level.down = sweeps("ilu", "ILU(0)", 1);
+      level.down.relaxation = factor_incompletely(level, facts);
+      if (level.down.relaxation) break;
+      [[fallthrough]];
     case SmootherKind::l1_jacobi:
       request.sums_rows = true;
       level.set_inverse_diagonal(InverseDiagonal::of(level, request)->for_smoother());
@@ -55,7 +88,7 @@ void set_smoothers(Level& level, const Method& method, int node_size, InverseDia
       break;
     case SmootherKind::block_jacobi:
       level.down = sweeps("blockjacobi", "block Jacobi", block_jacobi_step);
-      level.down.relaxation = invert_diagonal_blocks(level, node_size);
+      level.down.relaxation = invert_diagonal_blocks(level, facts.node_size);
       break;
   }
   level.up = level.down;

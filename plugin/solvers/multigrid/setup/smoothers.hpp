@@ -7,7 +7,7 @@
 namespace mxp::multigrid {
 
 /// Sets both of a level's smoothers. Its scales must be those of `request`; l1-Jacobi replaces them. Collective.
-void set_smoothers(Level& level, const Method& method, int node_size, InverseDiagonal::Request request,
+void set_smoothers(Level& level, const Method& method, const LevelFacts& facts, InverseDiagonal::Request request,
                    double largest_eigenvalue);
 
 }  // namespace mxp::multigrid

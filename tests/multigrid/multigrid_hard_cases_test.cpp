@@ -5,7 +5,7 @@
 #include <random>
 
 #include "api/error.hpp"
-#include "krylov/multigrid.hpp"
+#include "multigrid/multigrid.hpp"
 #include "petsc/callbacks/lapack.hpp"
 
 namespace mxp::test {

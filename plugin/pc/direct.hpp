@@ -3,6 +3,6 @@
 
 namespace mxp::pc {
 
-void register_dense_types();
+void register_direct_types();
 
 }  // namespace mxp::pc

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 #include "petsc/callbacks/plugin_pc.hpp"
 #include "solvers/multigrid/cycle/preconditioner.hpp"
 

@@ -1,9 +1,10 @@
-#include "pc/dense.hpp"
+#include "pc/direct.hpp"
 
 #include <petsc/private/pcimpl.h>
 
 #include "mat/factor.hpp"
 #include "petsc/runtime/setters.hpp"
+#include "petsc/runtime/summary.hpp"
 #include "petsc/runtime/view.hpp"
 #include "petscmxp.h"
 
@@ -12,17 +13,17 @@ namespace {
 
 using dense::Failure;
 using petsc::call;
-using petsc::DenseFactor;
+using petsc::DirectFactor;
 using petsc::guarded;
 using petsc::object;
 
 struct Data {
-  std::shared_ptr<DenseFactor> factor;
+  std::shared_ptr<DirectFactor> factor;
   petsc::Owned<Mat> as_matrix;  ///< made by PCFactorGetMatrix()
 };
 
 Data& data_of(PC pc) { return *static_cast<Data*>(pc->data); }
-DenseFactor& factor_of(PC pc) { return *data_of(pc).factor; }
+DirectFactor& factor_of(PC pc) { return *data_of(pc).factor; }
 
 void record(PC pc, Failure failure) {
   const bool is_pivot = failure == Failure::singular || failure == Failure::indefinite;
@@ -37,9 +38,10 @@ void report(PC pc, Failure failure) {
 
 PetscErrorCode set_up(PC pc) {
   return guarded([&] {
+    const petsc::Summarized summarized(object(pc), petsc::Activity::set_up);
     petsc::set_plugin_pc(object(pc), nullptr);
     const Failure failure = factor_of(pc).set_up(pc->pmat);
-    if (factor_of(pc).is_ready()) petsc::set_plugin_pc(object(pc), &factor_of(pc));
+    petsc::set_plugin_pc(object(pc), factor_of(pc).plugin_pc());
     report(pc, failure);
   });
 }
@@ -47,6 +49,7 @@ PetscErrorCode set_up(PC pc) {
 template <class Vectors, bool Transposed>
 PetscErrorCode apply(PC pc, Vectors b, Vectors x) {
   return guarded([&] {
+    const petsc::Summarized summarized(object(pc), petsc::Activity::apply);
     if (!factor_of(pc).is_set_up()) call(set_up(pc));  // PETSc does not repeat a set-up that raised an error
     report(pc, factor_of(pc).solve(b, x, Transposed));
   });
@@ -54,7 +57,7 @@ PetscErrorCode apply(PC pc, Vectors b, Vectors x) {
 
 /// One right-hand side that failed says nothing about the next.
 PetscErrorCode after_solve(PC pc, KSP, Vec, Vec) {
-  if (factor_of(pc).is_ready()) pc->failedreason = PC_NOERROR;
+  if (factor_of(pc).failure() == Failure::none) pc->failedreason = PC_NOERROR;
   return PETSC_SUCCESS;
 }
 
@@ -75,8 +78,12 @@ PetscErrorCode get_solver_type(PC, MatSolverType* type) {
   return PETSC_SUCCESS;
 }
 
+PetscErrorCode set_ordering(PC pc, MatOrderingType name) {
+  return guarded([&] { factor_of(pc).options.ordering = name; });
+}
+
 PetscErrorCode set_from_options(PC pc, petsc::OptionItems items) {
-  return guarded([&] { factor_of(pc).read_options(items); });
+  return guarded([&] { factor_of(pc).options.read(items); });
 }
 
 PetscErrorCode view(PC pc, PetscViewer viewer) {
@@ -85,13 +92,13 @@ PetscErrorCode view(PC pc, PetscViewer viewer) {
 
 /// The factors that the PC has had stay with whoever still holds them as a matrix.
 void start_afresh(PC pc, dense::Method method) {
-  Data fresh{std::make_shared<DenseFactor>(method, DenseFactor::Role::preconditioner)};
-  if (const std::shared_ptr<DenseFactor>& old = data_of(pc).factor) {
-    fresh.factor->take_options_of(*old);
-    old->on_late_failure = nullptr;
+  Data fresh{std::make_shared<DirectFactor>(method, petsc::FactorRole::preconditioner)};
+  if (const std::shared_ptr<DirectFactor>& old = data_of(pc).factor) {
+    fresh.factor->options = old->options;
+    old->on_late_failure(nullptr);
   }
-  fresh.factor->on_late_failure = [pc](Failure failure) { record(pc, failure); };
-  fresh.factor->offer_options_to_setters(object(pc));
+  fresh.factor->on_late_failure([pc](Failure failure) { record(pc, failure); });
+  petsc::offer_to_setters(object(pc), &fresh.factor->options.backend, &fresh.factor->options.factor.format);
   data_of(pc) = std::move(fresh);
 }
 
@@ -108,7 +115,8 @@ PetscErrorCode destroy(PC pc) {
     petsc::withdraw_from_setters(object(pc));
     petsc::offer_report(object(pc), nullptr);
     call(PetscObjectComposeFunction(object(pc), "PCFactorGetMatSolverType_C", nullptr));
-    factor_of(pc).on_late_failure = nullptr;
+    call(PetscObjectComposeFunction(object(pc), "PCFactorSetMatOrderingType_C", nullptr));
+    factor_of(pc).on_late_failure(nullptr);
     delete static_cast<Data*>(std::exchange(pc->data, nullptr));
   });
 }
@@ -119,6 +127,7 @@ PetscErrorCode create(PC pc) {
     pc->data = new Data;
     start_afresh(pc, Method);
     call(PetscObjectComposeFunction(object(pc), "PCFactorGetMatSolverType_C", get_solver_type));
+    call(PetscObjectComposeFunction(object(pc), "PCFactorSetMatOrderingType_C", set_ordering));
     petsc::offer_report(object(pc), [](PetscObject it) { return factor_of(reinterpret_cast<PC>(it)).describe(); });
     pc->ops->setup = set_up;
     pc->ops->apply = apply<Vec, false>;
@@ -138,7 +147,7 @@ PetscErrorCode create(PC pc) {
 
 }  // namespace
 
-void register_dense_types() {
+void register_direct_types() {
   call(PCRegister(PCMXPLU, create<dense::Method::lu>));
   call(PCRegister(PCMXPCHOLESKY, create<dense::Method::cholesky>));
 }

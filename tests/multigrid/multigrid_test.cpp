@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "api/error.hpp"
-#include "krylov/multigrid.hpp"
+#include "multigrid/multigrid.hpp"
 #include "support/properties.hpp"
 
 namespace mxp::test {

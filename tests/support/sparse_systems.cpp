@@ -1,4 +1,4 @@
-#include "krylov/system.hpp"
+#include "support/sparse_systems.hpp"
 
 #include <cmath>
 #include <random>

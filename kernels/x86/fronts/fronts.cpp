@@ -1,0 +1,121 @@
+#include "x86/fronts/fronts.hpp"
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+#include "x86/dense/columns.hpp"
+#include "x86/dense/product.hpp"
+#include "x86/vectorized.hpp"
+
+namespace mxp::x86 {
+namespace {
+
+/// Less work than this does not repay waking other threads.
+constexpr Size least_shared_entries = 1 << 15;
+
+/// Calls work(front, threads). Threads take whole fronts if there are enough, and otherwise share each front.
+template <class T, class Work>
+void for_each_front(const Fronts<T>& all, const FrontBatch& batch, int threads, const Work& work) {
+  const SubnormalsFlushed flushed;
+  const Size entries = Size{batch.largest_order} * batch.most_pivots;
+  const bool shares_fronts = batch.count < 2 * threads && entries >= least_shared_entries;
+  share_among(shares_fronts || entries * batch.count < least_shared_entries ? 1 : threads, batch.count,
+              [&](Size k) { work(all.fronts[batch.first + k], shares_fronts ? threads : 1); });
+}
+
+/// Calls work(first, count) for parts of a range, which start at multiples of the diagonal blocks' order.
+template <class Work>
+void in_parts(VectorUnit unit, int threads, Size size, const Work& work) {
+  const Size part = round_up(ceil_div(size, threads), pivot_block);
+  share_among(threads, size == 0 ? 0 : ceil_div(size, part),
+              [&](Size k) { vectorized(unit, [&] { work(k * part, std::min(part, size - k * part)); }); });
+}
+
+template <class T>
+void multiply_by_signs(const T* signs, Size count, T* y) {
+  for (Size j = 0; signs && j < count; ++j) y[j] *= signs[j];
+}
+
+/// Calls work(block, column) for each block column of a block upper triangular matrix, from its first row to its last
+/// nonzero one.
+template <class T, class Work>
+void for_each_block_column(MatrixView<const T> a, const Work& work) {
+  for (Size j = 0; j < a.columns; j += pivot_block) {
+    const Size width = std::min<Size>(pivot_block, a.columns - j);
+    work(a.block(0, j, j + width, width), j);
+  }
+}
+
+}  // namespace
+
+#ifdef __x86_64__
+SubnormalsFlushed::SubnormalsFlushed() : before_(_mm_getcsr()) { _mm_setcsr(before_ | 0x8040); }  // FTZ and DAZ
+SubnormalsFlushed::~SubnormalsFlushed() { _mm_setcsr(before_); }
+#else
+SubnormalsFlushed::SubnormalsFlushed() = default;
+SubnormalsFlushed::~SubnormalsFlushed() = default;
+#endif
+
+template <class T>
+void FrontLoops<T>::multiply(const Fronts<T>& all, const FrontBatch& batch, const FrontStep& step, Size limit) const {
+  for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
+    step.for_each_product(all, front, [&](const FrontProduct<T>& product) {
+      if (product.multiplications() >= limit) return;
+      const auto& [a, b, c, signs, overwrites, lower_only] = product;
+      x86::multiply<T>(unit, helpers, {overwrites ? T{1} : T{-1}, a, b, overwrites ? T{0} : T{1}, c, signs, lower_only});
+    });
+  });
+}
+
+template <class T>
+void FrontLoops<T>::solve_forward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) const {
+  for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
+    T* const own = all.vectors + front.rows;
+    std::fill_n(std::copy_n(all.solved + front.first, front.pivots, own), front.update_order(), 0);
+    for (int k = 0; k < front.children; ++k) {
+      const Front& child = all.fronts[all.children[front.first_child + k]];
+      for (Size i = child.rows + child.pivots; i < child.rows + child.order; ++i) own[all.in_parent[i]] += all.vectors[i];
+    }
+    for (int first = 0; first < front.pivots; first += all.strips.width) {
+      const SolveStrip<T> strip(all, front, first, transposed);
+      const Size width = strip.lower.columns;
+      vectorized(unit, [&] {
+        std::fill_n(strip.y, width, 0);
+        for_each_block_column(strip.lower_inverse,
+                              [&](MatrixView<const T> a, Size j) { add_dots<T>(1, a, strip.top, strip.y + j); });
+        multiply_by_signs(strip.signs, width, strip.y);
+      });
+      in_parts(unit, helpers, strip.lower.rows, [&](Size i, Size rows) {
+        add_columns<T>(-1, strip.lower.block(i, 0, rows, width), strip.y, strip.below + i);
+      });
+    }
+  });
+}
+
+template <class T>
+void FrontLoops<T>::solve_backward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) const {
+  for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
+    const T* const parents = front.parent < 0 ? nullptr : all.vectors + all.fronts[front.parent].rows;
+    for (Size i = front.rows + front.pivots; i < front.rows + front.order; ++i) all.vectors[i] = parents[all.in_parent[i]];
+    for (int first = all.strips.start_of(front.pivots - 1); first >= 0; first -= all.strips.width) {
+      const SolveStrip<T> strip(all, front, first, transposed);
+      const Size width = strip.upper.columns;
+      multiply_by_signs(strip.signs, width, strip.y);  // y - S z = S (S y - z)
+      in_parts(unit, helpers, width, [&](Size j, Size columns) {
+        add_dots<T>(-1, strip.upper.block(0, j, strip.upper.rows, columns), strip.below, strip.y + j);
+      });
+      vectorized(unit, [&] {
+        multiply_by_signs(strip.signs, width, strip.y);
+        std::fill_n(strip.top, width, 0);
+        for_each_block_column(strip.upper_inverse,
+                              [&](MatrixView<const T> a, Size j) { add_columns<T>(1, a, strip.y + j, strip.top); });
+      });
+    }
+  });
+}
+
+template struct FrontLoops<float>;
+template struct FrontLoops<double>;
+
+}  // namespace mxp::x86
