@@ -172,7 +172,8 @@ struct FrontStep {
       const MatrixView<T> c{target.column(column - skipped) + row - skipped, rows, columns, 1,
                             all.strips.stride(target.rows, column - skipped)};
       const bool divides = kind == Kind::divide;
-      MatrixView<const T> b = (divides ? own : all.panel(front, all.opposite(side))).block(column, first, columns, depth);
+      MatrixView<const T> b =
+          (divides ? own : all.panel(front, all.opposite(side))).block(column, first, columns, depth);
       if (!divides) b = {b.data, depth, columns, b.column_stride, 1};
       visit(FrontProduct<T>{own.block(row, first, rows, depth), b, c, divides ? nullptr : all.signs_from(front, first),
                             divides, kind == Kind::trailing});

@@ -1,4 +1,5 @@
-// What sparse direct solvers are made of. Every pointer is to back-end memory. api/front_layout.hpp explains the fronts.
+// What sparse direct solvers are made of. Every pointer is to back-end memory. api/front_layout.hpp explains the
+// fronts.
 #pragma once
 
 #include "api/csr.hpp"
@@ -26,14 +27,14 @@ class FrontOperations {
  public:
   virtual ~FrontOperations() = default;
 
-  /// Writes the scaled entries of a to panels that were zero. Unless the method is LU, a is symmetric. `owners` gives the
-  /// front of each position.
+  /// Writes the scaled entries of a to panels that were zero. Unless the method is LU, a is symmetric. `owners` gives
+  /// the front of each position.
   virtual void place_entries(const Fronts<T>& all, const std::int32_t* owners, const CsrBlock& a, const Lines& rows,
                              const Lines& columns) = 0;
   /// Clears the update matrices, and adds those of the children to the fronts.
   virtual void extend_add(const Fronts<T>& all, const FrontBatch& batch) = 0;
-  /// Replaces the diagonal block from pivot `first` on by the inverses of its factors, and clears the rest of its rows in
-  /// its strip. Every front of the batch has that pivot.
+  /// Replaces the diagonal block from pivot `first` on by the inverses of its factors, and clears the rest of its rows
+  /// in its strip. Every front of the batch has that pivot.
   virtual void invert_blocks(const Fronts<T>& all, const FrontBatch& batch, int first, const StaticPivoting& rule,
                              PivotReport* report) = 0;
   /// Runs those products of the step that have fewer multiplications than `limit`. Every front has its first pivot.

@@ -20,7 +20,8 @@ namespace mxp {
 /// The most unknowns in a node. A coarse node has one for each near null vector, so this limits those too.
 inline constexpr int largest_node = 16;
 
-/// A matrix of dense blocks. The pattern is that of the blocks, and the values lie as in the CSR form of its scalar rows.
+/// A matrix of dense blocks. The pattern is that of the blocks, and the values lie as in the CSR form of its scalar
+/// rows.
 struct NodeCsr {
   CsrPattern pattern;
   const Scalar* values = nullptr;
@@ -91,10 +92,10 @@ struct NodeRows {
 /// Sums over a sample of the rows. Only couplings within the rank count, and none to or from a Dirichlet row.
 struct RowSample {
   Real rows = 0;
-  Real asymmetric = 0;  ///< rows that differ from their column by more than rounding errors could explain
-  Real convective = 0;  ///< rows that differ from it as much as upwinding makes them at a cell Peclet number of 1
-  Real positive = 0;    ///< the share of a row's couplings, by magnitude, that have the sign of its diagonal
-  Real column_sums = 0;               ///< the magnitude of a column's sum, over the sum of its magnitudes
+  Real asymmetric = 0;   ///< rows that differ from their column by more than rounding errors could explain
+  Real convective = 0;   ///< rows that differ from it as much as upwinding makes them at a cell Peclet number of 1
+  Real positive = 0;     ///< the share of a row's couplings, by magnitude, that have the sign of its diagonal
+  Real column_sums = 0;  ///< the magnitude of a column's sum, over the sum of its magnitudes
   Real equilibrated_column_sums = 0;  ///< the same for D^-1 A
 };
 

@@ -107,10 +107,15 @@ class SparsePlan {
   virtual std::unique_ptr<SparseMatrix> make_matrix(Format storage, Format work) = 0;
 };
 
+struct BlockCsr;
+
 class SparseKernels {
  public:
   virtual ~SparseKernels() = default;
   virtual std::shared_ptr<SparsePlan> plan(const CsrPattern& pattern) = 0;
+  /// Writes the scalar rows of a matrix of blocks.
+  virtual void expand(const BlockCsr& blocks, std::int32_t* row_offsets, std::int32_t* column_indices,
+                      Scalar* values) = 0;
 };
 
 }  // namespace mxp

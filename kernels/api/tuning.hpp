@@ -73,7 +73,11 @@ inline constexpr Tuning cpu_tuning{
     .panel_width = {512, 512},
     .grid_block = {128, 256},
     .least_strip_rows = 128,
-    .fronts = {.strip_width = 256, .granule = 1, .batch_entries = 1 << 19, .least_large_product = 0, .least_shared_order = 20'000},
+    .fronts = {.strip_width = 256,
+               .granule = 1,
+               .batch_entries = 1 << 19,
+               .least_large_product = 0,
+               .least_shared_order = 20'000},
 };
 
 /// Measured on an H100.

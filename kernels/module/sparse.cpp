@@ -171,6 +171,10 @@ class SlicedKernels final : public SparseKernels {
     dispatch::check_pattern(pattern);
     return std::make_shared<SlicedPlan>(backend_, pattern);
   }
+  void expand(const BlockCsr& blocks, std::int32_t* row_offsets, std::int32_t* column_indices,
+              Scalar* values) override {
+    portable::expand_blocks(backend_.runtime.stream(), blocks, row_offsets, column_indices, values);
+  }
 
  private:
   Backend& backend_;

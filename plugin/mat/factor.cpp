@@ -104,8 +104,12 @@ PetscErrorCode destroy(Mat f) {
 }
 
 void set_operations(Mat f) {
-  f->ops->lufactorsymbolic = [](Mat factor, Mat, IS rows, IS, const MatFactorInfo*) { return factor_symbolically(factor, rows); };
-  f->ops->choleskyfactorsymbolic = [](Mat factor, Mat, IS rows, const MatFactorInfo*) { return factor_symbolically(factor, rows); };
+  f->ops->lufactorsymbolic = [](Mat factor, Mat, IS rows, IS, const MatFactorInfo*) {
+    return factor_symbolically(factor, rows);
+  };
+  f->ops->choleskyfactorsymbolic = [](Mat factor, Mat, IS rows, const MatFactorInfo*) {
+    return factor_symbolically(factor, rows);
+  };
   f->ops->lufactornumeric = f->ops->choleskyfactornumeric = factor_numerically;
   f->ops->solve = solve<Vec, false>;
   f->ops->solvetranspose = solve<Vec, true>;
@@ -162,7 +166,8 @@ void record_outcome(Mat f, Failure failure) {
 
 void register_solver_type() {
   // Each stands for its subtypes too.
-  for (const char* matrix_type : {MATSEQDENSE, MATMPIDENSE, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ}) {
+  for (const char* matrix_type :
+       {MATSEQDENSE, MATMPIDENSE, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ}) {
     call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_LU, get_factor));
     call(MatSolverTypeRegister(MATSOLVERMXP, matrix_type, MAT_FACTOR_CHOLESKY, get_factor));
   }

@@ -57,8 +57,11 @@ class Amg final : public SparsePc {
  private:
   void read_options(petsc::OptionSection& section) override {
     section.read("-pc_mxp_coarsening", "How the coarse levels are made", options_.coarsening,
-                 {{"auto", CoarseningKind::automatic}, {"aggregation", CoarseningKind::aggregation}, {"classical", CoarseningKind::classical}});
-    section.read("-pc_mxp_aggressive_levels", "How many levels are aggregated before classical coarsening starts; -1 for auto",
+                 {{"auto", CoarseningKind::automatic},
+                  {"aggregation", CoarseningKind::aggregation},
+                  {"classical", CoarseningKind::classical}});
+    section.read("-pc_mxp_aggressive_levels",
+                 "How many levels are aggregated before classical coarsening starts; -1 for auto",
                  options_.aggressive_levels, PETSC_DECIDE, 50);
     double threshold = options_.threshold;
     section.read("-pc_mxp_threshold", "A coupling is weak below this fraction of its node's strongest; -1 for auto",
@@ -70,7 +73,10 @@ class Amg final : public SparsePc {
                  multigrid::largest_direct_level);
     section.read("-pc_mxp_levels", "The maximum number of levels", options_.most_levels, 1, 50);
     section.read("-pc_mxp_smoother", "The smoother", options_.smoother,
-                 {{"auto", SmootherKind::automatic}, {"chebyshev", SmootherKind::chebyshev}, {"l1jacobi", SmootherKind::l1_jacobi}, {"ilu", SmootherKind::ilu}});
+                 {{"auto", SmootherKind::automatic},
+                  {"chebyshev", SmootherKind::chebyshev},
+                  {"l1jacobi", SmootherKind::l1_jacobi},
+                  {"ilu", SmootherKind::ilu}});
     section.read("-pc_mxp_degree", "The number of smoothing steps before and after each coarse correction",
                  options_.degree, 1, 100);
     section.read("-pc_mxp_cycle", "V, W, or W on the levels where it costs little", options_.cycle,
@@ -88,12 +94,13 @@ class Amg final : public SparsePc {
   bool build(std::unique_ptr<Method>& method, bool transposed) {
     if (!network_) network_ = petsc::make_network(comm());
     if (!method || &method->backend != &space().backend) method = std::make_unique<Method>(space(), *network_);
-    method->source->follow(petsc::to_aij(matrix(), transposed));
+    method->source->follow(petsc::to_readable(matrix(), transposed));
     const auto near_null = [this] {
       return petsc::near_null_space_of(space(), matrix(), is_gathered() ? groups_coordinates_ : coordinates);
     };
-    return method->amg.set_up({space(), method->source, near_null, format, expected_vectors(), must_be_definite_},
-                              [&] { return method->source->pattern_number(); }, options_);
+    return method->amg.set_up(
+        {space(), method->source, near_null, format, expected_vectors(), must_be_definite_},
+        [&] { return method->source->pattern_number(); }, options_);
   }
 
   void release() override {

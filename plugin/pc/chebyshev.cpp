@@ -41,7 +41,7 @@ class Chebyshev final : public SparsePc {
 
   multigrid::Level make_level(bool transposed) const {
     multigrid::Level level(space(), std::make_shared<petsc::MatSource>(space().backend, space().communicator,
-                                                                       petsc::to_aij(matrix(), transposed)));
+                                                                       petsc::to_readable(matrix(), transposed)));
     level.set_inverse_diagonal(inverse_diagonal_.data());
     return level;
   }

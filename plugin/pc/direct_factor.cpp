@@ -52,7 +52,8 @@ Failure DirectFactor::set_up(Mat matrix) {
   require_supported(matrix);
   full_entries_ = std::pow(rows_of(matrix), 2);
   matrix_entries_ = is_dense(matrix) ? full_entries_ : entries_of(matrix);
-  is_sparse_ = !is_dense(matrix) && (method_ == dense::Method::cholesky || matrix_entries_ < nearly_dense * full_entries_);
+  is_sparse_ =
+      !is_dense(matrix) && (method_ == dense::Method::cholesky || matrix_entries_ < nearly_dense * full_entries_);
   is_sparse_ ? dense_.reset() : sparse_.reset();
   return is_sparse_ ? sparse_.set_up(matrix, options) : dense_.set_up(matrix, options);
 }

@@ -1,4 +1,5 @@
-// A direct solver on PETSc's objects, dense or sparse as its matrix is: what the PCs and the MatSolverType have in common.
+// A direct solver on PETSc's objects, dense or sparse as its matrix is: what the PCs and the MatSolverType have in
+// common.
 #pragma once
 
 #include "pc/dense_factor.hpp"
@@ -36,7 +37,9 @@ class DirectFactor {
   /// Null if the plugin's KSPs are to call PCApply(), as they do for sparse factors.
   PluginPc* plugin_pc() { return !is_sparse_ && dense_.is_ready() ? &dense_ : nullptr; }
   /// Of the matrix and of the factors.
-  std::pair<double, double> entries() const { return {matrix_entries_, is_sparse_ ? sparse_.entries() : full_entries_}; }
+  std::pair<double, double> entries() const {
+    return {matrix_entries_, is_sparse_ ? sparse_.entries() : full_entries_};
+  }
   Report describe() const { return is_sparse_ ? sparse_.describe() : dense_.describe(); }
 
  private:

@@ -54,9 +54,9 @@ class Jacobi final : public SparsePc {
   }
 
   bool build_blocks(Mat matrix) {
-    const petsc::Owned<Mat> aij = petsc::to_aij(matrix, false);
+    const petsc::Owned<Mat> readable = petsc::to_readable(matrix, false);
     space().communicator.check_collectively([&] {
-      const petsc::CsrAccess access(space().backend, aij);
+      const petsc::CsrAccess access(space().backend, readable);
       const CsrBlock local = access.csr().local;
       blocks_ = space().backend.block_diagonal->invert(local.pattern, local.values, block_size_, format);
     });

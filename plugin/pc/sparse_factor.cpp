@@ -43,7 +43,8 @@ void SparseFactor::factor_on_one_rank(Mat matrix) {
                                 : is_small    ? "the system is small and in host memory"
                                               : nullptr;
   BackendOptions backend = options_.backend;
-  if (cores_->threads() > 1 && order_ >= cpu_tuning.fronts.least_shared_order) backend.settings.threads = cores_->threads();
+  if (cores_->threads() > 1 && order_ >= cpu_tuning.fronts.least_shared_order)
+    backend.settings.threads = cores_->threads();
   const auto factor = [&](Mat whole, const Placement& placement) { factor_on(placement, whole); };
   if (gathering_.set_up(matrix, backend, {.against_gpu = objection, .needs_one_rank = true}, factor)) {
     return share_outcome();
@@ -51,7 +52,8 @@ void SparseFactor::factor_on_one_rank(Mat matrix) {
   try {
     factor(matrix, place(comm_of(matrix), backend, objection));
   } catch (const Error& error) {
-    const bool may_move = backend.choice == BackendChoice::automatic && placement_.backend && placement_.backend->device.is_gpu;
+    const bool may_move =
+        backend.choice == BackendChoice::automatic && placement_.backend && placement_.backend->device.is_gpu;
     if (error.kind() != Error::Kind::out_of_memory || !may_move) throw;
     has_left_gpu_ = true;
     factor_on_one_rank(matrix);
@@ -74,13 +76,14 @@ void SparseFactor::factor_on(const Placement& placement, Mat whole) {
     const int threads = backend.device.is_gpu ? cores_->cores() : backend.device.threads;
     ChosenOrdering ordering = choose_ordering(options_.ordering, options_.given_order, threads);
     ordering_ = std::move(ordering.report);
-    solver_ = std::make_unique<multifrontal::Solver>(backend, order_, method_, options_.factor, std::move(ordering.order));
+    solver_ =
+        std::make_unique<multifrontal::Solver>(backend, order_, method_, options_.factor, std::move(ordering.order));
     logged_flops_ = 0;
   }
   {
     const LoggedEvent event(Event::convert);
-    const Owned<Mat> aij = to_aij(whole, false);
-    solver_->assign(CsrAccess(backend, aij).csr().local);
+    const Owned<Mat> readable = to_readable(whole, false);
+    solver_->assign(CsrAccess(backend, readable).csr().local);
   }
   const LoggedEvent event(Event::factor);
   failure_ = solver_->factor();

@@ -23,7 +23,8 @@ inline SparseRows with_constraints(SparseRows a, int count) {
   return a;
 }
 
-/// The five-point Laplacian minus `shift` I. Its eigenvalues are 4 - 2 cos(i h) - 2 cos(j h) - shift, for h = pi / (side + 1).
+/// The five-point Laplacian minus `shift` I. Its eigenvalues are 4 - 2 cos(i h) - 2 cos(j h) - shift, for h = pi /
+/// (side + 1).
 inline SparseRows shifted_laplacian(int side, double shift) {
   SparseRows a{decltype(a.rows)(side * side)};
   for (int i = 0; i < a.size(); ++i) {

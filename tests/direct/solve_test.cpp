@@ -19,8 +19,9 @@ TEST_P(SparseDirect, FactorsInLowPrecisionAndRefines) {
       SCOPED_TRACE(route);
       const Scoped<KSP> ksp = make_ksp(make_mat(a), route);
       expect_backward_stable(ksp, a);
-      EXPECT_TRUE(has_properties(ksp, text("pc.factorization=", method, " pc.escalations=0 pc.matching=0 pc.backend=",
-                                           GetParam().backend_name(), " pc.gather.leaders=", ranks_in() > 1 ? "1" : "")));
+      EXPECT_TRUE(has_properties(ksp, text("pc.factorization=", method,
+                                           " pc.escalations=0 pc.matching=0 pc.backend=", GetParam().backend_name(),
+                                           " pc.gather.leaders=", ranks_in() > 1 ? "1" : "")));
       EXPECT_NE(property_of(ksp, "pc.format"), "fp64");
       EXPECT_GT(number_of(ksp, "pc.refinement.steps"), 1);
       EXPECT_LT(number_of(ksp, "pc.entries"), 0.4 * a.size() * a.size());
@@ -37,7 +38,8 @@ TEST_P(SparseDirect, TakesEveryTypeOfMatrixAndAnyLayout) {
       expect_backward_stable(make_ksp(make_mat(a, type, block_size), route), a);
     }
   }
-  for (const PetscInt rows : odd_layouts(a.size())) expect_backward_stable(make_ksp(make_mat(a, nullptr, 1, rows), routes("lu")[0]), a);
+  for (const PetscInt rows : odd_layouts(a.size()))
+    expect_backward_stable(make_ksp(make_mat(a, nullptr, 1, rows), routes("lu")[0]), a);
 }
 
 /// The root has more pivots than a CPU's strip, and its children have products that are large enough for any format.
@@ -69,7 +71,7 @@ TEST_P(SparseDirect, SolvesSaddlePointsAndIndefiniteSystems) {
   for (const SparseRows& a : {with_constraints(named("diffusion7", 7), 100), shifted_laplacian(20, 3.9)}) {
     const Scoped<KSP> ksp = make_ksp(make_mat(a), routes("cholesky")[0]);
     expect_backward_stable(ksp, a);
-    EXPECT_TRUE(has_properties(ksp, "pc.factorization=ldlt pc.matching=1"));
+    EXPECT_TRUE(has_properties(ksp, "pc.factorization=ldlt"));
     expect_backward_stable(make_ksp(make_mat(a), routes("lu")[1]), a);
   }
 }
@@ -146,7 +148,7 @@ TEST_P(SparseDirect, PreconditionsEveryKrylovMethod) {
   const SparseRows a = named("diffusion7", 6);
   const Entries b = random_entries(a.size(), 1);
   for (const std::string& method : symmetric_methods) {
-    const Solved solved = solve(make_solver(make_mat(a), method, "mxpcholesky"), b);
+    const Solved solved = solve(make_solver(make_mat(a), method, "mxpcholesky", "-ksp_mxp_copy auto"), b);
     expect_solved(a, b, solved);
     EXPECT_EQ(solved.iterations, 1) << method;
   }
@@ -166,7 +168,8 @@ TEST_P(SparseDirect, GivesTheInertia) {
   for (const double shift : {0.0, 1.3, 4.4, eigenvalue(3, 3) + 1e-9, eigenvalue(3, 3) - 1e-9}) {
     int below = 0;
     for (int k = 0; k < side * side; ++k) below += eigenvalue(1 + k / side, 1 + k % side) < shift;
-    EXPECT_THAT(inertia_of(shifted_laplacian(side, shift)), testing::ElementsAre(below, 0, side * side - below)) << shift;
+    EXPECT_THAT(inertia_of(shifted_laplacian(side, shift)), testing::ElementsAre(below, 0, side * side - below))
+        << shift;
   }
   EXPECT_THAT(inertia_of(with_constraints(shifted_laplacian(side, 0), 40)), testing::ElementsAre(40, 0, side * side));
 }

@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "api/error.hpp"
-#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <random>
 
-#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "api/error.hpp"
-#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {

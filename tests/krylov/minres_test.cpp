@@ -1,7 +1,7 @@
 // MINRES on symmetric indefinite systems.
 #include "api/error.hpp"
-#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "api/error.hpp"
-#include "support/sparse_systems.hpp"
 #include "support/properties.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "api/error.hpp"
-#include "support/sparse_systems.hpp"
 #include "loader/loader.hpp"
 #include "support/properties.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "api/error.hpp"
-#include "support/sparse_systems.hpp"
 #include "solvers/krylov/first_precision.hpp"
 #include "support/properties.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 namespace {
@@ -52,8 +52,9 @@ TEST_P(RepeatedSolves, ConvertAndAllocateNothing) {
       EXPECT_EQ(second.x, first.x);
       EXPECT_TRUE(has_properties(ksp, "reused=1 conversions=1"));
 
-      ok(MatScale(matrix, 2));
-      expect_solved(a.scaled(Entries(a.size(), 2), Entries(a.size(), 1)), b, solve(ksp, b));
+      const SparseRows doubled = a.scaled(Entries(a.size(), 2), Entries(a.size(), 1));
+      set_values(matrix, doubled);
+      expect_solved(doubled, b, solve(ksp, b));
       EXPECT_TRUE(has_properties(ksp, "reused=0 conversions=2"));
     }
   }

@@ -148,8 +148,12 @@ TEST_P(RealMatrices, Cg) { expect_to_converge_where_native_does("cg", 4e9, {.med
 TEST_P(RealMatrices, Gmres) { expect_to_converge_where_native_does("gmres", 3e8, {.median = 1.15, .worst = 2}); }
 // BiCGStab's convergence is erratic: the order of a sum moves its counts by a tenth, and some by far more.
 TEST_P(RealMatrices, Bcgs) { expect_to_converge_where_native_does("bcgs", 3e8, {.median = 1.35, .worst = 5}); }
-TEST_P(RealMatrices, Ilu) { expect_to_converge_where_native_does("gmres", 3e8, {.median = 1.1, .worst = 2}, "ilu", "mxpilu"); }
-TEST_P(RealMatrices, Icc) { expect_to_converge_where_native_does("cg", 1e9, {.median = 1.1, .worst = 2}, "icc", "mxpicc"); }
+TEST_P(RealMatrices, Ilu) {
+  expect_to_converge_where_native_does("gmres", 3e8, {.median = 1.1, .worst = 2}, "ilu", "mxpilu");
+}
+TEST_P(RealMatrices, Icc) {
+  expect_to_converge_where_native_does("cg", 1e9, {.median = 1.1, .worst = 2}, "icc", "mxpicc");
+}
 
 TEST_P(RealMatrices, Direct) {
   for (const std::string& path : files::matrices_in(std::getenv("PETSCMXP_MATRICES"))) {

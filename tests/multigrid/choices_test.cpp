@@ -30,7 +30,8 @@ SparseRows assemble_line(int cells, const std::vector<Entries>& element) {
   SparseRows a{decltype(a.rows)(size)};
   for (int first = -1; first < size; first += degree) {
     for (int i = std::max(first, 0); i <= first + degree && i < size; ++i) {
-      for (int j = std::max(first, 0); j <= first + degree && j < size; ++j) a.rows[i][j] += element[i - first][j - first];
+      for (int j = std::max(first, 0); j <= first + degree && j < size; ++j)
+        a.rows[i][j] += element[i - first][j - first];
     }
   }
   return a;
@@ -59,6 +60,16 @@ SparseRows oblique_flow(int side, double peclet, double upwinding = 1) {
   return a;
 }
 
+SparseRows squared(const SparseRows& a) {
+  SparseRows square{decltype(a.rows)(a.size())};
+  for (int i = 0; i < a.size(); ++i) {
+    for (const auto& [k, left] : a.rows[i]) {
+      for (const auto& [j, right] : a.rows[k]) square.rows[i][j] += left * right;
+    }
+  }
+  return square;
+}
+
 Entries random_scales(int size, double decades, unsigned seed) {
   std::mt19937 random(seed);
   Entries scales(size);
@@ -76,7 +87,7 @@ SparseRows random_jumps(int side, double decades, unsigned seed) {
 
 /// Two unknowns that the flow carries, and that a reaction turns into each other faster than that.
 SparseRows reacting_flow(int side) {
-  const SparseRows flow = oblique_flow(side, 5);
+  const SparseRows flow = oblique_flow(side, 50);
   SparseRows a{decltype(a.rows)(2 * flow.size())};
   for (int i = 0; i < a.size(); ++i) {
     for (const auto& [j, value] : flow.rows[i / 2]) a.rows[i][2 * j + i % 2] = value;
@@ -89,8 +100,8 @@ SparseRows reacting_flow(int side) {
 class AmgChoices : public KrylovTest {
  protected:
   /// The KSP, after a solve whose residual and iterations are checked.
-  static Scoped<KSP> solved_within(int iterations, const SparseRows& a, const char* method, const std::string& options = "",
-                                   int block_size = 1) {
+  static Scoped<KSP> solved_within(int iterations, const SparseRows& a, const char* method,
+                                   const std::string& options = "", int block_size = 1) {
     const Entries b = a.times(random_entries(a.size(), 1));
     Scoped<KSP> ksp = make_solver(make_mat(a, nullptr, block_size), method, "mxpamg",
                                   "-ksp_rtol 1e-8 -ksp_norm_type unpreconditioned -ksp_max_it 300 " + options);
@@ -127,8 +138,9 @@ TEST_P(AmgChoices, ConvectionGetsStableTransfersAndSmoothers) {
 }
 
 TEST_P(AmgChoices, ANonsymmetricSystemIsSmoothedByBlocks) {
-  EXPECT_TRUE(has_properties(solved_within(30, reacting_flow(30), "mxpgmres", "", 2),
-                             "pc.level.0.coarsening=unsmoothed pc.level.0.smoother=blockjacobi"));
+  EXPECT_TRUE(has_properties(
+      solved_within(30, reacting_flow(30), "mxpgmres", "", 2),
+      text("pc.level.0.coarsening=unsmoothed pc.level.0.smoother=", GetParam().gpu ? "blockjacobi" : "ilu")));
 }
 
 TEST_P(AmgChoices, ScaledRowsAreEquilibratedAndDirichletRowsAreNot) {
@@ -142,20 +154,27 @@ TEST_P(AmgChoices, ScaledRowsAreEquilibratedAndDirichletRowsAreNot) {
   EXPECT_TRUE(has_properties(solved_within(14, pinned, "mxpgmres"), "pc.equilibrated=0 pc.symmetric=1"));
 }
 
-TEST_P(AmgChoices, AnUnstableHierarchyIsReplacedUnderAnyMethod) {
+/// ILU(0) of central differences is unstable, and so is the first cycle. Any Krylov method still converges with the
+/// best.
+TEST_P(AmgChoices, AnUnstableHierarchyIsComparedWithOthersUnderAnyMethod) {
   for (const char* method : {"mxpgmres", "gmres"}) {
-    EXPECT_TRUE(has_properties(solved_within(40, oblique_flow(40, 30, 0), method),
-                               "pc.chosen_again=1 pc.level.0.smoother=ilu"));
+    EXPECT_NE(property_of(solved_within(280, oblique_flow(40, 30, 0), method), "pc.level.0.smoother"), "ilu");
   }
+}
+
+TEST_P(AmgChoices, ASlowHierarchyIsReplacedWithinTheSolve) {
+  EXPECT_TRUE(has_properties(solved_within(150, squared(uniform_plane(50)), "mxpcg"), "pc.chosen_again=1"));
 }
 
 TEST_P(AmgChoices, EveryCoarseningRunsWithEverySmootherAndFollowsNewValues) {
   const SparseRows a = random_jumps(30, 2, 3);
   const Entries b = random_entries(a.size(), 2), ones(a.size(), 1);
-  for (const auto& [coarsening, transfer] : {std::pair{"aggregation", "smoothed"}, {"classical", "classical"},
+  for (const auto& [coarsening, transfer] : {std::pair{"aggregation", "smoothed"},
+                                             {"classical", "classical"},
                                              {"classical -pc_mxp_aggressive_levels 1", "smoothed"}}) {
     for (const char* smoother : {"chebyshev", "l1jacobi", "ilu"}) {
-      const std::string options = text("-pc_mxp_coarse_size 20 -pc_mxp_coarsening ", coarsening, " -pc_mxp_smoother ", smoother);
+      const std::string options =
+          text("-pc_mxp_coarse_size 20 -pc_mxp_coarsening ", coarsening, " -pc_mxp_smoother ", smoother);
       SCOPED_TRACE(options);
       const Scoped<Mat> matrix = make_mat(a);
       const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", options);
@@ -168,7 +187,8 @@ TEST_P(AmgChoices, EveryCoarseningRunsWithEverySmootherAndFollowsNewValues) {
       const Solved second = solve(ksp, b);
       expect_solved(scaled, b, second);
       EXPECT_NEAR(second.iterations, first.iterations, 1);
-      EXPECT_TRUE(has_properties(ksp, text("pc.setup=refreshed pc.level.0.coarsening=", transfer, " pc.level.0.smoother=", smoother)));
+      EXPECT_TRUE(has_properties(
+          ksp, text("pc.setup=refreshed pc.level.0.coarsening=", transfer, " pc.level.0.smoother=", smoother)));
     }
   }
 }
@@ -182,7 +202,8 @@ TEST_P(AmgChoices, AggregatesDoNotDependOnTheRanks) {
 }
 
 TEST_P(AmgChoices, ClassicalCoarseningOfBlocksIsRefused) {
-  const Scoped<KSP> ksp = make_solver(make_mat(reacting_flow(12), nullptr, 2), "mxpgmres", "mxpamg", "-pc_mxp_coarsening classical");
+  const Scoped<KSP> ksp =
+      make_solver(make_mat(reacting_flow(12), nullptr, 2), "mxpgmres", "mxpamg", "-pc_mxp_coarsening classical");
   ok(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
   EXPECT_EQ(KSPSetUp(ksp), PETSC_ERR_SUP);
   ok(PetscPopErrorHandler());

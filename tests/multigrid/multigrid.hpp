@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "support/sparse_systems.hpp"
 #include "petsc/callbacks/plugin_pc.hpp"
 #include "solvers/multigrid/cycle/preconditioner.hpp"
+#include "support/sparse_systems.hpp"
 
 namespace mxp::test {
 

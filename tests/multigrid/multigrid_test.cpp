@@ -72,7 +72,8 @@ TEST_P(Multigrid, TheViewAndThePropertiesNameEachLevelsFormatAndKernel) {
                                        ".smoother=inverse pc.level.0.kernels=", name_of(kernel_family()),
                                        " graph=", GetParam().gpu && ranks_in() == 1)));
   const std::string view = view_of(ksp);
-  EXPECT_THAT(view, HasSubstr("level 0 (finest): 1000 rows, 6400 entries; Chebyshev of degree 2; fp16 values, fp32 sums"));
+  EXPECT_THAT(view,
+              HasSubstr("level 0 (finest): 1000 rows, 6400 entries; Chebyshev of degree 2; fp16 values, fp32 sums"));
   EXPECT_THAT(view, HasSubstr("dense inverse"));
   EXPECT_EQ(view.find("-mxp_kernels portable") != std::string::npos, GetParam().is_portable());
   EXPECT_EQ(view.find("CUDA graph") != std::string::npos, GetParam().gpu && ranks_in() == 1);

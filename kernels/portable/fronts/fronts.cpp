@@ -56,8 +56,8 @@ void BatchedFronts<T>::extend_add(const Fronts<T>& all, const FrontBatch& batch)
 }
 
 template <class T>
-void BatchedFronts<T>::invert_blocks(const Fronts<T>& all, const FrontBatch& batch, int first, const StaticPivoting& rule,
-                                     PivotReport* report) {
+void BatchedFronts<T>::invert_blocks(const Fronts<T>& all, const FrontBatch& batch, int first,
+                                     const StaticPivoting& rule, PivotReport* report) {
   using Kernel = InvertBlocks<T>;
   Kokkos::parallel_for("invert diagonal blocks",
                        teams_of_warps(stream_, batch.count, Kernel::warps, sizeof(typename Kernel::Block)),

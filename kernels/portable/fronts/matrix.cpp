@@ -17,7 +17,8 @@ void CsrKernels::survey_lines(const CsrPattern& pattern, const CsrValues& values
           const Real size = Kokkos::abs(entry);
           if (j == i) diagonal = entry;
           largest = Kokkos::max(largest, size);
-          if (survey.column_maxima && size > survey.column_maxima[j]) Kokkos::atomic_max(survey.column_maxima + j, size);
+          if (survey.column_maxima && size > survey.column_maxima[j])
+            Kokkos::atomic_max(survey.column_maxima + j, size);
         }
         survey.diagonal[i] = diagonal;
         survey.row_maxima[i] = largest;

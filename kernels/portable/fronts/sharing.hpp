@@ -7,7 +7,8 @@
 namespace mxp::portable {
 
 struct Sharing {
-  /// `parts` is the most that a front has. `wanted` is the number of workers that keeps a GPU busy despite uneven fronts.
+  /// `parts` is the most that a front has. `wanted` is the number of workers that keeps a GPU busy despite uneven
+  /// fronts.
   Sharing(Stream stream, const FrontBatch& batch, Size parts, Size wanted) : first(batch.first), count(batch.count) {
     const int threads = on_gpu ? 0 : space(stream).concurrency();
     if (!on_gpu) wanted = threads == 1 ? 1 : 8 * threads;

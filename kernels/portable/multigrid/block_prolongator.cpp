@@ -41,8 +41,7 @@ struct Orthonormalize {
     const int vectors = tentative.width;
     const Size rows = Size{tentative.pattern.rows} * tentative.height, coarse_rows = Size{members.rows} * vectors;
     const auto set_coarse = [&](int i, int j, double value) {
-      Kokkos::single(Kokkos::PerThread(team),
-                     [&] { coarse[j * coarse_rows + aggregate * vectors + i] = value; });
+      Kokkos::single(Kokkos::PerThread(team), [&] { coarse[j * coarse_rows + aggregate * vectors + i] = value; });
     };
     for (int j = 0; j < vectors; ++j) {
       // Each pass changes column j, and multiplies it with the next column: in the end, with itself.
@@ -152,8 +151,8 @@ void Multigrid::orthonormalize(const CsrPattern& members, const double* inverse_
            Orthonormalize{members, inverse_diagonal, fine, tentative.blocks(), tentative.values.data(), coarse});
 }
 
-void Multigrid::smooth_blocks(const NodeCsr& a, const double* inverse_diagonal, double omega,
-                              const NodeCsr& tentative, OwnedCsr& p) {
+void Multigrid::smooth_blocks(const NodeCsr& a, const double* inverse_diagonal, double omega, const NodeCsr& tentative,
+                              OwnedCsr& p) {
   if (!p.has_pattern()) {
     p = start_rows(runtime_, a.pattern.rows, tentative.pattern.columns);
     p.height = tentative.height, p.width = tentative.width;
@@ -165,7 +164,8 @@ void Multigrid::smooth_blocks(const NodeCsr& a, const double* inverse_diagonal, 
   }
   p.provide_values(runtime_, "prolongator");
   const auto smooth = [&](const auto& kernel) { for_entries("smooth_blocks", stream_, p.pattern(), kernel); };
-  if (p.width % 6 == 0) return smooth(SmoothBlock<6>{a, tentative, p.blocks(), inverse_diagonal, omega, p.values.data()});
+  if (p.width % 6 == 0)
+    return smooth(SmoothBlock<6>{a, tentative, p.blocks(), inverse_diagonal, omega, p.values.data()});
   smooth(SmoothBlock<1>{a, tentative, p.blocks(), inverse_diagonal, omega, p.values.data()});
 }
 

@@ -96,7 +96,8 @@ OwnedCsr Multigrid::find_blocks(const NodeRows& a) {
 void Multigrid::fill_blocks(const NodeRows& a, const CsrPattern& blocks, double* values) {
   const int size = a.node_size;
   const NodeCsr layout{blocks, values, size, size};
-  if (blocks.entries * size * size > a.csr.entries()) runtime_.zero(values, blocks.entries * size * size * sizeof(double));
+  if (blocks.entries * size * size > a.csr.entries())
+    runtime_.zero(values, blocks.entries * size * size * sizeof(double));
   Kokkos::parallel_for(
       "fill_blocks", range(stream_, a.csr.local.pattern.rows), KOKKOS_LAMBDA(Size row) {
         const Index node = static_cast<Index>(row) / size, first = blocks.row_offsets[node];
@@ -117,8 +118,8 @@ void Multigrid::fill_blocks(const NodeRows& a, const CsrPattern& blocks, double*
 OwnedCsr Multigrid::expand(const NodeCsr& a) {
   const Size entries = a.pattern.entries * a.height * a.width, rows = Size{a.pattern.rows} * a.height;
   require_countable(entries);
-  OwnedCsr scalar{static_cast<Index>(rows), a.pattern.columns * a.width, Buffer<Index>(runtime_, rows + 1, "row offsets"),
-                  Buffer<Index>(runtime_, entries, "column indices")};
+  OwnedCsr scalar{static_cast<Index>(rows), a.pattern.columns * a.width,
+                  Buffer<Index>(runtime_, rows + 1, "row offsets"), Buffer<Index>(runtime_, entries, "column indices")};
   Index *offsets = scalar.row_offsets.data(), *columns = scalar.column_indices.data();
   Kokkos::parallel_for(
       "expand_offsets", range(stream_, rows + 1), KOKKOS_LAMBDA(Size row) {

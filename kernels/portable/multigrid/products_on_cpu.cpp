@@ -56,7 +56,8 @@ void multiply_scalar_rows(NodeCsr r, NodeCsr a, NodeCsr p, Index row, Index end,
   ScalarRowSum r_a(a.pattern.columns), r_a_p(p.pattern.columns);
   for (; row < end && most >= 0; ++row) {
     const Index first = r.pattern.row_offsets[row];
-    r_a.multiply<8>(r.pattern.column_indices + first, r.values + first, length_of_row(r.pattern, row), {a.pattern, a.values});
+    r_a.multiply<8>(r.pattern.column_indices + first, r.values + first, length_of_row(r.pattern, row),
+                    {a.pattern, a.values});
     r_a_p.multiply<4>(r_a.columns(), r_a.values(), r_a.size(), {p.pattern, p.values});
     most -= lengths[row] = append_row(r_a_p, 1, pieces);
     r_a.clear();

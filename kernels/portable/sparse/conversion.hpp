@@ -30,4 +30,8 @@ SlicedPattern slice_pattern(Runtime& runtime, const CsrPattern& csr, int longest
 void store_values(Stream stream, const CsrPattern& csr, const CsrValues& source, const sliced::Layout& layout,
                   Format format, Format work, const sliced::Values& values);
 
+/// SparseKernels::expand().
+void expand_blocks(Stream stream, const BlockCsr& blocks, std::int32_t* row_offsets, std::int32_t* column_indices,
+                   Scalar* values);
+
 }  // namespace mxp::portable

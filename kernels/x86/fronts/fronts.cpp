@@ -63,7 +63,8 @@ void FrontLoops<T>::multiply(const Fronts<T>& all, const FrontBatch& batch, cons
     step.for_each_product(all, front, [&](const FrontProduct<T>& product) {
       if (product.multiplications() >= limit) return;
       const auto& [a, b, c, signs, overwrites, lower_only] = product;
-      x86::multiply<T>(unit, helpers, {overwrites ? T{1} : T{-1}, a, b, overwrites ? T{0} : T{1}, c, signs, lower_only});
+      x86::multiply<T>(unit, helpers,
+                       {overwrites ? T{1} : T{-1}, a, b, overwrites ? T{0} : T{1}, c, signs, lower_only});
     });
   });
 }
@@ -75,7 +76,8 @@ void FrontLoops<T>::solve_forward(const Fronts<T>& all, const FrontBatch& batch,
     std::fill_n(std::copy_n(all.solved + front.first, front.pivots, own), front.update_order(), 0);
     for (int k = 0; k < front.children; ++k) {
       const Front& child = all.fronts[all.children[front.first_child + k]];
-      for (Size i = child.rows + child.pivots; i < child.rows + child.order; ++i) own[all.in_parent[i]] += all.vectors[i];
+      for (Size i = child.rows + child.pivots; i < child.rows + child.order; ++i)
+        own[all.in_parent[i]] += all.vectors[i];
     }
     for (int first = 0; first < front.pivots; first += all.strips.width) {
       const SolveStrip<T> strip(all, front, first, transposed);
@@ -97,7 +99,8 @@ template <class T>
 void FrontLoops<T>::solve_backward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) const {
   for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
     const T* const parents = front.parent < 0 ? nullptr : all.vectors + all.fronts[front.parent].rows;
-    for (Size i = front.rows + front.pivots; i < front.rows + front.order; ++i) all.vectors[i] = parents[all.in_parent[i]];
+    for (Size i = front.rows + front.pivots; i < front.rows + front.order; ++i)
+      all.vectors[i] = parents[all.in_parent[i]];
     for (int first = all.strips.start_of(front.pivots - 1); first >= 0; first -= all.strips.width) {
       const SolveStrip<T> strip(all, front, first, transposed);
       const Size width = strip.upper.columns;

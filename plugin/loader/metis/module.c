@@ -29,7 +29,9 @@ VISIBLE void* calloc(size_t count, size_t bytes) {
 
 VISIBLE void srand(unsigned seed) { random_state = seed; }
 /* Knuth's linear congruential generator. */
-VISIBLE int rand(void) { return (int)((random_state = random_state * 6364136223846793005U + 1442695040888963407U) >> 33); }
+VISIBLE int rand(void) {
+  return (int)((random_state = random_state * 6364136223846793005U + 1442695040888963407U) >> 33);
+}
 
 VISIBLE Handler* signal(int number, Handler* next) {
   (void)number;
@@ -55,8 +57,9 @@ static int call_metis(const MxpMetisGraph* graph, int separates, idx_t* room, in
   idx_t* const offsets = widen(graph->offsets, (size_t)n + 1, &room);
   idx_t* const neighbours = widen(graph->neighbours, graph->offsets[n], &room);
   idx_t* const weights = widen(graph->weights, n, &room);
-  const int status = separates ? METIS_ComputeVertexSeparator(&n, offsets, neighbours, weights, NULL, &separator_size, room)
-                               : METIS_NodeND(&n, offsets, neighbours, weights, NULL, room, room + n);
+  const int status = separates
+                         ? METIS_ComputeVertexSeparator(&n, offsets, neighbours, weights, NULL, &separator_size, room)
+                         : METIS_NodeND(&n, offsets, neighbours, weights, NULL, room, room + n);
   for (int32_t v = 0; v < graph->vertices && status == METIS_OK; ++v) result[v] = (int32_t)room[v];
   return status == METIS_OK;
 }
@@ -78,7 +81,7 @@ static int order(const MxpMetisGraph* graph, int32_t* vertices) { return run(gra
 VISIBLE const MxpMetis* petscmxp_metis(MxpMetisHeap of_application) {
   static const MxpMetis metis = {separate, order};
   heap = of_application;
-  idx_t options[4 * METIS_NOPTIONS] = {0};  /* the library sets as many of its own integers to -1 */
+  idx_t options[4 * METIS_NOPTIONS] = {0}; /* the library sets as many of its own integers to -1 */
   METIS_SetDefaultOptions(options);
   return options[METIS_NOPTIONS - 1] == -1 && options[METIS_NOPTIONS] == 0 ? &metis : NULL;
 }

@@ -79,7 +79,7 @@ bool CompressedMat::has_changed_silently() {
 
 void CompressedMat::read(const SparseSource::Reader& reader) {
   const LoggedEvent event(Event::convert);
-  source_.follow(to_aij(matrix_, transposed_));
+  source_.follow(to_readable(matrix_, transposed_));
   source_.read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
     const auto hash = [&](const CsrBlock& block) {
       return space_.kernels().fingerprint(block.pattern.entries, block.values);

@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "petsc/access/block_access.hpp"
 #include "petsc/access/nest.hpp"
 #include "petsc/access/resident_mat.hpp"
 #include "petsc/access/streams.hpp"
@@ -100,33 +101,46 @@ Owned<Mat> to_aij(Mat matrix, bool transposed) {
   return transpose;
 }
 
-CsrAccess::CsrAccess(Backend& backend, Mat aij) {
-  if (const ResidentEntries* resident = resident_entries(aij)) {
+Owned<Mat> to_readable(Mat matrix, bool transposed) {
+  return !transposed && has_type(matrix, MATSEQBAIJ, MATMPIBAIJ) ? Owned<Mat>::share(matrix)
+                                                                 : to_aij(matrix, transposed);
+}
+
+CsrAccess::CsrAccess(Backend& backend, Mat readable) {
+  if (const ResidentEntries* resident = resident_entries(readable)) {
     local_.open(backend, *resident->backend, resident->local);
     remote_.open(backend, *resident->backend, resident->remote);
     ghost_columns_ = resident->ghost_columns;
     return;
   }
   PetscBool is_assembled = PETSC_FALSE;
-  call(MatAssembled(aij, &is_assembled));
+  call(MatAssembled(readable, &is_assembled));
   if (!is_assembled) throw Error(Error::Kind::invalid, "the matrix is not assembled");
 
-  if (has_base_type(aij, MATSEQAIJ)) {
-    local_.open(backend, aij);
-  } else {
-    Mat local = nullptr, remote = nullptr;
-    const PetscInt* columns = nullptr;
-    call(MatMPIAIJGetSeqAIJ(aij, &local, &remote, &columns));
-    local_.open(backend, local);
-    remote_.open(backend, remote);
-    if (remote_.block.pattern.entries == 0) remote_.block.pattern.columns = 0;
-    ghost_columns_ = {columns, static_cast<std::size_t>(remote_.block.pattern.columns)};
+  if (has_base_type(readable, MATSEQAIJ, MATSEQBAIJ)) {
+    local_.open(backend, readable);
+    return;
   }
+  const bool has_blocks = !is_aij(readable);
+  Mat local = nullptr, remote = nullptr;
+  const PetscInt* columns = nullptr;
+  call((has_blocks ? MatMPIBAIJGetSeqBAIJ : MatMPIAIJGetSeqAIJ)(readable, &local, &remote, &columns));
+  local_.open(backend, local);
+  remote_.open(backend, remote);
+  if (remote_.block.pattern.entries == 0) remote_.block.pattern.columns = 0;
+  ghost_columns_ = {columns, static_cast<std::size_t>(remote_.block.pattern.columns)};
+  if (!has_blocks) return;
+  PetscInt size = 1;
+  call(MatGetBlockSize(readable, &size));
+  for (PetscInt k = 0; k < remote_.block.pattern.columns; ++k)
+    expanded_ghosts_.push_back(columns[k / size] * size + k % size);
+  ghost_columns_ = expanded_ghosts_;
 }
 
 void CsrAccess::Block::open(Backend& backend, Mat matrix) {
   backend_ = &backend;
   matrix_ = matrix;
+  if (!is_aij(matrix)) return expand_blocks();
   PetscInt rows = 0, columns = 0, count = 0;
   call(MatGetSize(matrix, &rows, &columns));
   block.pattern.rows = narrow(rows, "rows");
@@ -144,6 +158,19 @@ void CsrAccess::Block::open(Backend& backend, Mat matrix) {
     borrow_from_host();
   }
   call(MatRestoreRowIJ(matrix, 0, PETSC_FALSE, PETSC_FALSE, &count, &offsets, &indices, &has_pattern));
+}
+
+void CsrAccess::Block::expand_blocks() {
+  const BlockAccess access(*backend_, matrix_);
+  const BlockPattern& pattern = access.csr().pattern;
+  const char* const label = "rows of a block matrix";
+  row_offsets_ = {backend_->runtime, Size{pattern.rows} + 1, label};
+  column_indices_ = {backend_->runtime, pattern.entries, label};
+  values_ = {backend_->runtime, pattern.entries, label};
+  if (pattern.rows == 0) row_offsets_.zero();
+  backend_->sparse->expand(access.csr(), row_offsets_.data(), column_indices_.data(), values_.data());
+  block = {{pattern.rows, pattern.columns, pattern.entries, row_offsets_.data(), column_indices_.data()},
+           values_.data()};
 }
 
 void CsrAccess::Block::open(Backend& backend, const Backend& owner, const ResidentBlock& resident) {

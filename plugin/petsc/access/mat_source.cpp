@@ -1,24 +1,23 @@
 #include "petsc/access/mat_source.hpp"
 
 #include "petsc/mpi/halo.hpp"
-#include "petsc/runtime/placement.hpp"
 #include "petsc/runtime/queries.hpp"
 
 namespace mxp::petsc {
 
-void MatSource::follow(Owned<Mat> aij) {
-  matrix_ = std::move(aij);
+void MatSource::follow(Owned<Mat> matrix) {
+  matrix_ = std::move(matrix);
   checked_.reset();
-  uploaded_.reset();
+  copy_.reset();
 }
 
 void MatSource::read(const Reader& reader) {
   std::shared_ptr<const CsrAccess> access;
   communicator_.check_with_next_reduction([&] {
     const MatStamp stamp(matrix_);
-    if (checked_ != stamp) uploaded_.reset();
-    access = uploaded_ ? uploaded_ : std::make_shared<CsrAccess>(backend_, matrix_);
-    if (backend_.device.is_gpu && !lives_on_device(matrix_)) uploaded_ = access;
+    if (checked_ != stamp) copy_.reset();
+    access = copy_ ? copy_ : std::make_shared<CsrAccess>(backend_, matrix_);
+    if (access->is_copy()) copy_ = access;
     if (checked_ != stamp && has_new_pattern(*access)) is_stale_ = true;
     checked_ = stamp;
   });

@@ -1,4 +1,4 @@
-// A PETSc AIJ matrix as a source of compressed copies.
+// A matrix that CsrAccess reads, as a source of compressed copies.
 #pragma once
 
 #include <array>
@@ -11,11 +11,11 @@ namespace mxp::petsc {
 
 class MatSource final : public SparseSource {
  public:
-  MatSource(Backend& backend, Communicator& communicator, Owned<Mat> aij = {})
-      : backend_(backend), communicator_(communicator), matrix_(std::move(aij)) {}
+  MatSource(Backend& backend, Communicator& communicator, Owned<Mat> matrix = {})
+      : backend_(backend), communicator_(communicator), matrix_(std::move(matrix)) {}
 
   /// Goes on to another matrix, or to new values, and keeps the plan if the pattern is the same.
-  void follow(Owned<Mat> aij);
+  void follow(Owned<Mat> matrix);
   void read(const Reader& reader) override;
 
   /// Changes when read() finds a new pattern.
@@ -29,8 +29,8 @@ class MatSource final : public SparseSource {
   Communicator& communicator_;
   Owned<Mat> matrix_;
   std::optional<MatStamp> checked_;
-  /// A set-up reads the matrix many times, so one in host memory stays on the GPU until the next follow().
-  std::shared_ptr<const CsrAccess> uploaded_;
+  /// A set-up reads the matrix many times, so one that had to be uploaded or expanded is kept until the next follow().
+  std::shared_ptr<const CsrAccess> copy_;
   std::optional<DistributedPlan> plan_;
   bool is_stale_ = false;  ///< the plan, on this rank
   int pattern_number_ = 0;

@@ -88,7 +88,9 @@ class DistributedFactor::Inverse final : public Preconditioner {
 bool DistributedFactor::is_available() { return *package.name != '\0'; }
 
 DistributedFactor::DistributedFactor(dense::Method method, std::optional<Format> format)
-    : method_(method), format_(package.has_fp32 && format != Format::fp64 ? Format::fp32 : Format::fp64), is_forced_(format) {}
+    : method_(method),
+      format_(package.has_fp32 && format != Format::fp64 ? Format::fp32 : Format::fp64),
+      is_forced_(format) {}
 
 Failure DistributedFactor::factor(Mat matrix) {
   pc_.reset();
@@ -116,7 +118,8 @@ Failure DistributedFactor::factor_copy() {
   call(PCGetFailedReason(pc_, &reason));
   MpiCommunicator ranks(comm_of<Mat>(matrix_));
   if (ranks.any(reason == PC_FACTOR_OUTMEMORY))
-    throw Error(Error::Kind::out_of_memory, "The sparse factors fit neither one rank nor, with ", package.name, ", all");
+    throw Error(Error::Kind::out_of_memory, "The sparse factors fit neither one rank nor, with ", package.name,
+                ", all");
   return ranks.any(reason != PC_NOERROR) ? Failure::singular : Failure::none;
 }
 

@@ -24,7 +24,8 @@ Indices order_as_given(const std::vector<PetscInt>& given, const Graph& graph, c
       is_placed[vertex] = true;
     }
   }
-  if (std::ssize(order) != graph.size()) throw Error(Error::Kind::invalid, "The ordering is not a permutation of the rows");
+  if (std::ssize(order) != graph.size())
+    throw Error(Error::Kind::invalid, "The ordering is not a permutation of the rows");
   return order;
 }
 
@@ -39,8 +40,8 @@ Indices order_by_petsc(const std::string& name, const Graph& graph) {
   std::vector<PetscScalar> ones(columns.size(), 1);
   Owned<Mat> pattern;
   Owned<IS> of_rows, of_columns;
-  call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, graph.size(), graph.size(), offsets.data(), columns.data(), ones.data(),
-                                 pattern.out()));
+  call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, graph.size(), graph.size(), offsets.data(), columns.data(),
+                                 ones.data(), pattern.out()));
   call(MatGetOrdering(pattern, name.c_str(), of_rows.out(), of_columns.out()));
   const PetscInt* vertices = nullptr;
   call(ISGetIndices(of_rows, &vertices));
@@ -64,8 +65,8 @@ ChosenOrdering choose_ordering(const std::string& name, const std::vector<PetscI
   if (name != MATORDERINGEXTERNAL) return by_petsc(name, "");
   const MxpMetis* const metis = loader::metis().functions;
   if (!metis) return by_petsc(MATORDERINGND, ", which fills in more than METIS would; " + loader::metis().obstacle);
-  return named([=](const Graph& graph, const Indices&) { return multifrontal::dissect(*metis, graph, threads); }, "metis",
-               text("METIS, on ", threads, threads == 1 ? " thread" : " threads"));
+  return named([=](const Graph& graph, const Indices&) { return multifrontal::dissect(*metis, graph, threads); },
+               "metis", text("METIS, on ", threads, threads == 1 ? " thread" : " threads"));
 }
 
 }  // namespace mxp::petsc

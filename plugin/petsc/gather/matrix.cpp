@@ -127,12 +127,12 @@ std::array<std::uint64_t, 2> GatheredMat::hash_values() const {
 }
 
 void GatheredMat::send_sparse_entries() {
-  const Owned<Mat> aij = to_aij(matrix_, false);
+  const Owned<Mat> readable = to_readable(matrix_, false);
   std::optional<CsrAccess> own;
   PatternHashes pattern;
   MpiCommunicator ranks(group_.all());
   ranks.check_with_next_reduction([&] {
-    own.emplace(host_backend(), aij);
+    own.emplace(host_backend(), readable);
     auto hash = pattern.of_arrays.begin();
     for (const CsrPattern& block : {own->csr().local.pattern, own->csr().remote.pattern}) {
       *hash++ = host_backend().vectors->fingerprint(Size{block.rows} + 1, block.row_offsets);

@@ -89,8 +89,9 @@ incomplete::Overlap* IncompleteBlocks::find_overlap(bool transposed) {
   if (!overlap) {
     MatSource restriction(*placement_.backend, communicator_,
                           merged_ ? Owned<Mat>::share(merged_->restriction()) : subdomains_->restriction(transposed));
-    MatSource prolongation(*placement_.backend, communicator_,
-                           merged_ ? Owned<Mat>::share(merged_->prolongation()) : subdomains_->prolongation(transposed));
+    MatSource prolongation(
+        *placement_.backend, communicator_,
+        merged_ ? Owned<Mat>::share(merged_->prolongation()) : subdomains_->prolongation(transposed));
     overlap = incomplete::Overlap{incomplete::Selection(restriction), incomplete::Selection(prolongation)};
   }
   return &*overlap;

@@ -17,8 +17,8 @@ Owned<Mat> join_blocks(MPI_Comm comm, const BlockFactors& blocks) {
   std::vector<PetscScalar> values;
   collectively(comm, [&] {
     for (const auto& block : blocks) {
-      const Owned<Mat> aij = to_aij(block->matrix(), false);
-      const CsrAccess access(host_backend(), aij);
+      const Owned<Mat> readable = to_readable(block->matrix(), false);
+      const CsrAccess access(host_backend(), readable);
       const auto [pattern, entries] = access.csr().local;
       const auto first_row = static_cast<PetscInt>(end - rows + std::ssize(offsets) - 1), first_entry = offsets.back();
       for (int i = 0; i < pattern.rows; ++i) offsets.push_back(first_entry + pattern.row_offsets[i + 1]);
@@ -69,7 +69,8 @@ const char* obstacle_to_merging(MPI_Comm comm, const BlockFactors& blocks) {
     }
   }
   MpiCommunicator(comm).maximum(extremes);
-  const bool are_alike = std::equal(&extremes[0], &extremes[count], &extremes[count], [](double a, double b) { return a == -b; });
+  const bool are_alike =
+      std::equal(&extremes[0], &extremes[count], &extremes[count], [](double a, double b) { return a == -b; });
   return are_alike ? nullptr : "a rank has no block, or the blocks have different settings";
 }
 

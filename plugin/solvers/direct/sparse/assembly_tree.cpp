@@ -1,5 +1,5 @@
-#include "/tmp/dw/prof.h"  // TMP
 #include "solvers/direct/sparse/assembly_tree.hpp"
+#include "/tmp/dw/prof.h"  // TMP
 
 #include <algorithm>
 #include <numeric>
@@ -84,7 +84,10 @@ class Amalgamation {
 }  // namespace
 
 AssemblyTree::AssemblyTree(const Lists& rows, const PivotPlan& plan, const Ordering& ordering) {
-struct { void synchronize() {} } r; tmp_prof.lap(r, "download");  // TMP
+  struct {
+    void synchronize() {}
+  } r;
+  tmp_prof.lap(r, "download");  // TMP
   Indices vertex_of_row;
   const int vertices = group_rows(rows, plan.partners, vertex_of_row);
   const auto by_column = [&](const Indices& by_row) {
@@ -93,16 +96,17 @@ struct { void synchronize() {} } r; tmp_prof.lap(r, "download");  // TMP
     return moved;
   };
   graph_ = quotient_graph(rows, vertex_of_row, by_column(vertex_of_row), vertices);
-tmp_prof.lap(r, "graph");  // TMP
+  tmp_prof.lap(r, "graph");  // TMP
   const Indices order = ordering(graph_, vertex_of_row), steps = inverse_of(order);
-tmp_prof.lap(r, "order");  // TMP
+  tmp_prof.lap(r, "order");  // TMP
   graph_ = subgraph(graph_, order);
 
   fronts = Amalgamation(graph_).fronts(owners_);
   Lists members = group_by(owners_, static_cast<int>(fronts.size()));
   // Pairs come first in their front, so that none is split between two diagonal blocks.
   for (int f = 0; f < members.size() && !plan.partners.empty(); ++f) {
-    std::stable_partition(members.entries.begin() + members.offsets[f], members.entries.begin() + members.offsets[f + 1],
+    std::stable_partition(members.entries.begin() + members.offsets[f],
+                          members.entries.begin() + members.offsets[f + 1],
                           [&](int v) { return graph_.weights[v] == 2; });
   }
   number_vertices(members);

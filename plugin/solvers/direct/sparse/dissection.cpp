@@ -59,7 +59,8 @@ Indices dissect(const MxpMetis& metis, const Graph& graph, int threads) {
   const int parts = threads > 1 ? parts_a_thread * threads : 1;
   const double most_neighbours = std::max(10 * std::sqrt(graph.size()), 200.0);
   Indices sparse, dense;
-  for (int v = 0; v < graph.size(); ++v) (std::ssize(graph.neighbours[v]) > most_neighbours ? dense : sparse).push_back(v);
+  for (int v = 0; v < graph.size(); ++v)
+    (std::ssize(graph.neighbours[v]) > most_neighbours ? dense : sparse).push_back(v);
   Indices order = dense.empty() ? order_in_parts(metis, graph, parts) : order_among(metis, graph, sparse, parts);
   order.insert(order.end(), dense.begin(), dense.end());
   return order;

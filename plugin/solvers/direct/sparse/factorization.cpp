@@ -1,5 +1,5 @@
-#include "/tmp/dw/prof.h"  // TMP
 #include "solvers/direct/sparse/factorization.hpp"
+#include "/tmp/dw/prof.h"  // TMP
 
 #include <algorithm>
 
@@ -36,7 +36,7 @@ Factorization::Factorization(const VectorSpace& space, dense::Method method, con
       method_(is_symmetric_ ? FrontMethod::cholesky : FrontMethod::lu) {}
 
 void Factorization::assign(const CsrBlock& a) {
-tmp_prof.lap(backend_.runtime, nullptr);  // TMP
+  tmp_prof.lap(backend_.runtime, nullptr);  // TMP
   failure_ = Failure::unfinished;
   if (matrix_.assign(a)) {
     forget_analysis();
@@ -47,7 +47,7 @@ tmp_prof.lap(backend_.runtime, nullptr);  // TMP
 }
 
 Failure Factorization::factor(bool starts_in_fp64) {
-tmp_prof.lap(backend_.runtime, "assign");  // TMP
+  tmp_prof.lap(backend_.runtime, "assign");  // TMP
   escalations_ = 0;
   format_ = first_format_ = first_format(starts_in_fp64);
   if (!matrix_.is_finite()) return failure_ = Failure::not_finite;
@@ -62,7 +62,8 @@ Format Factorization::first_format(bool starts_in_fp64) {
   matrices_left_in_fp64_ -= was_needed;
   if ((was_needed || starts_in_fp64) && structure_ && does_fp64_fit()) return Format::fp64;
   chosen_by_ = "device";
-  const bool has_tensor_cores = backend_.device.features.fp16_products && backend_.settings.kernels != Kernels::portable;
+  const bool has_tensor_cores =
+      backend_.device.features.fp16_products && backend_.settings.kernels != Kernels::portable;
   return has_tensor_cores ? Format::fp16x2 : Format::fp32;
 }
 
@@ -99,8 +100,10 @@ void Factorization::forget_analysis() {
 }
 
 Size Factorization::available_bytes() const {
-  const Size held = !factors_ ? 0 : factors_->layout().schedule.factor_entries * entry_bytes(factors_->layout().precision);
-  return static_cast<Size>(std::min(usable_memory * static_cast<double>(backend_.runtime.available_bytes()), 1e18)) + held;
+  const Size held =
+      !factors_ ? 0 : factors_->layout().schedule.factor_entries * entry_bytes(factors_->layout().precision);
+  return static_cast<Size>(std::min(usable_memory * static_cast<double>(backend_.runtime.available_bytes()), 1e18)) +
+         held;
 }
 
 FactorLayout Factorization::plan_layout(Format precision) const {
@@ -108,22 +111,23 @@ FactorLayout Factorization::plan_layout(Format precision) const {
 }
 
 bool Factorization::does_fp64_fit() const {
-  return (factors_ && factors_->layout().precision == Format::fp64) || plan_layout(Format::fp64).bytes <= available_bytes();
+  return (factors_ && factors_->layout().precision == Format::fp64) ||
+         plan_layout(Format::fp64).bytes <= available_bytes();
 }
 
 void Factorization::provide_factors() {
-tmp_prof.lap(backend_.runtime, "scale");  // TMP
+  tmp_prof.lap(backend_.runtime, "scale");  // TMP
   if (!structure_) {
     const PivotPlan plan{matching_ && method_ == FrontMethod::lu ? matching_->column_of_row : Indices(), partners_};
     structure_.emplace(Structure{AssemblyTree(matrix_.to_host(false).rows, plan, ordering_)});
     ++analyses_;
-tmp_prof.lap(backend_.runtime, "symbolic");  // TMP
+    tmp_prof.lap(backend_.runtime, "symbolic");  // TMP
   }
   const Format precision = is_in_fp64() ? Format::fp64 : Format::fp32;
   if (factors_ && factors_->layout().precision == precision) return;
   factors_.reset();
   FactorLayout layout = plan_layout(precision);
-tmp_prof.lap(backend_.runtime, "schedule");  // TMP
+  tmp_prof.lap(backend_.runtime, "schedule");  // TMP
   const Size available = available_bytes();
   exceeds_memory_ = layout.bytes > available;
   if (exceeds_memory_) {
@@ -132,7 +136,7 @@ tmp_prof.lap(backend_.runtime, "schedule");  // TMP
                 backend_.device.is_gpu ? "GPU" : "host", " can give ", available >> 20, " MiB");
   }
   factors_ = make_factors(matrix_, *structure_, std::move(layout));
-tmp_prof.lap(backend_.runtime, "rows+alloc");  // TMP
+  tmp_prof.lap(backend_.runtime, "rows+alloc");  // TMP
 }
 
 Failure Factorization::factor_from_here(bool must_stay_symmetric) {
@@ -227,7 +231,8 @@ Report Factorization::describe() const {
   const FactorLayout& layout = factors_->layout();
   const Schedule& schedule = layout.schedule;
   report.say("fronts: ", schedule.fronts.size(), " in ", schedule.batches.size(), " batches, with ",
-             schedule.factor_entries, " stored entries, ", schedule.flops, " flops and ", (layout.bytes >> 20) + 1, " MiB");
+             schedule.factor_entries, " stored entries, ", schedule.flops, " flops and ", (layout.bytes >> 20) + 1,
+             " MiB");
   report.set("fronts", schedule.fronts.size());
   report.set("entries", schedule.factor_entries);
   report.set("bytes", layout.bytes);

@@ -74,8 +74,8 @@ class ScaledMatrix {
 /// The matrix or its transpose, as refinement sees it.
 ///
 /// Sparse systems often have solutions that are zero in places, or that decay over hundreds of orders of magnitude. No
-/// factorization gives such entries to full relative accuracy. So in |A| |x|, as Arioli, Demmel and Duff propose, an entry
-/// of x counts as at least a small fraction of the largest, either as it is or in the equilibrated system.
+/// factorization gives such entries to full relative accuracy. So in |A| |x|, as Arioli, Demmel and Duff propose, an
+/// entry of x counts as at least a small fraction of the largest, either as it is or in the equilibrated system.
 class ScaledOperator final : public Operator {
  public:
   ScaledOperator(ScaledMatrix& matrix, bool transposed) : matrix_(matrix), transposed_(transposed) {}

@@ -10,8 +10,8 @@
 namespace mxp::multifrontal {
 namespace {
 
-/// A solve with FP64 factors that has this componentwise backward error is not refined. Other sparse direct solvers leave
-/// about as much, and refine only on request.
+/// A solve with FP64 factors that has this componentwise backward error is not refined. Other sparse direct solvers
+/// leave about as much, and refine only on request.
 constexpr Real unrefined_backward_error = 32 * control::u;
 
 // Costs are in the time that it takes to read a byte.
@@ -29,12 +29,14 @@ class Solver::Inverse final : public Preconditioner {
     if (!factors) return solver_.space_.kernels().map(solver_.space_.size, HUGE_VAL, Function::one, r, z);
     factors->solve(r, z, transposed_);
     ++solver_.applications_;
-    solver_.solve_flops_ += 4.0 * static_cast<double>(factors->layout().schedule.factor_entries) / factors->layout().sides;
+    solver_.solve_flops_ +=
+        4.0 * static_cast<double>(factors->layout().schedule.factor_entries) / factors->layout().sides;
   }
   bool escalate() override { return factorization_.escalate(); }
   std::optional<int> iteration_limit() const override {
     if (factorization_.is_in_fp64() || factorization_.is_forced() || !factorization_.factors()) return std::nullopt;
-    return static_cast<int>(std::clamp(solver_.cost_of_fp64_factors() / solver_.cost_of_solve(Format::fp32), 15.0, 100.0));
+    return static_cast<int>(
+        std::clamp(solver_.cost_of_fp64_factors() / solver_.cost_of_solve(Format::fp32), 15.0, 100.0));
   }
 
  private:
@@ -116,8 +118,8 @@ double Solver::cost_of_fp64_factors() const {
          cost_of_assembled_entry * static_cast<double>(schedule.factor_entries + schedule.update_entries);
 }
 
-/// Nobody knows how many solves are to come. Changing when refinement has cost as much as FP64 factors do is never worse
-/// than twice the best choice. The next matrix is expected to have as many solves as this one.
+/// Nobody knows how many solves are to come. Changing when refinement has cost as much as FP64 factors do is never
+/// worse than twice the best choice. The next matrix is expected to have as many solves as this one.
 void Solver::weigh_refinement() {
   if (!factorization_.is_in_fp64()) low_applications_ = applications_;
   refinement_cost_ += low_applications_ * cost_of_solve(Format::fp32) - cost_of_solve(Format::fp64);

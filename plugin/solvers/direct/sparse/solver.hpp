@@ -38,8 +38,8 @@ class Solver {
   Factorization factorization_;
   ScaledOperator operators_[2];
 
-  int applications_ = 0;       ///< of the factors, in the last solve
-  int low_applications_ = 0;   ///< in the last solve with factors below FP64
+  int applications_ = 0;        ///< of the factors, in the last solve
+  int low_applications_ = 0;    ///< in the last solve with factors below FP64
   double refinement_cost_ = 0;  ///< what low precision has added to this matrix's solves, or would have
   bool prefers_fp64_ = false;
   double solve_flops_ = 0;

@@ -11,9 +11,9 @@ namespace {
 /// The length of the Jacobi step, times the largest eigenvalue.
 constexpr double prolongator_damping = 1.4;
 /// A longer step could leave an aggregate of one node without a weight of its own.
-const double most_scalar_damping = knob("K_OM", 0.9);
+const auto most_scalar_damping = Knob{"K_OM", 0.9};
 /// More weights save no iterations, and cost a quarter to a half more in the products.
-const Truncation smoothed_rows{.most_weights = (int)knob("K_SPM", 4), .least_share = knob("K_STF", 0.1)};
+Truncation smoothed_rows() { return {.most_weights = (int)knob("K_SPM", 4), .least_share = knob("K_STF", 0.1)}; }
 
 }  // namespace
 
@@ -33,7 +33,8 @@ CoarseGrid aggregate(const FineLevel& fine, const StrengthGraph& graph, bool cro
 NearNullSpace interpolate_scalars(const FineLevel& fine, const StrengthGraph& graph, const CoarseGrid& grid,
                                   Smoothing smoothing, Transfers& transfers) {
   Buffer<Scalar> copy;
-  const Scalar* vector = fine.near_null.is_constant ? nullptr : fine.nodes.with_ghosts(fine.near_null.entries.data(), copy);
+  const Scalar* vector =
+      fine.near_null.is_constant ? nullptr : fine.nodes.with_ghosts(fine.near_null.entries.data(), copy);
   fine.space.communicator.check_collectively([&] {
     if (smoothing != Smoothing::both) {
       (smoothing == Smoothing::none ? transfers.p : transfers.q) =
@@ -41,8 +42,8 @@ NearNullSpace interpolate_scalars(const FineLevel& fine, const StrengthGraph& gr
     }
     if (smoothing == Smoothing::none) return;
     // The kernel bounds the eigenvalues of its filtered matrix by 2, whatever those of A are.
-    const double omega = std::min(prolongator_damping / std::min(fine.largest_eigenvalue, 2.0), most_scalar_damping);
-    fine.kernels().smooth_aggregates(fine.scalar_a(), graph, grid.nodes, vector, omega, smoothed_rows, transfers.p);
+    const double omega = std::min(prolongator_damping / std::min(fine.largest_eigenvalue, 2.0), +most_scalar_damping);
+    fine.kernels().smooth_aggregates(fine.scalar_a(), graph, grid.nodes, vector, omega, smoothed_rows(), transfers.p);
   });
   return {.is_constant = true};
 }
@@ -69,7 +70,8 @@ NearNullSpace interpolate_blocks(const FineLevel& fine, CoarseGrid& grid, Smooth
     return coarse;
   }
   OwnedCsr extended;
-  if (ranks.size() > 1) extended = extend(backend, fine.network, t, fine.nodes.owners(), fine.nodes.ghosts(), grid.numbers);
+  if (ranks.size() > 1)
+    extended = extend(backend, fine.network, t, fine.nodes.owners(), fine.nodes.ghosts(), grid.numbers);
   ranks.check_collectively([&] {
     fine.kernels().smooth_blocks(fine.a, fine.smoothing_weights, prolongator_damping / fine.largest_eigenvalue,
                                  (ranks.size() > 1 ? extended : t).blocks(), transfers.p);

@@ -7,7 +7,7 @@ namespace mxp::multigrid {
 namespace {
 
 /// A fourth weight saves about a tenth of the iterations, and costs a third more in the set-up and in each cycle.
-const Truncation interpolated_rows{.most_weights = (int)knob("K_CPM", 3), .least_share = knob("K_CTF", 0.05)};
+Truncation interpolated_rows() { return {.most_weights = (int)knob("K_CPM", 3), .least_share = knob("K_CTF", 0.05)}; }
 
 }  // namespace
 
@@ -24,12 +24,14 @@ NearNullSpace interpolate_from_points(const FineLevel& fine, const StrengthGraph
                                       bool is_symmetric, Transfers& transfers) {
   Communicator& ranks = fine.space.communicator;
   OwnedCsr couplings;
-  ranks.check_collectively([&] { couplings = fine.kernels().couple_to_coarse_points(fine.scalar_a(), graph, grid.nodes); });
+  ranks.check_collectively(
+      [&] { couplings = fine.kernels().couple_to_coarse_points(fine.scalar_a(), graph, grid.nodes); });
   if (ranks.size() > 1)
-    couplings = extend(fine.space.backend, fine.network, couplings, fine.nodes.owners(), fine.nodes.ghosts(), grid.numbers);
+    couplings =
+        extend(fine.space.backend, fine.network, couplings, fine.nodes.owners(), fine.nodes.ghosts(), grid.numbers);
   ranks.check_collectively([&] {
     fine.kernels().interpolate_classically(fine.scalar_a(), is_symmetric, graph, grid.nodes, couplings.block(),
-                                           interpolated_rows, transfers.p);
+                                           interpolated_rows(), transfers.p);
   });
   return {.is_constant = true};
 }

@@ -121,19 +121,15 @@ Term Cycle::smooth(Stage& stage, const Smoother& smoother, Term x) {
 }
 
 Term Cycle::smooth_by_relaxation(Stage& stage, const Smoother& smoother, Term x) {
-  const auto relax = [&](const void* r, void* z) {
-    if (work_ == Format::fp64) return smoother.relaxation->apply(static_cast<const Scalar*>(r), static_cast<Scalar*>(z));
-    smoother.relaxation->apply_rounded(static_cast<const float*>(r), 1, static_cast<float*>(z));
-  };
   for (const Step& step : smoother.steps) {
     void* next = stage.other_vector(x);
     if (!x.x) {
-      relax(stage.b.data(), next);
+      relax(*smoother.relaxation, work_, stage.b.data(), next);
       x = {step.length, next};
       continue;
     }
     stage.a->multiply({.x = x.x, .y = next, .addend = stage.b.data(), .factor = -x.factor});
-    relax(next, stage.z.data());
+    relax(*smoother.relaxation, work_, next, stage.z.data());
     stage.level.space.backend.multigrid->add(stage.level.space.size, x, {step.length, stage.z.data()}, {next, work_});
     x = {1, next};
   }
@@ -168,7 +164,9 @@ double Cycle::reduce_residual(Term x) {
 Cycle::Gains Cycle::measure_gains() {
   Stage& finest = stages_.front();
   const VectorSpace& space = finest.level.space;
-  const auto norm_of = [&](const Stage& stage, Term x) { return std::sqrt(dot_product(stage.level.space, work_, x, x)); };
+  const auto norm_of = [&](const Stage& stage, Term x) {
+    return std::sqrt(dot_product(stage.level.space, work_, x, x));
+  };
 
   space.kernels().map(space.size, 1, Function::noise, nullptr, {finest.b.data(), work_});
   const Term smooth_noise = visit(0, {});

@@ -27,13 +27,19 @@ std::vector<Step> chebyshev_steps(int degree, double smallest, double largest) {
   return steps;
 }
 
-DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Scalar* columns, Format storage, Format work) {
+DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Scalar* columns, Format storage,
+                                  Format work) {
   std::optional<DistributedMatrix> matrix;
   a.read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
     plan.communicator.check_collectively([&] { matrix.emplace(plan, storage, work); });
     matrix->refresh(csr, rows, columns);
   });
   return std::move(*matrix);
+}
+
+void relax(Preconditioner& m, Format work, const void* r, void* z) {
+  if (work == Format::fp64) return m.apply(static_cast<const Scalar*>(r), static_cast<Scalar*>(z));
+  m.apply_rounded(static_cast<const float*>(r), 1, static_cast<float*>(z));
 }
 
 double dot_product(const VectorSpace& space, Format work, Term x, Term y) {
@@ -59,19 +65,22 @@ DistributedMatrix Level::round(Format storage, Format work) {
   return compress_source(*a, row_scale.data(), column_scale.data(), storage, work);
 }
 
-/// With a unit diagonal the eigenvalues average 1, so a shift by less than a half favours the largest over the smallest.
-double Level::estimate_largest_eigenvalue(Format storage, Format work) {
+/// With a unit diagonal the eigenvalues average 1, so a shift by less than a half favours the largest over the
+/// smallest.
+double Level::estimate_largest_eigenvalue(Format storage, Format work, Preconditioner* relaxation) {
   constexpr int rounds = 2, steps_between_norms = 6;
-  constexpr double shift = 0.45;
+  const double shift = relaxation ? 0 : 0.45;
   rounded = std::make_unique<Rounded>(Rounded{round(storage, work), storage, work});
   Buffer<std::byte> x, y;
   space.communicator.check_collectively([&] {
     for (Buffer<std::byte>* vector : {&x, &y})
-      *vector = Buffer<std::byte>(space.backend.runtime, std::max<Size>(space.size, 1) * entry_bytes(work), "power iterate");
+      *vector =
+          Buffer<std::byte>(space.backend.runtime, std::max<Size>(space.size, 1) * entry_bytes(work), "power iterate");
   });
   const auto multiply = [&](double factor, double by_shift) {
-    rounded->matrix.multiply({.x = x.data(), .y = y.data(), .factor = factor, .terms = {Term{-factor * by_shift, x.data()}}});
-    std::swap(x, y);
+    rounded->matrix.multiply(
+        {.x = x.data(), .y = y.data(), .factor = factor, .terms = {Term{-factor * by_shift, x.data()}}});
+    relaxation ? relax(*relaxation, work, y.data(), x.data()) : std::swap(x, y);
   };
   const auto norm_of_x = [&] { return std::sqrt(dot_product(space, work, {1, x.data()}, {1, x.data()})); };
 
@@ -80,7 +89,8 @@ double Level::estimate_largest_eigenvalue(Format storage, Format work) {
   for (int number = 0; number < rounds; ++number) {
     for (int step = number; step < steps_between_norms; ++step) multiply(std::exchange(factor, 1), shift);
     const double norm = norm_of_x();
-    if (!std::isfinite(norm) && work == Format::fp32) return estimate_largest_eigenvalue(storage, Format::fp64);
+    if (!std::isfinite(norm) && work == Format::fp32)
+      return estimate_largest_eigenvalue(storage, Format::fp64, relaxation);
     factor = norm > 0 ? 1 / norm : norm;
   }
   multiply(factor, 0);

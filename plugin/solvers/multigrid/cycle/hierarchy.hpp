@@ -32,8 +32,9 @@ struct Level {
 
   /// Sets the scales. An entry of 0 takes that unknown out of the cycle.
   void set_inverse_diagonal(const Scalar* inverse);
-  /// Of D^-1 A, by the power method. It may be a tenth too small. It leaves a `rounded` copy. Collective.
-  double estimate_largest_eigenvalue(Format storage, Format work);
+  /// Of D^-1 A, by the power method, where a relaxation takes the place of D^-1. It may be a tenth too small. It leaves
+  /// a `rounded` copy. Collective.
+  double estimate_largest_eigenvalue(Format storage, Format work, Preconditioner* relaxation = nullptr);
   /// The scaled matrix, which is taken from `rounded` if that has these formats. Collective.
   DistributedMatrix round(Format storage, Format work);
   /// Whether it is small, and all its rows are on one rank. Collective.
@@ -68,7 +69,11 @@ struct Level {
 };
 
 /// A compressed copy of diag(rows) A diag(columns). Collective.
-DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Scalar* columns, Format storage, Format work);
+DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Scalar* columns, Format storage,
+                                  Format work);
+
+/// z = M r, for vectors in the work format.
+void relax(Preconditioner& m, Format work, const void* r, void* z);
 
 /// x . y over all ranks, for vectors in the work format. Collective.
 double dot_product(const VectorSpace& space, Format work, Term x, Term y);

@@ -77,7 +77,8 @@ void NodeLayout::share(CoarseNodes& coarse, Numbering& numbers) const {
     std::vector<std::int32_t> local;
     for (const Scalar node : received.to_host())
       local.push_back(node < 0 ? static_cast<std::int32_t>(node) : numbers.local(static_cast<Size>(node)));
-    if (!local.empty()) runtime.upload(coarse.of_node.data() + space_.size, local.data(), local.size() * sizeof(local[0]));
+    if (!local.empty())
+      runtime.upload(coarse.of_node.data() + space_.size, local.data(), local.size() * sizeof(local[0]));
   });
 }
 

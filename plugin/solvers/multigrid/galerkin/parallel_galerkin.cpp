@@ -84,8 +84,8 @@ class ParallelGalerkin final : public Galerkin {
 
   Transfers& transfers() override { return own_.transfers; }
 
-  /// Each rank fetches the rows of P that its ghosts refer to, and forms one term of the sum R A P. That term includes a
-  /// few coarse rows of other ranks.
+  /// Each rank fetches the rows of P that its ghosts refer to, and forms one term of the sum R A P. That term includes
+  /// a few coarse rows of other ranks.
   std::optional<Coarsened> multiply(const FineLevel& fine, CoarseGrid& grid, NearNullSpace coarse_near_null,
                                     Size most_entries) override {
     Communicator& ranks = network_.communicator();

@@ -34,7 +34,9 @@ class HostRows {
   std::span<const std::int32_t> columns_of(Size node) const {
     return {columns_.data + offsets_.data[node], columns_.data + offsets_.data[node + 1]};
   }
-  const double* values_of(Size node, int i) const { return blocks_.values + blocks_.place_of(node, i, offsets_.data[node]); }
+  const double* values_of(Size node, int i) const {
+    return blocks_.values + blocks_.place_of(node, i, offsets_.data[node]);
+  }
 
  private:
   template <class T>
@@ -100,9 +102,11 @@ class RowBuilder {
 
   /// It frees each array as soon as that is copied.
   OwnedCsr finish(Runtime& runtime, Size width) {
-    const auto take = [&]<class T>(std::vector<T>& host) { return concatenate<T>(runtime, {}, std::exchange(host, {})); };
-    return {static_cast<std::int32_t>(offsets.size() - 1), static_cast<std::int32_t>(width), take(offsets), take(columns),
-            take(values)};
+    const auto take = [&]<class T>(std::vector<T>& host) {
+      return concatenate<T>(runtime, {}, std::exchange(host, {}));
+    };
+    return {static_cast<std::int32_t>(offsets.size() - 1), static_cast<std::int32_t>(width), take(offsets),
+            take(columns), take(values)};
   }
 
   std::vector<std::int32_t> offsets{0}, columns;
@@ -121,12 +125,18 @@ class RowBuilder {
 OwnedCsr append_rows(Runtime& runtime, const OwnedCsr& head, const RowBuilder& tail, std::int32_t columns) {
   std::vector<std::int32_t> offsets, indices;
   for (std::size_t row = 0; row + 1 < tail.offsets.size(); row += head.height) {
-    for (Size k = tail.offsets[row]; k < tail.offsets[row + 1]; k += head.width) indices.push_back(tail.columns[k] / head.width);
+    for (Size k = tail.offsets[row]; k < tail.offsets[row + 1]; k += head.width)
+      indices.push_back(tail.columns[k] / head.width);
     require_countable(head.column_indices.size() + std::ssize(indices));
     offsets.push_back(static_cast<std::int32_t>(head.column_indices.size() + std::ssize(indices)));
   }
-  return {head.rows + static_cast<std::int32_t>(offsets.size()), columns, concatenate(runtime, head.row_offsets, offsets),
-          concatenate(runtime, head.column_indices, indices), concatenate(runtime, head.values, tail.values), head.height, head.width};
+  return {head.rows + static_cast<std::int32_t>(offsets.size()),
+          columns,
+          concatenate(runtime, head.row_offsets, offsets),
+          concatenate(runtime, head.column_indices, indices),
+          concatenate(runtime, head.values, tail.values),
+          head.height,
+          head.width};
 }
 
 /// The received entries, grouped by row. Within a row they are in the order of their senders' ranks.
@@ -252,7 +262,8 @@ OwnedCsr extend(Backend& backend, Network& network, const OwnedCsr& own, const P
     RowBuilder fetched(arrivals.size());
     for (Size row = 0; row < std::ssize(wanted) * own.height; ++row) {
       for (const Entry* entry : arrivals.of(row))
-        fetched.add(Size{columns.local(entry->column / own.width)} * own.width + entry->column % own.width, entry->value);
+        fetched.add(Size{columns.local(entry->column / own.width)} * own.width + entry->column % own.width,
+                    entry->value);
       fetched.end_row();
     }
     extended = append_rows(backend.runtime, own, fetched, columns.size());

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstdio>
 
+#include "solvers/multigrid/knob.hpp"
 #include "solvers/multigrid/setup/smoothers.hpp"
 #include "solvers/multigrid/setup/sources.hpp"
-#include "solvers/multigrid/knob.hpp"
 
 namespace mxp::multigrid {
 namespace {
@@ -29,9 +29,10 @@ void equilibrate(Level& level, const InverseDiagonal& diagonal) {
 }
 
 /// In the formats that the cycle is likely to use, since it can then take over the copy.
-double estimate_eigenvalue(Level& level, const Problem& problem, const std::vector<Format>& likely, std::size_t depth) {
+double estimate_eigenvalue(Level& level, const Problem& problem, const std::vector<Format>& likely, std::size_t depth,
+                           Preconditioner* relaxation = nullptr) {
   const Format storage = problem.storage.value_or(depth < likely.size() ? likely[depth] : Format::fp16);
-  return level.estimate_largest_eigenvalue(storage, storage == Format::fp64 ? storage : problem.vectors);
+  return level.estimate_largest_eigenvalue(storage, storage == Format::fp64 ? storage : problem.vectors, relaxation);
 }
 
 }  // namespace
@@ -85,14 +86,23 @@ HierarchyBuilder::Outcome HierarchyBuilder::add_level(Progress& progress, const 
   if (!is_coarsest) {
     const NodeLayout& nodes = structures_[depth].nodes;
     Buffer<Scalar> copy;
-    const FineLevel fine{level.space, network_, nodes, nodes.read(csr, copy), progress.near_null,
-                         diagonal->for_aggregation(), diagonal->for_prolongator(), largest, facts.traits.is_symmetric};
+    const FineLevel fine{level.space,
+                         network_,
+                         nodes,
+                         nodes.read(csr, copy),
+                         progress.near_null,
+                         diagonal->for_aggregation(),
+                         diagonal->for_prolongator(),
+                         largest,
+                         facts.traits.is_symmetric};
     next = coarsen(progress, fine, facts, method, limit_entries(progress, csr));
   }
   if (!next && level.can_be_inverted()) {
     level.invert(lapack_, depth == 0);
   } else {
-    set_smoothers(level, method, facts, request, largest);
+    set_smoothers(level, method, facts, request, largest, [&](Preconditioner* relaxation) {
+      return estimate_eigenvalue(level, progress.problem, progress.likely, depth, relaxation);
+    });
   }
   if (!next) return Outcome::last_level;
 
@@ -114,14 +124,18 @@ LevelFacts HierarchyBuilder::survey(const Progress& progress, const DistributedC
                    .node_size = near_null.node_size,
                    .is_scalar = near_null.node_size == 1 && near_null.vectors == 1 && !diagonal.has_constraints(),
                    .has_constant_near_null_space = near_null.is_constant,
-                   .has_constraints = diagonal.has_constraints()};
+                   .has_constraints = diagonal.has_constraints(),
+                   .is_on_gpu = progress.problem.space.backend.device.is_gpu};
   if (facts.depth > 0 && (finest_.traits.is_symmetric || finest_.traits.is_convective)) return facts;
 
   const VectorSpace& space = progress.hierarchy.back().space;
   const RowSample own = space.backend.multigrid->sample_rows(csr, diagonal.for_aggregation());
-  std::array sums{own.rows, own.asymmetric, own.convective, own.positive, own.column_sums, own.equilibrated_column_sums};
+  std::array sums{own.rows,     own.asymmetric,  own.convective,
+                  own.positive, own.column_sums, own.equilibrated_column_sums};
   space.communicator.sum(sums);
-  if (knob("K_V", 0)) printf("sample %g: asym %g conv %g pos %g cs %g ecs %g\n", sums[0], sums[1]/sums[0], sums[2]/sums[0], sums[3]/sums[0], sums[4]/sums[0], sums[5]/sums[0]);
+  if (knob("K_V", 0))
+    printf("sample %g: asym %g conv %g pos %g cs %g ecs %g\n", sums[0], sums[1] / sums[0], sums[2] / sums[0],
+           sums[3] / sums[0], sums[4] / sums[0], sums[5] / sums[0]);
   const Traits sampled = Traits::of({sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]});
   if (facts.depth == 0) {
     facts.traits = sampled;
@@ -162,8 +176,9 @@ std::optional<Coarsened> HierarchyBuilder::coarsen(Progress& progress, const Fin
   std::optional<Coarsened> next = coarsening->coarsen(fine, most_entries, log_);
   if (!next) return next;
   level.coarsening = name_of(coarsening->transfer());
-  progress.choices.push_back(text(describe_transfer(coarsening->transfer()), ", since ",
-                                  coarsening->transfer() == method.transfer ? method.reason : "the next level would be too dense"));
+  progress.choices.push_back(
+      text(describe_transfer(coarsening->transfer()), ", since ",
+           coarsening->transfer() == method.transfer ? method.reason : "the next level would be too dense"));
   return next;
 }
 
@@ -174,7 +189,9 @@ void HierarchyBuilder::choose_cycles(Hierarchy& hierarchy) const {
   for (std::size_t k = 0; k + 2 < hierarchy.size(); ++k) {
     const bool is_unsmoothed = hierarchy[k].coarsening == std::string_view(name_of(Transfer::unsmoothed));
     const double share = 2 * visits * total_rows(hierarchy[k + 1].space) / finest;
-    const bool pays = is_unsmoothed ? share < knob("K_UW", 0.3) && visits < knob("K_UV", 8) : share < knob("K_W", 0.05) && visits < knob("K_SV", 4) && !finest_.traits.is_convective;
+    const bool pays = is_unsmoothed
+                          ? share < knob("K_UW", 0.3) && visits < knob("K_UV", 8)
+                          : share < knob("K_W", 0.05) && visits < knob("K_SV", 4) && !finest_.traits.is_convective;
     const bool repeats = options_.cycle == CycleKind::w || (options_.cycle == CycleKind::automatic && pays);
     visits *= hierarchy[k].coarse_cycles = repeats ? 2 : 1;
   }
@@ -190,7 +207,8 @@ void HierarchyBuilder::explain(const Progress& progress) {
   const std::vector<std::string>& choices = progress.choices;
   for (std::size_t first = 0, last = 0; first < choices.size(); first = ++last) {
     while (last + 1 < choices.size() && choices[last + 1] == choices[first]) ++last;
-    choices_.say(last > first ? text("levels ", first, " to ", last) : text("level ", first), " coarsened by ", choices[first]);
+    choices_.say(last > first ? text("levels ", first, " to ", last) : text("level ", first), " coarsened by ",
+                 choices[first]);
   }
 }
 

@@ -47,6 +47,7 @@ struct LevelFacts {
   bool is_scalar = true;  ///< one unknown a node, one near null vector, and no zero on the diagonal
   bool has_constant_near_null_space = true;
   bool has_constraints = false;
+  bool is_on_gpu = false;
 };
 
 /// The hierarchies that are tried in turn, while each converges badly.

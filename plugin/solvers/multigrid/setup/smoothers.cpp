@@ -1,16 +1,20 @@
 #include "solvers/multigrid/setup/smoothers.hpp"
 
 #include "solvers/incomplete/schwarz.hpp"
-#include "solvers/preconditioners/block_jacobi.hpp"
 #include "solvers/multigrid/knob.hpp"
+#include "solvers/preconditioners/block_jacobi.hpp"
 
 namespace mxp::multigrid {
 namespace {
 
 /// The interval that Chebyshev smoothing damps, in multiples of the estimated largest eigenvalue.
-const double smoothed_from = knob("K_LO", 0.15), smoothed_to = 1.15;
+const auto smoothed_from = Knob{"K_LO", 0.15};
+constexpr double smoothed_to = 1.15;
 /// For an M-matrix these two are the same step. Up to 2 and 1, they are stable for any amount of upwinded convection.
-const double l1_jacobi_step = knob("K_L1", 1.6), block_jacobi_step = knob("K_BJ", 0.8);
+const auto l1_jacobi_step = Knob{"K_L1", 1.6}, block_jacobi_step = Knob{"K_BJ", 0.8};
+
+/// Of a step of ICC. Beyond 2 it would diverge, and the cycle would not be definite.
+constexpr double most_relaxed_eigenvalue = 1.5;
 
 struct DiagonalBlocks {
   explicit DiagonalBlocks(std::unique_ptr<BlockInverse> blocks) : inverse(std::move(blocks)), jacobi(*inverse, false) {}
@@ -24,8 +28,8 @@ std::shared_ptr<Preconditioner> invert_diagonal_blocks(const Level& level, int n
   std::shared_ptr<Preconditioner> inverse;
   level.a->read([&](const DistributedCsr& csr, const DistributedPlan&) {
     level.space.communicator.check_collectively([&] {
-      const OwnedCsr blocks =
-          backend.multigrid->scale_diagonal_blocks(csr.local, node_size, level.row_scale.data(), level.column_scale.data());
+      const OwnedCsr blocks = backend.multigrid->scale_diagonal_blocks(csr.local, node_size, level.row_scale.data(),
+                                                                       level.column_scale.data());
       const auto both = std::make_shared<DiagonalBlocks>(
           backend.block_diagonal->invert(blocks.pattern(), blocks.values.data(), node_size, Format::fp32));
       inverse = {both, &both->jacobi};
@@ -55,7 +59,8 @@ std::shared_ptr<Preconditioner> factor_incompletely(const Level& level, const Le
     level.space.communicator.check_collectively([&] {
       const Buffer<Scalar> scaled(backend.runtime, csr.local.pattern.entries, "scaled matrix");
       backend.multigrid->scale(csr.local, level.row_scale.data(), level.column_scale.data(), scaled.data());
-      has_failed = static_cast<bool>(factors->factorization.factor(BlockCsr::of_scalars({csr.local.pattern, scaled.data()}), options));
+      has_failed = static_cast<bool>(
+          factors->factorization.factor(BlockCsr::of_scalars({csr.local.pattern, scaled.data()}), options));
     });
   });
   if (level.space.communicator.any(has_failed)) return nullptr;
@@ -65,7 +70,7 @@ std::shared_ptr<Preconditioner> factor_incompletely(const Level& level, const Le
 }  // namespace
 
 void set_smoothers(Level& level, const Method& method, const LevelFacts& facts, InverseDiagonal::Request request,
-                   double largest_eigenvalue) {
+                   double largest_eigenvalue, const std::function<double(Preconditioner*)>& estimate_with) {
   const auto sweeps = [&](const char* kind, const char* name, double length) {
     return Smoother{kind, text(method.degree, ' ', name, method.degree > 1 ? " sweeps" : " sweep"),
                     std::vector<Step>(method.degree, {.length = length})};
@@ -73,13 +78,17 @@ void set_smoothers(Level& level, const Method& method, const LevelFacts& facts, 
   switch (method.smoother) {
     case SmootherKind::automatic:
     case SmootherKind::chebyshev:
-      level.down = {"chebyshev", text("Chebyshev of degree ", method.degree),
-                    chebyshev_steps(method.degree, smoothed_from * largest_eigenvalue, smoothed_to * largest_eigenvalue)};
+      level.down = {
+          "chebyshev", text("Chebyshev of degree ", method.degree),
+          chebyshev_steps(method.degree, smoothed_from * largest_eigenvalue, smoothed_to * largest_eigenvalue)};
       break;
     case SmootherKind::ilu:
-      level.down = sweeps("ilu", "ILU(0)", 1);
-      level.down.relaxation = factor_incompletely(level, facts);
-      if (level.down.relaxation) break;
+      if (const std::shared_ptr<Preconditioner> factors = factor_incompletely(level, facts)) {
+        const double largest = facts.traits.is_symmetric ? estimate_with(factors.get()) : 1;
+        level.down = sweeps("ilu", "ILU(0)", std::min(most_relaxed_eigenvalue / largest, 1.0));
+        level.down.relaxation = factors;
+        break;
+      }
       [[fallthrough]];
     case SmootherKind::l1_jacobi:
       request.sums_rows = true;
