@@ -23,6 +23,10 @@ namespace mxp {
 
 /// The order of the diagonal blocks.
 inline constexpr int pivot_block = 32;
+/// A diagonal entry serves as the pivot if it is this fraction of the largest entry in its column of such a block.
+inline constexpr double diagonal_pivot_threshold = 0.25;
+/// A solve takes the fronts with up to so many pivots apart from the wider ones of their batch.
+inline constexpr int narrow_front = 96;
 
 enum class FrontMethod { cholesky, ldlt, lu };
 

@@ -1,12 +1,10 @@
 #include "dispatch/incomplete.hpp"
 
-#include <cstdlib>
-
 namespace mxp::dispatch {
 namespace {
 
 // Measured on an H100.
-constexpr double seconds_a_level = 0.7e-6;
+constexpr double seconds_a_level = 0.7e-6, seconds_a_level_of_blocks = 1.5e-6;
 constexpr double bytes_a_second = 2e12;
 constexpr double seconds_to_launch = 30e-6;  ///< of the kernels of one iteration
 
@@ -28,9 +26,12 @@ bool are_levels_wide_enough(const Device& device, Size nodes, Size levels) {
 
 bool prefers_colors(const Device& device, const FactorShape& shape) {
   if (!device.is_gpu || shape.rows < least_rows_of_a_level * shape.levels) return false;
-  const double bytes = 12.0 * shape.entries + 100.0 * shape.rows;  // of the matrix, the factors and the vectors
+  const bool has_blocks = shape.node_size > 1;
+  const double bytes =
+      (has_blocks ? 7.0 : 12.0) * shape.entries + 100.0 * shape.rows;  // of the matrix, the factors and the vectors
   const auto iteration = [&](Size levels) {
-    return seconds_to_launch + bytes / bytes_a_second + 2 * levels * seconds_a_level;
+    return seconds_to_launch + bytes / bytes_a_second +
+           2 * levels * (has_blocks ? seconds_a_level_of_blocks : seconds_a_level);
   };
   return iteration(shape.levels) > least_gain_of_colors * iteration(incomplete_colors);
 }

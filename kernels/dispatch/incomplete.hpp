@@ -21,6 +21,7 @@ struct FactorShape {
   Size rows;
   Size entries;
   Size levels;
+  int node_size;
 };
 
 /// Whether colors should make up for the iterations that they cost.

@@ -110,7 +110,7 @@ void IncompleteAnalysis::plan_solves(Backend& backend, const IncompleteStructure
   summary.solve = structure.solve;
   if (structure.solve == TriangularSolve::automatic) {
     const dispatch::FactorShape shape{Size{graph.nodes} * summary.node_size, summary.entries,
-                                      levels ? levels->count : 0};
+                                      levels ? levels->count : 0, summary.node_size};
     summary.solve = dispatch::prefers_colors(device, shape) ? TriangularSolve::colors : TriangularSolve::levels;
   }
   if (levels && summary.solve == TriangularSolve::colors) {

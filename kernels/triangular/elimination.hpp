@@ -51,18 +51,19 @@ class NodeElimination {
   }
 
   /// Subtracts the earlier nodes from those rows, and leaves their part of L. find(k, q) is the node's entry after k
-  /// that lies in the column of entry q, or is negative if that update is dropped.
-  template <int rows, class Find>
-  MXP_INLINE void update(int top, const Find& find) const {
+  /// that lies in the column of entry q, or is negative if that update is dropped. for_each(first, last, visit) visits
+  /// independent entries, perhaps in parallel, and returns when all are done.
+  template <int rows, class Find, class ForEach>
+  MXP_INLINE void update(int top, const Find& find, const ForEach& for_each) const {
     for (Index k = graph_.offsets[node_]; k < graph_.diagonals[node_]; ++k) {
       const Index earlier = graph_.columns[k];
       Scalar left[most * rows];
       for (int c = 0; c < size(); ++c) {
         for (int r = 0; r < rows; ++r) left[c * rows + r] = block(k)[c * size() + top + r];
       }
-      for (Index q = graph_.diagonals[earlier] + 1, last = graph_.offsets[earlier + 1]; q < last; ++q) {
+      for_each(graph_.diagonals[earlier] + 1, graph_.offsets[earlier + 1], [&](Index q) {
         if (const Index target = find(k, q); target >= 0) multiply<rows, true>(left, block(q), block(target) + top);
-      }
+      });
       multiply<rows, false>(left, inverse(earlier), block(k) + top);
     }
   }
@@ -206,13 +207,16 @@ template <int Fixed>
 Index eliminate_in_order(const Elimination elimination) {
   const GraphView& graph = elimination.graph;
   const Index entries = graph.offsets[graph.nodes];
-  std::vector<Index> entry_in_column(graph.nodes,
-                                     -1);  // what earlier nodes leave there comes before this one's entries
+  // What earlier nodes leave there comes before this one's entries.
+  std::vector<Index> entry_in_column(graph.nodes, -1);
   const auto find = [&](Index k, Index q) {
     const Index found = entry_in_column[graph.columns[q]];
     // A scalar update costs less than a mispredicted branch.
     const Index dropped = Fixed == 1 ? entries + (q & (spare_entries - 1)) : -1;
     return found > k ? found : dropped;
+  };
+  const auto in_turn = [](Index first, Index last, const auto& visit) {
+    for (Index q = first; q < last; ++q) visit(q);
   };
   constexpr int rows = Fixed ? Fixed : 1;
   for (Index node = 0; node < graph.nodes; ++node) {
@@ -220,7 +224,7 @@ Index eliminate_in_order(const Elimination elimination) {
     const NodeElimination<Fixed> step(elimination, node);
     for (int top = 0; top < (Fixed ? Fixed : elimination.node_size); top += rows) {
       step.template load<rows>(top);
-      step.template update<rows>(top, find);
+      step.template update<rows>(top, find, in_turn);
     }
     if (!step.finish()) return node;
   }

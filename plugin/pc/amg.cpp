@@ -79,7 +79,7 @@ class Amg final : public SparsePc {
                   {"ilu", SmootherKind::ilu}});
     section.read("-pc_mxp_degree", "The number of smoothing steps before and after each coarse correction",
                  options_.degree, 1, 100);
-    section.read("-pc_mxp_cycle", "V, W, or W on the levels where it costs little", options_.cycle,
+    section.read("-pc_mxp_cycle", "V, W, or W on the levels where it pays", options_.cycle,
                  {{"auto", CycleKind::automatic}, {"v", CycleKind::v}, {"w", CycleKind::w}});
   }
 

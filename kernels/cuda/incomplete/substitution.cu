@@ -4,7 +4,6 @@
 //
 // The warps take the slices in turns and are all resident, so the first unfinished slice can always finish.
 #include <algorithm>
-#include <cstdlib>
 
 #include "cuda/check.hpp"
 #include "cuda/incomplete/substitution.hpp"
@@ -153,8 +152,7 @@ void launch_substitution(Stream stream, const Device& device, Solve solve) {
     return blocks;
   }();
   const Factors& factors = solve.factors;
-  const char* flight = std::getenv("X_FLIGHT");
-  const Size warps = Size{flight ? std::atoi(flight) : levels_in_flight} * ceil_div(factors.slices, factors.levels);
+  const Size warps = Size{levels_in_flight} * ceil_div(factors.slices, factors.levels);
   const auto blocks = static_cast<unsigned>(
       std::min<Size>(ceil_div(warps, substitution_warps), Size{resident} * device.multiprocessors));
   for (bool is_upper : {false, true}) {

@@ -1,7 +1,5 @@
 #include "module/fronts.hpp"
 
-#include "dispatch/kernel_choice.hpp"
-#include "portable/fronts/fronts.hpp"
 #include "x86/fronts/fronts.hpp"
 
 namespace mxp::module {
@@ -11,8 +9,8 @@ namespace {
 template <class T>
 class VectorizedFronts final : public portable::BatchedFronts<T> {
  public:
-  explicit VectorizedFronts(const Device& device)
-      : portable::BatchedFronts<T>({}), loops_{device.vector_unit, device.threads} {}
+  explicit VectorizedFronts(const Backend& backend)
+      : portable::BatchedFronts<T>({}), loops_{backend.device.vector_unit, backend.device.threads} {}
 
   void invert_blocks(const Fronts<T>& all, const FrontBatch& batch, int first, const StaticPivoting& rule,
                      PivotReport* report) override {
@@ -37,28 +35,11 @@ class VectorizedFronts final : public portable::BatchedFronts<T> {
   x86::FrontLoops<T> loops_;
 };
 
-class HostFronts final : public portable::CsrKernels {
- public:
-  explicit HostFronts(const Backend& backend) : CsrKernels(backend.runtime), backend_(backend) {}
-
-  void make(std::unique_ptr<FrontOperations<float>>& operations) override { make_for(operations); }
-  void make(std::unique_ptr<FrontOperations<double>>& operations) override { make_for(operations); }
-
- private:
-  template <class T>
-  void make_for(std::unique_ptr<FrontOperations<T>>& operations) {
-    const char* obstacle = backend_.device.vector_unit == VectorUnit::none ? "the processor lacks AVX2" : nullptr;
-    if (!dispatch::choose_kernels(backend_.settings, "a sparse factorization", obstacle).specialized) {
-      return CsrKernels::make(operations);
-    }
-    operations = std::make_unique<VectorizedFronts<T>>(backend_.device);
-  }
-
-  const Backend& backend_;
-};
-
 }  // namespace
 
-std::shared_ptr<FrontKernels> bind_fronts(const Backend& backend) { return std::make_shared<HostFronts>(backend); }
+std::shared_ptr<FrontKernels> bind_fronts(const Backend& backend) {
+  const char* obstacle = backend.device.vector_unit == VectorUnit::none ? "the processor lacks AVX2" : nullptr;
+  return std::make_shared<SpecializedFronts<VectorizedFronts>>(backend, obstacle);
+}
 
 }  // namespace mxp::module

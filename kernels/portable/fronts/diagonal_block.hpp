@@ -14,8 +14,7 @@ namespace mxp::portable {
 template <class T>
 struct InvertBlocks {
   static constexpr int warps = 8;
-  /// A diagonal entry serves as the pivot if it is this fraction of the largest entry in its column.
-  static constexpr T threshold = 0.25;
+  static constexpr T threshold = diagonal_pivot_threshold;
 
   /// Indexed by column, then row.
   struct Block {

@@ -9,8 +9,8 @@
 namespace mxp::portable {
 namespace {
 
-/// Some 16 times what a large GPU holds at once.
-constexpr Size wanted_warps = 1 << 17;
+/// Some four times what a large GPU holds at once.
+constexpr Size wanted_warps = 1 << 15;
 
 template <class T>
 void gather_vectors(Stream stream, const Fronts<T>& all, const FrontBatch& batch, bool is_forward) {

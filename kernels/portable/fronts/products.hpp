@@ -17,6 +17,10 @@ struct MultiplyFronts {
   struct Slices {
     Quad a[depth][side / 4], b[depth][side / 4];
   };
+  /// A thread's part of the next slices, which it loads while it multiplies the present ones.
+  struct Loaded {
+    T a[side * depth / team_size], b[side * depth / team_size];
+  };
   struct Patch {
     T sums[4][4];  ///< by column, then row
   };
@@ -57,10 +61,17 @@ struct MultiplyFronts {
 
     Patch own_patches[patches_a_thread];
     for_each_patch([&](int own, int, int) { own_patches[own] = {}; });
+    const auto count_from = [&](int done) {
+      return Kokkos::min(int{depth}, static_cast<int>(product.a.columns) - done);
+    };
+    Loaded next;
+    load(team, product, top, left, 0, rows, columns, count_from(0), next);
     for (int done = 0; done < product.a.columns; done += depth) {
-      const int count = Kokkos::min(int{depth}, static_cast<int>(product.a.columns) - done);
-      stage(team, product, top, left, done, rows, columns, count, slices);
+      const int count = count_from(done);
+      stage(team, next, count, slices);
       team.team_barrier();
+      if (count_from(done + depth) > 0)
+        load(team, product, top, left, done + depth, rows, columns, count_from(done + depth), next);
       for_each_patch([&](int own, int i, int j) { accumulate(slices, i, j, count, own_patches[own]); });
       team.team_barrier();
     }
@@ -79,20 +90,33 @@ struct MultiplyFronts {
     });
   }
 
-  static KOKKOS_FORCEINLINE_FUNCTION void stage(const Team& team, const FrontProduct<T>& product, int top, int left,
-                                                int done, int rows, int columns, int count, Slices& slices) {
-    const MatrixView<const T>&a = product.a, &b = product.b;
-    const int entries = on_gpu ? side * depth : side * count;
+  /// Calls visit(k, i, p) for this thread's entry k of a slice, which is in line i at depth p.
+  template <class Visit>
+  static KOKKOS_FORCEINLINE_FUNCTION void for_each_loaded(const Team& team, int count, const Visit& visit) {
+    const int entries = on_gpu ? side * depth / team_size : side * count;
 #ifdef __CUDA_ARCH__
 #pragma unroll
 #endif
-    for (int first = 0; first < entries; first += team_size) {
-      const int i = (first + team.team_rank()) % side, p = (first + team.team_rank()) / side;
-      const T sign = product.signs && p < count ? product.signs[done + p] : 1;
-      slices.a[p][i / 4].at[i % 4] = i < rows && p < count ? a.data[top + i + (done + p) * a.column_stride] : 0;
-      slices.b[p][i / 4].at[i % 4] =
-          i < columns && p < count ? sign * b.data[(done + p) * b.row_stride + (left + i) * b.column_stride] : 0;
-    }
+    for (int k = 0; k < entries; ++k)
+      visit(k, (k * team_size + team.team_rank()) % side, (k * team_size + team.team_rank()) / side);
+  }
+
+  static KOKKOS_FORCEINLINE_FUNCTION void load(const Team& team, const FrontProduct<T>& product, int top, int left,
+                                               int done, int rows, int columns, int count, Loaded& loaded) {
+    const MatrixView<const T>&a = product.a, &b = product.b;
+    for_each_loaded(team, count, [&](int k, int i, int p) {
+      loaded.a[k] = i < rows && p < count ? a.data[top + i + (done + p) * a.column_stride] : 0;
+      loaded.b[k] = i < columns && p < count ? b.data[(done + p) * b.row_stride + (left + i) * b.column_stride] : 0;
+    });
+    if (product.signs)
+      for_each_loaded(team, count, [&](int k, int, int p) { loaded.b[k] *= p < count ? product.signs[done + p] : 1; });
+  }
+
+  static KOKKOS_FORCEINLINE_FUNCTION void stage(const Team& team, const Loaded& loaded, int count, Slices& slices) {
+    for_each_loaded(team, count, [&](int k, int i, int p) {
+      slices.a[p][i / 4].at[i % 4] = loaded.a[k];
+      slices.b[p][i / 4].at[i % 4] = loaded.b[k];
+    });
   }
 
   static KOKKOS_FORCEINLINE_FUNCTION void accumulate(const Slices& slices, int i, int j, int count, Patch& stored) {

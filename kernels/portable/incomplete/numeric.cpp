@@ -1,5 +1,7 @@
 #include "portable/incomplete/numeric.hpp"
 
+#include <bit>
+
 #include "portable/incomplete/loops.hpp"
 #include "portable/scramble.hpp"
 
@@ -20,52 +22,61 @@ void load_matrix(Runtime& runtime, const Elimination& e) {
 /// The nodes of one level.
 template <int Fixed>
 struct LevelElimination {
-  struct Update {};
-  struct Finish {};
+  static constexpr int block_threads = 128;
 
   Elimination e;
   const Index *node_at, *position_of;
-  Index first;
+  Index first, count;
   Index* refused;  ///< the first such node, counted from the end; 0 for none
 
-  /// With a thread for each row.
-  KOKKOS_FUNCTION void operator()(Update, Index row) const {
+  /// The updates, with a thread for each row and its lanes for the entries of an earlier node.
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
     const int size = Fixed ? Fixed : e.node_size;
-    const Index position = first + row / size, node = node_at[position];
-    if (position_of[node] != position) return;
+    const Index row = team.league_rank() * team.team_size() + team.team_rank(), position = first + row / size;
+    if (row >= count * size || position_of[node_at[position]] != position) return;
     const GraphView& graph = e.graph;
-    const Index end = graph.offsets[node + 1];
+    const Index node = node_at[position], end = graph.offsets[node + 1];
     NodeElimination<Fixed>(e, node).template update<1>(
-        row % size, [&](Index k, Index q) { return graph.search(k + 1, end, graph.columns[q]); });
-    if (Fixed == 1) (*this)(Finish{}, row);
+        row % size, [&](Index k, Index q) { return graph.search(k + 1, end, graph.columns[q]); },
+        [&](Index from, Index to, const auto& visit) {
+          Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, from, to), visit);
+        });
+    if (Fixed == 1) Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, 1), [&](int) { (*this)(Size{row}); });
   }
 
-  /// With a thread for each node.
-  KOKKOS_FUNCTION void operator()(Finish, Index i) const {
+  /// The pivots, with a thread for each node.
+  KOKKOS_FUNCTION void operator()(Size i) const {
     const Index node = node_at[first + i];
     if (position_of[node] != first + i) return;
     if (!NodeElimination<Fixed>(e, node).finish()) Kokkos::atomic_max(refused, e.graph.nodes - node);
   }
 
-  template <class Step>
-  void launch(Runtime& runtime, Index threads) const {
-    using Policy = Kokkos::RangePolicy<Space, Step, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<64>>;
-    Kokkos::parallel_for("eliminate", recordable(Policy(space(runtime.stream()), 0, threads)), *this);
+  void launch(Stream stream, int lanes) const {
+    using Bounds = Kokkos::LaunchBounds<block_threads>;
+    const int rows_a_team = block_threads / lanes;
+    const Kokkos::TeamPolicy<Space, Bounds> rows(space(stream), ceil_div(count * e.node_size, rows_a_team), rows_a_team,
+                                                 lanes);
+    Kokkos::parallel_for("eliminate", recordable(rows), *this);
+    if constexpr (Fixed != 1) {
+      const Kokkos::RangePolicy<Space, Kokkos::IndexType<Size>, Bounds> nodes(space(stream), 0, count);
+      Kokkos::parallel_for("invert pivots", recordable(nodes), *this);
+    }
   }
 };
 
 template <int Fixed>
 Index eliminate_by_level(Runtime& runtime, const Elimination& e, const Schedule& schedule) {
-  using Level = LevelElimination<Fixed>;
   Buffer<Index> refused(runtime, 1, "refused pivot");
   refused.zero();
   load_matrix(runtime, e);
+  const auto half_row =
+      static_cast<unsigned>(read_back(runtime, e.graph.offsets + e.graph.nodes) / (2 * Size{e.graph.nodes} + 1));
+  const int lanes = std::min<int>(std::bit_ceil(half_row), warp_size());
   for (Index k = 0; k < schedule.levels(); ++k) {
     const Index first = schedule.first_slices[k] * schedule.lanes;
     const Index positions = schedule.first_slices[k + 1] * schedule.lanes - first;
-    const Level level{e, schedule.node_at.data(), schedule.position_of.data(), first, refused.data()};
-    level.template launch<typename Level::Update>(runtime, positions * e.node_size);
-    if constexpr (Fixed != 1) level.template launch<typename Level::Finish>(runtime, positions);
+    LevelElimination<Fixed>{e, schedule.node_at.data(), schedule.position_of.data(), first, positions, refused.data()}
+        .launch(runtime.stream(), lanes);
   }
   const Index from_end = read_back(runtime, refused.data());
   return from_end > 0 ? e.graph.nodes - from_end : -1;
@@ -98,13 +109,15 @@ struct RoundRow {
 }  // namespace
 
 Index eliminate(Runtime& runtime, const Elimination& elimination, const Schedule& schedule) {
-  return triangular::with_node_size<1>(elimination.node_size, [&](auto fixed) {
-    if constexpr (on_gpu) {
-      return eliminate_by_level<decltype(fixed)::value>(runtime, elimination, schedule);
-    } else {
-      return triangular::eliminate_in_order<decltype(fixed)::value>(elimination);
-    }
-  });
+  return triangular::with_node_size < on_gpu
+             ? 5
+             : 1 > (elimination.node_size, [&](auto fixed) {
+                 if constexpr (on_gpu) {
+                   return eliminate_by_level<decltype(fixed)::value>(runtime, elimination, schedule);
+                 } else {
+                   return triangular::eliminate_in_order<decltype(fixed)::value>(elimination);
+                 }
+               });
 }
 
 Real shift_to_dominance(Runtime& runtime, const Elimination& elimination) {

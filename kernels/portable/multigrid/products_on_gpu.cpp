@@ -9,38 +9,34 @@ namespace {
 
 using Scratch = Kokkos::View<Index*, Space::scratch_memory_space, Kokkos::MemoryUnmanaged>;
 
-/// Counts or lists the columns of A B, in those rows that fit a hash table of the given capacity.
+/// Finds the columns of A B, in those rows that fill at most half of a hash table of the given capacity.
 struct HashColumns {
   static constexpr Index unknown = -1, empty = -1;
 
   CsrPattern a, b;
-  Index* offsets;  ///< the rows' lengths while counting
-  Index* columns;  ///< null while counting
-  int capacity;    ///< a power of two
-  int shortest;    ///< of the rows to list
-  int level;       ///< of the scratch memory
+  Index* lengths;        ///< of the rows, where they are still unknown; null once they are offsets
+  const Index* offsets;  ///< of the rows' columns; null to give each row capacity / 2 places
+  Index* columns;        ///< null if they are only counted
+  int capacity;          ///< a power of two
+  int shortest;          ///< of the rows to list at their offsets
+  int level;             ///< of the scratch memory
 
-  /// How many columns this lane has added to the table; more than its capacity if it gave up.
-  template <class Added>
-  KOKKOS_FUNCTION Index insert_row_of_b(Index row, const Scratch& table, const Added& added) const {
-    const int most_probes = columns ? capacity : Kokkos::min(capacity, 48);
-    Index count = 0;
-    for (Index k = b.row_offsets[row]; k < b.row_offsets[row + 1]; ++k) {
+  /// Lists the new columns too, and gives up when the list is full.
+  KOKKOS_FUNCTION void insert_row_of_b(Index row, Index* table, Index* list, Index* listed) const {
+    for (Index k = b.row_offsets[row], last = b.row_offsets[row + 1]; k < last; ++k) {
       const Index column = b.column_indices[k];
-      std::uint32_t slot = static_cast<std::uint32_t>(column) * 0x9e3779b1 >> 7;
-      for (int probes = 0;; ++probes, ++slot) {
-        if (probes == most_probes) return capacity + 1;
+      for (std::uint32_t slot = static_cast<std::uint32_t>(column) * 0x9e3779b1 >> 7;; ++slot) {
         Index* place = &table[slot & (capacity - 1)];
         Index found = *const_cast<volatile Index*>(place);
+        if (found == column) break;
+        if (*const_cast<volatile Index*>(listed) > capacity / 2) return;
         if (found == empty) found = Kokkos::atomic_compare_exchange(place, Index{empty}, column);
         if (found == empty) {
-          added(column);
-          ++count;
+          if (const Index count = Kokkos::atomic_fetch_add(listed, 1); count < capacity / 2) list[count] = column;
         }
         if (found == empty || found == column) break;
       }
     }
-    return count;
   }
 
   KOKKOS_FUNCTION void operator()(const Team& team) const {
@@ -48,42 +44,30 @@ struct HashColumns {
     Index *list = &table[capacity], *listed = &table[capacity + capacity / 2];
     const Size stride = Size{team.league_size()} * team.team_size();
     for (Size row = Size{team.league_rank()} * team.team_size() + team.team_rank(); row < a.rows; row += stride) {
-      const Index length = columns ? offsets[row + 1] - offsets[row] : offsets[row];
-      if (columns ? length < shortest || length > capacity / 2 : length != unknown) continue;
+      Index length = lengths ? lengths[row] : offsets[row + 1] - offsets[row];
+      if (lengths ? length != unknown : length < shortest || length > capacity / 2) continue;
       Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, capacity), [&](int slot) {
         table[slot] = empty;
         if (slot == 0) *listed = 0;
       });
-      const auto entries = Kokkos::ThreadVectorRange(team, a.row_offsets[row], a.row_offsets[row + 1]);
-      if (!columns) {
-        Size count = 0;
-        Kokkos::parallel_reduce(
-            entries,
-            [&](Index k, Size& sum) {
-              if (sum <= capacity) sum += insert_row_of_b(a.column_indices[k], table, [](Index) {});
-            },
-            count);
-        Kokkos::single(Kokkos::PerThread(team),
-                       [&] { offsets[row] = count > capacity ? unknown : static_cast<Index>(count); });
-        continue;
-      }
-      Kokkos::parallel_for(entries, [&](Index k) {
-        insert_row_of_b(a.column_indices[k], table,
-                        [&](Index column) { list[Kokkos::atomic_fetch_add(listed, 1)] = column; });
-      });
-      Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, length), [&](Index k) {
+      Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, a.row_offsets[row], a.row_offsets[row + 1]),
+                           [&](Index k) { insert_row_of_b(a.column_indices[k], table.data(), list, listed); });
+      length = *const_cast<volatile Index*>(listed);
+      const bool fits = length <= capacity / 2;
+      Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, fits && columns ? length : 0), [&](Index k) {
         const bool stays = length > longest_sorted_row;
         Index rank = stays ? k : 0;
         for (Index other = 0; other < length && !stays; ++other) rank += list[other] < list[k];
-        columns[offsets[row] + rank] = list[k];
+        columns[(offsets ? offsets[row] : row * (capacity / 2)) + rank] = list[k];
       });
+      if (lengths && fits) lengths[row] = length;
     }
   }
 };
 
 void hash_columns(Stream stream, HashColumns pass) {
   constexpr Size shared_bytes = 40 << 10, global_bytes = 256 << 20;
-  const int lanes = pass.capacity > 128 ? warp_size() : lanes_for(pass.a.entries, pass.a.rows);
+  const int lanes = pass.capacity > 256 ? warp_size() : lanes_for(pass.a.entries, pass.a.rows);
   const auto bytes = static_cast<Size>(Scratch::shmem_size(pass.capacity + pass.capacity / 2 + 1));
   pass.level = bytes > shared_bytes;
   const int in_a_warp = warp_size() / lanes;  // Kokkos counts the scratch memory of whole warps
@@ -120,23 +104,38 @@ ProductRows survey_lengths(Stream stream, CsrPattern a, const Index* lengths) {
 /// The pattern of A B. False if it would have more than `most_entries` scalar entries.
 bool find_pattern(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, Size most_entries, OwnedCsr& product,
                   bool& has_costly_rows) {
-  constexpr int smallest_table = 32, growth = 4;
+  constexpr int growth = 4;
   const Stream stream = runtime.stream();
   OwnedCsr c = start_rows(runtime, a.pattern.rows, b.pattern.columns);
   c.height = a.height, c.width = b.width;
   Index* lengths = c.row_offsets.data();
   Kokkos::parallel_for(
       "forget_lengths", range(stream, c.rows), KOKKOS_LAMBDA(Size row) { lengths[row] = HashColumns::unknown; });
+  // Most rows fit a first table with a place for each term, and keep their columns. Only longer ones are hashed again.
+  const Size terms =
+      (a.pattern.entries / (Size{a.pattern.rows} + 1) + 1) * (b.pattern.entries / (Size{b.pattern.rows} + 1) + 1);
+  const int first_table = static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<Size>(terms, 32, 256))),
+            width = first_table / 2;
+  const Buffer<Index> short_rows(runtime, Size{c.rows} * width, "columns of a Galerkin product");
   ProductRows rows{.has_unknown = true};
-  for (int capacity = smallest_table; rows.has_unknown; capacity *= growth) {
-    hash_columns(stream, {a.pattern, b.pattern, lengths, nullptr, capacity});
+  for (int capacity = first_table; rows.has_unknown; capacity *= growth) {
+    hash_columns(stream, {a.pattern, b.pattern, lengths, nullptr, capacity == first_table ? short_rows.data() : nullptr,
+                          capacity});
     rows = survey_lengths(stream, a.pattern, lengths);
   }
   if (!lay_out_rows(runtime, c, most_entries / (c.height * c.width))) return false;
 
-  const Index longest = rows.has_costly ? longest_row(stream, c.pattern()) : rows.longest;
-  for (int capacity = smallest_table, shortest = 1; shortest <= longest; capacity *= growth) {
-    hash_columns(stream, {a.pattern, b.pattern, lengths, c.column_indices.data(), capacity, shortest});
+  const CsrPattern pattern = c.pattern();
+  Index *const from = short_rows.data(), *const to = c.column_indices.data();
+  Kokkos::parallel_for(
+      "place_short_rows", range(stream, short_rows.size()), KOKKOS_LAMBDA(Size item) {
+        const Size row = item >> Kokkos::countr_zero(static_cast<unsigned>(width));
+        const Index k = item & (width - 1), length = length_of_row(pattern, row);
+        if (k < length && length <= width) to[pattern.row_offsets[row] + k] = from[item];
+      });
+  const Index longest = rows.has_costly ? longest_row(stream, pattern) : rows.longest;
+  for (int capacity = growth * first_table, shortest = width + 1; shortest <= longest; capacity *= growth) {
+    hash_columns(stream, {a.pattern, b.pattern, nullptr, pattern.row_offsets, to, capacity, shortest});
     shortest = capacity / 2 + 1;
   }
   if (longest > longest_sorted_row) sort_long_rows(runtime, c.pattern(), c.column_indices.data());

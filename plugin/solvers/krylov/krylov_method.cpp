@@ -23,7 +23,7 @@ void KrylovMethod::begin(const Residual& residual, bool resumes, const InnerLimi
   set(progress, seen_);
   factor_ = system.narrow(residual, r.data());
   // The convergence test may have computed M r, which a new Krylov space starts with.
-  is_step_ordinary_ = !system.reuse_preconditioned(resumes ? Residual{} : residual) && has_stepped_;
+  may_skip_preconditioner_ = system.reuse_preconditioned(resumes ? Residual{} : residual);
   resumes ? resume() : restart();
 }
 
@@ -31,7 +31,7 @@ int KrylovMethod::batch() const { return system.can_skip_steps() ? 4 : 1; }
 
 const Progress& KrylovMethod::advance(int steps) {
   const bool queues = system.space().backend.device.is_gpu && system.is_recordable();
-  if (queues && steps > 1 && is_step_ordinary_) {
+  if (queues && steps > 1 && has_run_whole_step_ && !may_skip_preconditioner_) {
     if (!recording_) {
       recording_ = runtime.record([this] {
         for (int k = 0; k < batch(); ++k) step();
@@ -43,7 +43,8 @@ const Progress& KrylovMethod::advance(int steps) {
   } else {
     step();
   }
-  has_stepped_ = is_step_ordinary_ = true;
+  has_stepped_ = true;
+  has_run_whole_step_ |= !std::exchange(may_skip_preconditioner_, false);
   const int steps_before = seen_.steps;
   runtime.download(&seen_, progress.data(), sizeof seen_);
   steps_in_solve_ += seen_.steps - steps_before;

@@ -67,7 +67,8 @@ class KrylovMethod : public InnerSolver {
   int last_solves_steps_ = 0;
   Real factor_ = 1;
   bool has_stepped_ = false;
-  bool is_step_ordinary_ = false;  ///< the next one is like the last, so that a recording can stand for it
+  bool has_run_whole_step_ = false;       ///< so all that a step makes at its first use exists, as a recording needs
+  bool may_skip_preconditioner_ = false;  ///< in the next step, for which no recording can stand
   int steps_in_solve_ = 0;
   std::unique_ptr<Recording> recording_;
 };

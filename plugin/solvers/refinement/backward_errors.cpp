@@ -1,5 +1,7 @@
 #include "solvers/refinement/backward_errors.hpp"
 
+#include <cmath>
+
 #include "api/dense.hpp"
 #include "api/pieces.hpp"
 #include "solvers/refinement/constants.hpp"
@@ -8,6 +10,10 @@ namespace mxp {
 
 std::vector<Real> column_norms(const VectorSpace& space, MatrixView<const Scalar> block,
                                MatrixView<const Scalar> weights) {
+  if (block.columns == 1) {  // the kernel for blocks gives a column too few threads
+    const Real norm = space.norms(block.data, weights.data).infinity;
+    return {std::isnan(norm) ? HUGE_VAL : norm};
+  }
   const Buffer<Real> found(space.backend.runtime, block.columns, "column norms");
   space.backend.dense->column_norms(block, weights, found.data());
   std::vector<Real> norms = found.to_host();
@@ -30,8 +36,7 @@ void BackwardErrors::renew(MatrixView<const Scalar> x, const FindMagnitudes& fin
   find(packed(weights_));
   greatest_magnitudes_ = column_norms(space_, packed(weights_));
   space_.kernels().map(weights_.size(), 1, Function::bounded_reciprocal, weights_.data(), weights_.data());
-  space_.backend.pieces->copy(x, packed(negated_x_));
-  space_.kernels().scale(negated_x_.size(), -1, negated_x_.data(), negated_x_.data());
+  space_.kernels().scale(negated_x_.size(), -1, contiguous(x, negated_x_), negated_x_.data());
   least_magnitudes_ = column_norms(space_, packed(weights_));
   for (Real& least : least_magnitudes_) least = 1 / least;
 }
@@ -52,13 +57,20 @@ const std::vector<Real>& BackwardErrors::measure(MatrixView<const Scalar> r, Mat
 
 /// Whether the change of x may have changed an entry of |A| |x| by half.
 bool BackwardErrors::are_magnitudes_stale(MatrixView<const Scalar> x) {
-  space_.backend.pieces->copy(packed(negated_x_), packed(difference_));
-  space_.backend.pieces->copy(x, packed(difference_), {.adds = true});
+  space_.kernels().combine(difference_.size(), negated_x_.data(), 1, nullptr, contiguous(x, difference_),
+                           difference_.data());
   const std::vector<Real> changes = column_norms(space_, packed(difference_));
   for (Size k = 0; k < columns_; ++k) {
     if (changes[k] * matrix_norm_ > least_magnitudes_[k] / 2) return true;
   }
   return false;
+}
+
+/// The block's entries without gaps, in `room` unless they are so already.
+const Scalar* BackwardErrors::contiguous(MatrixView<const Scalar> block, const Buffer<Scalar>& room) const {
+  if (block.columns == 1 || block.column_stride == block.rows) return block.data;
+  space_.backend.pieces->copy(block, packed(room));
+  return room.data();
 }
 
 MatrixView<Scalar> BackwardErrors::packed(const Buffer<Scalar>& storage) const {

@@ -37,6 +37,7 @@ class BackwardErrors {
   }
 
  private:
+  const Scalar* contiguous(MatrixView<const Scalar> block, const Buffer<Scalar>& room) const;
   MatrixView<Scalar> packed(const Buffer<Scalar>& storage) const;
   bool are_magnitudes_stale(MatrixView<const Scalar> x);
 

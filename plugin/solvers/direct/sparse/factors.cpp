@@ -178,8 +178,22 @@ class FrontFactors final : public Factors {
     tmp_prof.lap(runtime_, step.kind == FrontStep::Kind::trailing ? "bigtrail" : "biginstrip");  // TMP
   }
 
+  std::vector<FrontBatch> split_by_width() const {
+    std::vector<FrontBatch> parts;
+    for (const FrontBatch& batch : layout_.schedule.batches) {
+      const int wide = those_with(batch, narrow_front).count;
+      for (FrontBatch part : {FrontBatch{batch.first, wide}, FrontBatch{batch.first + wide, batch.count - wide}}) {
+        if (part.count == 0) continue;
+        part.most_pivots = fronts_of(part).front().pivots;
+        part.largest_order = std::ranges::max(fronts_of(part), {}, &Front::order).order;
+        parts.push_back(part);
+      }
+    }
+    return parts;
+  }
+
   void substitute(bool transposed) {
-    const std::vector<FrontBatch>& batches = layout_.schedule.batches;
+    const std::vector<FrontBatch>& batches = solve_batches_;
     for (const FrontBatch& batch : batches) operations_->solve_forward(all_, batch, transposed);
     for (auto batch = batches.rbegin(); batch != batches.rend(); ++batch) {
       operations_->solve_backward(all_, *batch, transposed);
@@ -191,6 +205,7 @@ class FrontFactors final : public Factors {
   Runtime& runtime_;
   const Structure& structure_;
   FactorLayout layout_;
+  std::vector<FrontBatch> solve_batches_ = split_by_width();
   Buffer<Front> fronts_;
   Buffer<std::int32_t> children_, owners_;
   Buffer<T> factors_, workspace_, signed_;

@@ -182,16 +182,14 @@ std::optional<Coarsened> HierarchyBuilder::coarsen(Progress& progress, const Fin
   return next;
 }
 
-/// Smoothed transfers can overcorrect a convective level, and a second visit would square that error.
+/// Only unsmoothed aggregates leave so much to the coarse levels that a second visit saves iterations.
 void HierarchyBuilder::choose_cycles(Hierarchy& hierarchy) const {
   const double finest = total_rows(hierarchy.front().space);
   double visits = 1;
   for (std::size_t k = 0; k + 2 < hierarchy.size(); ++k) {
     const bool is_unsmoothed = hierarchy[k].coarsening == std::string_view(name_of(Transfer::unsmoothed));
     const double share = 2 * visits * total_rows(hierarchy[k + 1].space) / finest;
-    const bool pays = is_unsmoothed
-                          ? share < knob("K_UW", 0.3) && visits < knob("K_UV", 8)
-                          : share < knob("K_W", 0.05) && visits < knob("K_SV", 4) && !finest_.traits.is_convective;
+    const bool pays = is_unsmoothed && share < knob("K_UW", 0.3) && visits < knob("K_UV", 8);
     const bool repeats = options_.cycle == CycleKind::w || (options_.cycle == CycleKind::automatic && pays);
     visits *= hierarchy[k].coarse_cycles = repeats ? 2 : 1;
   }

@@ -10,8 +10,8 @@ namespace {
 /// Shares of the sampled rows.
 constexpr double least_asymmetric = 0.01;
 const auto least_convective = Knob{"K_CONV", 0.05};
-/// Linear elements on a fair mesh have a few percent, and quadratic ones about a fifth.
-const auto least_positive = Knob{"K_POS", 0.15};
+/// Linear elements on a fair mesh have a few percent, and quadratic ones about a sixth.
+const auto least_positive = Knob{"K_POS", 0.2};
 /// Column sums vanish for conservative and divergence-free transport, so convection does not pass for row scaling.
 constexpr double least_column_sums = 0.05, gain_by_equilibration = 0.7;
 
