@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace mxp::tool {
 namespace {
@@ -26,12 +27,25 @@ bool is_option_name(const std::string& word) {
   return is_name;
 }
 
+/// PETSc's default preconditioners, under Krylov methods with this prefix.
+std::vector<Solver> with_incomplete_factors(const std::string& prefix, const Traits& system) {
+  const bool is_serial = ranks() == 1;
+  const char* ilu = is_serial ? "ilu" : "bjacobi";
+  if (!system.may_be_definite) return {{prefix + "gmres", ilu}, {prefix + "bcgs", ilu}};
+  return {is_serial ? Solver{prefix + "cg", "icc"} : Solver{prefix + "cg", "bjacobi", {{"-sub_pc_type", "icc"}}}};
+}
+
+bool is_worth_factoring(const Traits& system) { return system.size <= largest_factored && !system.is_singular; }
+
 /// The plugin's solvers for such a system, the likeliest first.
 std::vector<Solver> fitting_plugin_solvers(const Traits& system) {
   if (system.is_dense && system.may_be_definite) return {{"mxpir", "mxplu"}, {"mxpir", "mxpcholesky"}};
   if (system.is_dense) return {{"mxpir", "mxplu"}};
-  if (system.may_be_definite) return {{"mxpcg", "jacobi"}, {"mxpcg", "mxpamg"}};
-  return {{"mxpgmres", "jacobi"}, {"mxpbcgs", "jacobi"}, {"mxpgmres", "mxpamg"}};
+  std::vector<Solver> solvers{{"mxpgmres", "jacobi"}, {"mxpbcgs", "jacobi"}, {"mxpgmres", "mxpamg"}};
+  if (system.may_be_definite) solvers = {{"mxpcg", "jacobi"}, {"mxpcg", "mxpamg"}};
+  std::ranges::copy(with_incomplete_factors("mxp", system), std::back_inserter(solvers));
+  if (is_worth_factoring(system)) solvers.push_back({"preonly", system.may_be_definite ? "mxpcholesky" : "mxplu"});
+  return solvers;
 }
 
 /// BoomerAMG's defaults, Falgout coarsening with classical interpolation, are several times too slow in 3D. These are
@@ -66,20 +80,9 @@ std::vector<Solver> hypre_solvers(const Traits& system) {
 /// What else a user of PETSc would try. One of these often wins on a small matrix.
 std::vector<Solver> other_native_solvers(const Traits& system) {
   if (system.is_dense) return {};
-  const bool is_serial = ranks() == 1;
-  std::vector<Solver> others;
-  if (system.may_be_definite) {
-    others = {is_serial ? Solver{"cg", "icc"} : Solver{"cg", "bjacobi", {{"-sub_pc_type", "icc"}}}};
-  } else {
-    others = {{"gmres", is_serial ? "ilu" : "bjacobi"}, {"bcgs", is_serial ? "ilu" : "bjacobi"}};
-  }
-  for (const Solver& hypre : hypre_solvers(system)) others.push_back(hypre);
-  if (system.size <= largest_factored && !system.is_singular && (is_serial || PetscDefined(HAVE_MUMPS))) {
-    others.push_back({"preonly", "lu"});
-    // PETSc's own LU does not pivot.
-    if (PetscDefined(HAVE_MUMPS) && (!is_serial || !system.may_be_definite)) {
-      others.back().more["-pc_factor_mat_solver_type"] = "mumps";
-    }
+  std::vector<Solver> others = hypre_solvers(system);
+  if (is_worth_factoring(system) && PetscDefined(HAVE_MUMPS)) {
+    others.push_back({"preonly", system.may_be_definite ? "cholesky" : "lu", {{"-pc_factor_mat_solver_type", "mumps"}}});
   }
   return others;
 }
@@ -124,12 +127,14 @@ Options Solver::options(const System& system) const {
   all["-pc_type"] = pc;
   const bool has_choice = ksp != "preonly" && ksp != "minres" && ksp != "symmlq";
   if (has_choice && !find_option("-ksp_norm_type")) all.emplace("-ksp_norm_type", "unpreconditioned");
-  if ((pc != "lu" && pc != "cholesky") || !system.traits().is_dense || uses_plugin()) return all;
+  if ((pc != "lu" && pc != "cholesky") || uses_plugin()) return all;
 
+  const bool is_dense = system.traits().is_dense;
+  if (!is_dense && (ranks() == 1 || PetscDefined(HAVE_MUMPS))) return all;
   if (ranks() == 1) {
     // Otherwise PETSc copies the matrix through the host, which takes far longer than cuSOLVER does.
     if (system.is_on_device()) all.emplace("-pc_factor_in_place", "");
-  } else if (PetscDefined(HAVE_SCALAPACK) && !system.is_on_device()) {
+  } else if (is_dense && PetscDefined(HAVE_SCALAPACK) && !system.is_on_device()) {
     all.emplace("-pc_factor_mat_solver_type", "scalapack");
   } else if (!all.contains("-pc_factor_mat_solver_type")) {  // PETSc's default would be the plugin
     all["-pc_type"] = "redundant";
@@ -148,6 +153,9 @@ Solver Solver::counterpart() const {
   };
   Solver counterpart{ksp != "mxpir" ? native(ksp) : is_factorization(pc) ? "preonly" : "fgmres", native(pc), more};
   std::erase_if(counterpart.more, [](const auto& option) { return names_plugin(option); });
+  if ((pc == "mxpilu" || pc == "mxpicc") && ranks() > 1) {
+    counterpart.more["-sub_pc_type"] = std::exchange(counterpart.pc, "bjacobi");
+  }
   return counterpart;
 }
 

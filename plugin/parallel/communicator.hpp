@@ -17,6 +17,7 @@ class Communicator {
   virtual ~Communicator() = default;
 
   virtual int size() const { return 1; }
+  virtual int rank() const { return 0; }
   /// In place, on host memory, and in one message if they are few. A NaN on any rank gives a maximum of infinity.
   virtual void reduce(std::span<double> /*sums*/, std::span<double> /*maxima*/) {}
   /// Runs work whose only messages are reductions. If it throws on one rank, it throws on all. Costs a reduction.

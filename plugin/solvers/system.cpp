@@ -29,6 +29,11 @@ Extent VectorSpace::extent(Format work) const {
           }};
 }
 
+void VectorSpace::fill_with_noise(Output x) const {
+  const int rank = communicator.rank();
+  kernels().map(size, (rank % 2 ? -1 : 1) * (1 + 0.7 * std::sin(rank)), Function::noise, nullptr, x);
+}
+
 Scalar* VectorSpace::provide(Buffer<Scalar>& vector, const char* label) const {
   if (vector.empty()) {
     Buffer<Scalar> fresh;

@@ -29,6 +29,9 @@ struct VectorSpace {
   Scalar* provide(Buffer<Scalar>& vector, const char* label) const;
   void copy(const Scalar* from, Scalar* to) const { backend.runtime.copy(to, from, size * sizeof(Scalar)); }
   Extent extent(Format work) const;
+  /// The same on every run. No two ranks get the same part, since a symmetric vector could miss half of the
+  /// eigenvectors.
+  void fill_with_noise(Output x) const;
 
   /// Of scale x, over all ranks. They neither overflow nor underflow, and are not finite if an entry is not.
   Norms norms(const Scalar* x, const Scalar* scale = nullptr) const;

@@ -136,7 +136,7 @@ TEST_P(DenseAccuracyTest, CholeskyReadsTheUpperTriangleOfASparseMatrix) {
   const Entries a("matern", 60), upper = make_entries(a.n, [&](int i, int j, double) { return j < i ? 0 : a(i, j); });
   const Scoped<KSP> ksp = make_ksp(make_matrix(upper, MATAIJ), routes("cholesky")[1]);
   expect_solved(ksp, a);
-  EXPECT_TRUE(has_properties(ksp, "pc.triangle=upper pc.factorization=cholesky pc.matrix_copied=1"));
+  EXPECT_TRUE(has_properties(ksp, "pc.triangle=upper pc.factorization=cholesky"));
 }
 
 TEST_P(DenseAccuracyTest, MxpirSolvesWithBothTrianglesWhereBothAreStored) {

@@ -115,13 +115,9 @@ TEST_P(DenseInputTest, UnsuitableMatricesAreRefusedInASentence) {
     return error_of([&] { return KSPSetUp(ksp); });
   };
   EXPECT_THAT(error_for(make_block(3, 2, Vector(6, 1))), HasSubstr("square matrix, not 3 x 2"));
-  Scoped<Mat> shell, large;
+  Scoped<Mat> shell;
   ok(MatCreateShell(PETSC_COMM_SELF, 4, 4, 4, 4, nullptr, shell.out()));
-  EXPECT_THAT(error_for(shell), HasSubstr("dense or AIJ matrix, not shell"));
-  ok(MatCreateSeqAIJ(PETSC_COMM_SELF, 20000, 20000, 1, nullptr, large.out()));
-  ok(MatAssemblyBegin(large, MAT_FINAL_ASSEMBLY));
-  ok(MatAssemblyEnd(large, MAT_FINAL_ASSEMBLY));
-  EXPECT_THAT(error_for(large), HasSubstr("up to 16384 rows"));
+  EXPECT_THAT(error_for(shell), HasSubstr("SELL matrix, not shell"));
 }
 
 MXP_ON_EVERY_TARGET(DenseInputTest);

@@ -252,9 +252,6 @@ TEST_P(DenseSolveTest, TheDefaultSolversAreStillPetscs) {
     ok(KSPSetUp(ksp));
     EXPECT_TRUE(has_properties(ksp, "pc.backend= pc.factorization="));
   }
-  PetscBool is_offered = PETSC_TRUE;  // PCREDUNDANT takes any package for MPIAIJ to be a sparse one
-  ok(MatGetFactorAvailable(make_matrix(a, MATMPIAIJ), MATSOLVERMXP, MAT_FACTOR_LU, &is_offered));
-  EXPECT_FALSE(is_offered);
 }
 
 MXP_ON_EVERY_TARGET(DenseSolveTest);

@@ -166,7 +166,9 @@ TEST_P(Incomplete, AppliesStockBlockJacobiAndSchwarzAsPetscDoes) {
           "asm -pc_asm_type none", "asm -pc_asm_overlap 0", "asm -pc_asm_blocks 6",
           "asm -pc_asm_blocks 6 -pc_asm_type basic -sub_pc_type mxpilu -sub_pc_mxp_format fp64"}) {
       SCOPED_TRACE(pc + " " + type);
-      const std::string options = "-ksp_max_it 1 -ksp_pc_side right -ksp_mxp_format fp64";
+      // Scotch would cut other subdomains at each call.
+      const std::string options =
+          "-ksp_max_it 1 -ksp_pc_side right -ksp_mxp_format fp64 -mat_partitioning_type current";
       const Entries expected = solve(make_solver(matrix, "gmres", pc, options), b).x;
       const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", pc, options);
       EXPECT_LE(distance(solve(ksp, b).x, expected), 1e-11 * norm_of(expected));

@@ -84,6 +84,7 @@ TEST_P(Ranks, RanksMayHaveFewRowsOrNone) {
     const Deadline deadline(text("an odd layout under ", method, ' ', pc));
     const char* options = "-ksp_norm_type unpreconditioned";
     for (const PetscInt rows : odd_layouts(a.size())) {
+      SCOPED_TRACE(text(method, " ", pc, " on ", rows, " rows"));
       expect_solved(a, b, solve(make_solver(make_mat(a, nullptr, 1, rows), method, pc, options), b));
     }
     expect_solved(tiny, tiny_b, solve(tiny, tiny_b, method, pc, options));

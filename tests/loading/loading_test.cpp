@@ -45,6 +45,7 @@ TEST(Loading, OnlyTheEntryPointsAreExported) {
   EXPECT_EQ(front.count("PetscMxpInitializePackage"), 1);
   EXPECT_THAT(front, Each(testing::MatchesRegex("PetscDLLibraryRegister_petscmxp|(Petsc|KSP|PC|Mat)Mxp[A-Za-z]+")));
   for (const auto& module : std::filesystem::directory_iterator(built("lib/petscmxp"))) {
+    if (module.path().stem() == "metis") continue;  // which has a namespace to itself
     EXPECT_THAT(exports(module.path()), testing::ElementsAre("petscmxp_module")) << module.path();
   }
 }

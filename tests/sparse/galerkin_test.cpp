@@ -16,7 +16,8 @@ Rows random_rows(int nodes, int height, int columns, int width, int longest, std
   for (int top = 0; top < nodes * height; top += height) {
     for (auto count = random() % (longest + 1); count > 0; --count) {
       const int first = width * static_cast<int>(random() % columns);
-      for (int k = 0; k < height * width; ++k) matrix[top + k / width][first + k % width] = 1.0 + static_cast<double>(random() % 9);
+      for (int k = 0; k < height * width; ++k)
+        matrix[top + k / width][first + k % width] = 1.0 + static_cast<double>(random() % 9);
     }
   }
   return matrix;
@@ -53,8 +54,13 @@ class GalerkinTest : public BackendTest {
       }
       if (i % height == 0) offsets.push_back(static_cast<std::int32_t>(indices.size()));
     }
-    return {static_cast<int>(rows.size()) / height, columns, Buffer<std::int32_t>(runtime(), offsets, "offsets"),
-            Buffer<std::int32_t>(runtime(), indices, "indices"), Buffer<double>(runtime(), values, "values"), height, width};
+    return {static_cast<int>(rows.size()) / height,
+            columns,
+            Buffer<std::int32_t>(runtime(), offsets, "offsets"),
+            Buffer<std::int32_t>(runtime(), indices, "indices"),
+            Buffer<double>(runtime(), values, "values"),
+            height,
+            width};
   }
 
   void expect_equal(const OwnedCsr& found, const Rows& rows, int columns) {

@@ -221,10 +221,11 @@ TEST_F(Tool, TheManualListsExactlyTheOptionsThatHelpDoes) {
     return std::set<std::string>(std::sregex_token_iterator(content.begin(), content.end(), option, 1), {});
   };
   std::string help;
-  for (const char* type : {KSPMXPIR, KSPMXPCG, KSPMXPGMRES, KSPMXPBCGS}) {
+  for (const char* type : {KSPMXPIR, KSPMXPCG, KSPMXPMINRES, KSPMXPGMRES, KSPMXPBCGS}) {
     help += solve(text("-help -pc_type none -ksp_type ", type)).output;
   }
-  for (const char* type : {PCMXPLU, PCMXPCHOLESKY, PCMXPJACOBI, PCMXPCHEBYSHEV, PCMXPAMG, PCMXPGAMG, PCMXPMG}) {
+  for (const char* type :
+       {PCMXPLU, PCMXPCHOLESKY, PCMXPJACOBI, PCMXPCHEBYSHEV, PCMXPAMG, PCMXPGAMG, PCMXPMG, PCMXPILU}) {
     help += solve(text("-help -pc_type ", type)).output;
   }
   const std::set<std::string> offered = options_in(help, "\n +");

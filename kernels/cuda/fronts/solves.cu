@@ -107,7 +107,7 @@ __device__ void gather(const Fronts<T>& all, const Front& front, bool is_forward
 }
 
 template <class T>
-__global__ __launch_bounds__(512) void solve_narrow_fronts(const SolveLaunch<T> launch) {
+__global__ __launch_bounds__(1024) void solve_narrow_fronts(const SolveLaunch<T> launch) {
   const Front front = launch.front();
   gather(launch.all, front, launch.is_forward);
   const SolveStrip<T> strip(launch.all, front, 0, launch.transposed);
@@ -192,7 +192,7 @@ template <class T>
 void solve_fronts(Stream stream, const Fronts<T>& all, const FrontBatch& batch, bool transposed, bool is_forward) {
   SolveLaunch<T> launch{all, batch.first, transposed, is_forward};
   if (batch.most_pivots <= narrow_front) {
-    const int threads = batch.count > 8192 ? 64 : batch.count > 1024 ? 128 : 512;
+    const int threads = batch.count > 8192 ? 64 : batch.count > 4096 ? 128 : batch.count > 512 ? 256 : 1024;
     solve_narrow_fronts<<<batch.count, threads, 0, native(stream)>>>(launch);
   } else {
     gather_fronts<<<batch.count, 1024, 0, native(stream)>>>(launch);

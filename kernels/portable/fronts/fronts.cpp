@@ -69,9 +69,10 @@ void BatchedFronts<T>::multiply(const Fronts<T>& all, const FrontBatch& batch, c
   using Kernel = MultiplyFronts<T>;
   const Size down = ceil_div(batch.largest_order - all.strips.start_of(step.first), Kernel::side) + 1;
   const Size across = step.kind == FrontStep::Kind::trailing ? down : ceil_div(step.width, Kernel::side);
-  const Sharing sharing(stream_, batch, all.sides() * down * across, wanted_warps / 8);
-  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Kernel::team_size, 2>> policy(space(stream_), sharing.workers(),
-                                                                               Kernel::team_size);
+  const Sharing sharing(stream_, batch, all.sides() * down * across,
+                        wanted_warps / (step.kind == FrontStep::Kind::trailing ? 8 : 24));
+  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Kernel::team_size, sizeof(T) == sizeof(float) ? 3 : 2>> policy(
+      space(stream_), sharing.workers(), Kernel::team_size);
   policy.set_scratch_size(0, Kokkos::PerTeam(sizeof(typename Kernel::Slices) + 16));
   Kokkos::parallel_for("multiply in fronts", recordable(policy), Kernel{all, sharing, step, limit});
 }

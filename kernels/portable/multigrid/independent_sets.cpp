@@ -67,7 +67,8 @@ CoarseNodes number_chosen(Runtime& runtime, const StrengthGraph& graph, const St
       "number_chosen", range(runtime.stream(), graph.edges.columns),
       KOKKOS_LAMBDA(Size i, Index & count, bool is_final) {
         const bool is_own = i < nodes, is_chosen = is_own && states[i] == chosen;
-        if (is_final) numbers[i] = is_chosen ? count : is_own && is_isolated[i] ? CoarseNodes::isolated : CoarseNodes::none;
+        if (is_final)
+          numbers[i] = is_chosen ? count : is_own && is_isolated[i] ? CoarseNodes::isolated : CoarseNodes::none;
         count += is_chosen;
       },
       result.count);
@@ -90,8 +91,9 @@ void decide_roots(Stream stream, CsrPattern graph, State* states, State* near, c
       });
 }
 
-/// An undecided node becomes coarse unless an undecided one at the other end of an edge, in either direction, is higher.
-/// Then the nodes that depend on a coarse one become fine. `losses` has the last round in which each node was lower.
+/// An undecided node becomes coarse unless an undecided one at the other end of an edge, in either direction, is
+/// higher. Then the nodes that depend on a coarse one become fine. `losses` has the last round in which each node was
+/// lower.
 void decide_points(Stream stream, CsrPattern graph, State* states, State* losses, State round,
                    const OtherRanks& ranks) {
   const auto nodes = range(stream, graph.rows);

@@ -1,5 +1,5 @@
-// The two accumulators in which a CPU thread sums one row of a sparse product. Each lists the row's columns in the order
-// of their first terms. Whether a column is new cannot be predicted, so no branch depends on it.
+// The two accumulators in which a CPU thread sums one row of a sparse product. Each lists the row's columns in the
+// order of their first terms. Whether a column is new cannot be predicted, so no branch depends on it.
 #pragma once
 
 #include <cstring>
@@ -57,8 +57,9 @@ class BlockRowSum {
   Index count_ = 0;
 };
 
-/// For single entries, whose time would go to the ends of short loops and to loads that wait for the address of an earlier
-/// store. So the terms are first copied to one list, in chunks of a fixed size, and then read a group at a time.
+/// For single entries, whose time would go to the ends of short loops and to loads that wait for the address of an
+/// earlier store. So the terms are first copied to one list, in chunks of a fixed size, and then read a group at a
+/// time.
 class ScalarRowSum {
  public:
   explicit ScalarRowSum(Index columns) : sums_(columns + group), is_listed_(columns + group) {

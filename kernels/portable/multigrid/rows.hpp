@@ -12,8 +12,11 @@ namespace mxp::portable {
 
 using Index = std::int32_t;
 
-/// Enough vector lanes for rows of the average length.
+/// Enough vector lanes for rows of the average length. Too few rows to fill a GPU take as long as the longest, so they
+/// get all lanes.
 inline int lanes_for(Size entries, Size rows) {
+  constexpr Size few_rows = 30'000;
+  if (rows < few_rows) return warp_size();
   return on_gpu ? static_cast<int>(std::bit_ceil<std::uint64_t>(std::clamp<Size>(entries / (rows + 1), 2, warp_size())))
                 : 1;
 }
@@ -77,8 +80,8 @@ KOKKOS_INLINE_FUNCTION Index length_of_row(const CsrPattern& a, Size row) {
   return a.row_offsets[row + 1] - a.row_offsets[row];
 }
 
-/// The last place from `first` on, among `count` ascending items, whose item is at most `wanted`; or else `first`. Every
-/// search among so many items takes the same steps.
+/// The last place from `first` on, among `count` ascending items, whose item is at most `wanted`; or else `first`.
+/// Every search among so many items takes the same steps.
 KOKKOS_INLINE_FUNCTION Index last_at_most(const Index* items, Index first, Index count, Size wanted) {
   for (; count > 1; count -= count / 2) first += items[first + count / 2] <= wanted ? count / 2 : 0;
   return first;

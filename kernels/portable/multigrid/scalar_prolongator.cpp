@@ -88,8 +88,8 @@ struct SmoothedAggregates {
   }
 };
 
-/// The form of Li, Sjogreen and Yang: a strong fine neighbour k is replaced by a mean of its strong coarse neighbours and
-/// of the point i itself, weighted by k's couplings to them.
+/// The form of Li, Sjogreen and Yang: a strong fine neighbour k is replaced by a mean of its strong coarse neighbours
+/// and of the point i itself, weighted by k's couplings to them.
 struct ExtendedInterpolation {
   CsrBlock a;
   CsrPattern graph;
@@ -118,7 +118,8 @@ struct ExtendedInterpolation {
       if (sum == 0) return void(diagonal += value);
       const double back = coupling_back(row, k, value), share = value / (sum + back);
       diagonal += share * back;
-      for (Index l = first; l < last; ++l) weights.add(couplings.pattern.column_indices[l], share * couplings.values[l]);
+      for (Index l = first; l < last; ++l)
+        weights.add(couplings.pattern.column_indices[l], share * couplings.values[l]);
     });
     // The weights sum to at most 1 in an M-matrix. In an indefinite one, nothing else would bound them.
     if (weights.total == 0) return 0;
@@ -126,7 +127,8 @@ struct ExtendedInterpolation {
   }
 };
 
-/// Finds the rows of P, and stores each in as many places as the longest may need; or, without `lengths`, finds new values in P's pattern.
+/// Finds the rows of P, and stores each in as many places as the longest may need; or, without `lengths`, finds new
+/// values in P's pattern.
 template <class Terms>
 struct FindWeights {
   Terms terms;
@@ -228,7 +230,8 @@ OwnedCsr Multigrid::couple_to_coarse_points(const CsrBlock& a, const StrengthGra
       "count_coarse_neighbours", range(stream_, edges.rows), KOKKOS_LAMBDA(Size i) {
         if (of_node[i] != CoarseNodes::none) return;
         Index count = 0;
-        for (Index k = edges.row_offsets[i]; k < edges.row_offsets[i + 1]; ++k) count += of_node[edges.column_indices[k]] >= 0;
+        for (Index k = edges.row_offsets[i]; k < edges.row_offsets[i + 1]; ++k)
+          count += of_node[edges.column_indices[k]] >= 0;
         offsets[i] = count;
       });
   lay_out_rows(runtime_, couplings);

@@ -25,8 +25,8 @@ struct RowCouplings {
 
   KOKKOS_FUNCTION bool is_isolated(double share) const { return largest == 0 || sum <= share * Kokkos::abs(diagonal); }
 
-  /// Stretched and high-order elements have couplings of both signs that cancel for smooth vectors. A coupling no larger
-  /// than the row's most negative one may be such a partner, so it is weak.
+  /// Stretched and high-order elements have couplings of both signs that cancel for smooth vectors. A coupling no
+  /// larger than the row's most negative one may be such a partner, so it is weak.
   KOKKOS_FUNCTION double cutoff(double threshold) const {
     return Kokkos::max(threshold * largest, Kokkos::min(most_negative, largest / 2));
   }
@@ -86,7 +86,8 @@ StrengthGraph Multigrid::find_strong(const CsrBlock& a, double threshold) {
         for (Index k = pattern.row_offsets[node], end = pattern.row_offsets[node + 1]; k < end; ++k) {
           const double coupling = row.sign * values[k];
           const int is_strong = coupling > cutoff;
-          own_marks[k] = static_cast<std::uint8_t>(-is_strong & static_cast<int>(Kokkos::max(coupling, 0.0) * unit + 1.5));
+          own_marks[k] =
+              static_cast<std::uint8_t>(-is_strong & static_cast<int>(Kokkos::max(coupling, 0.0) * unit + 1.5));
           count += is_strong;
         }
         offsets[node] = count;
@@ -110,10 +111,10 @@ StrengthGraph Multigrid::find_strong(const CsrBlock& a, double threshold) {
 Size Multigrid::count_changed_nodes(const CsrBlock& a, double threshold, const StrengthGraph& graph,
                                     double least_watched) {
   Size total = 0;
-  Kokkos::parallel_reduce(
-      "count_changed_nodes", range(stream_, graph.edges.rows),
-      CountChanged{a, threshold, least_watched, graph.edges.pattern(), graph.strengths.data(), graph.is_isolated.data()},
-      total);
+  Kokkos::parallel_reduce("count_changed_nodes", range(stream_, graph.edges.rows),
+                          CountChanged{a, threshold, least_watched, graph.edges.pattern(), graph.strengths.data(),
+                                       graph.is_isolated.data()},
+                          total);
   return total;
 }
 

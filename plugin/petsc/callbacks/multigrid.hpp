@@ -34,7 +34,6 @@ class PetscMultigrid final : public PluginPc {
   Report describe_placement() const { return gathering_.describe_placement(placement_); }
   Report describe() const { return gathering_.describe_owner(); }
 
-
  private:
   void rebuild();
   void read(Backend& backend, std::shared_ptr<Group> group);

@@ -48,18 +48,22 @@ void MergedRows::split_remote_block(const DistributedCsr& own) {
   const auto new_column = [&](std::int32_t entry) { return new_columns_[remote.column_indices[entry]]; };
   local_.sources.reserve(remote.entries);
   places_.reserve(remote.entries);
-  local_.row_ends.reserve(local.rows);
-  remote_.row_ends.reserve(local.rows);
+  const bool has_remote_block = group_.leader_count() > 1;
+  local_.row_ends.resize(local.rows);
+  remote_.row_ends.resize(has_remote_block ? local.rows : 0);
   for (std::int32_t row = 0; row < local.rows; ++row) {
-    for (std::int32_t entry = remote.row_offsets[row]; entry < remote.row_offsets[row + 1]; ++entry)
-      (is_in_group_[remote.column_indices[entry]] ? local_ : remote_).sources.push_back(entry);
     for (Contribution* block : {&local_, &remote_}) {
-      const auto added = std::span(block->sources).subspan(row == 0 ? 0 : block->row_ends.back());
-      if (added.size() > 1 && !std::ranges::is_sorted(added, {}, new_column)) std::ranges::sort(added, {}, new_column);
-      block->row_ends.push_back(static_cast<std::int32_t>(block->sources.size()));
+      const Size first = std::ssize(block->sources);
+      for (std::int32_t entry = remote.row_offsets[row]; entry < remote.row_offsets[row + 1]; ++entry) {
+        if (is_in_group_[remote.column_indices[entry]] == (block == &local_)) block->sources.push_back(entry);
+      }
+      if (std::ssize(block->sources) > first + 1)
+        std::ranges::sort(std::span(block->sources).subspan(first), {}, new_column);
+      block->row_ends[row] = static_cast<std::int32_t>(block->sources.size());
+      if (!has_remote_block) break;
     }
     // A ghost comes before all of the row's own columns, or after all of them.
-    for (Size k = std::ssize(places_); k < local_.row_ends.back(); ++k)
+    for (Size k = std::ssize(places_); k < local_.row_ends[row]; ++k)
       places_.push_back(k + local.row_offsets[new_column(local_.sources[k]) < own_first_ ? row : row + 1]);
   }
 }

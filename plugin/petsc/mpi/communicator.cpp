@@ -53,6 +53,12 @@ struct MpiCommunicator::Payload {
 
 MpiCommunicator::MpiCommunicator(MPI_Comm comm) : comm_(comm) { call_mpi(MPI_Comm_size(comm, &size_)); }
 
+int MpiCommunicator::rank() const {
+  int own = 0;
+  call_mpi(MPI_Comm_rank(comm_, &own));
+  return own;
+}
+
 void MpiCommunicator::reduce(std::span<double> sums, std::span<double> maxima) {
   std::replace_if(
       maxima.begin(), maxima.end(), [](double value) { return std::isnan(value); }, HUGE_VAL);

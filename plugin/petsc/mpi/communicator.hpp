@@ -11,6 +11,7 @@ class MpiCommunicator final : public Communicator {
   explicit MpiCommunicator(MPI_Comm comm);
 
   int size() const override { return size_; }
+  int rank() const override;
   void reduce(std::span<double> sums, std::span<double> maxima) override;
   void check_collectively(const std::function<void()>& work) override {
     run(work, true);

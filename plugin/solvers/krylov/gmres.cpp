@@ -63,7 +63,7 @@ class Gmres final : public KrylovMethod {
   /// Gram-Schmidt in FP32 can lose the basis so early that the solve takes twice the iterations.
   void review(Progress& seen, int /*known_steps*/) override {
     if (!may_give_up_ || seen.halt != Halt::basis_full) return;
-    if (4 * read_back(runtime, &data_.scalars->skewed_columns) > data_.restart) seen.halt = Halt::too_slow;
+    if (8 * read_back(runtime, &data_.scalars->skewed_columns) > data_.restart) seen.halt = Halt::too_slow;
   }
 
   /// Z U^-1 amounts, in w, which is free between steps.

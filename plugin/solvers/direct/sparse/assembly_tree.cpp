@@ -1,5 +1,4 @@
 #include "solvers/direct/sparse/assembly_tree.hpp"
-#include "/tmp/dw/prof.h"  // TMP
 
 #include <algorithm>
 #include <numeric>
@@ -84,10 +83,6 @@ class Amalgamation {
 }  // namespace
 
 AssemblyTree::AssemblyTree(const Lists& rows, const PivotPlan& plan, const Ordering& ordering) {
-  struct {
-    void synchronize() {}
-  } r;
-  tmp_prof.lap(r, "download");  // TMP
   Indices vertex_of_row;
   const int vertices = group_rows(rows, plan.partners, vertex_of_row);
   const auto by_column = [&](const Indices& by_row) {
@@ -96,9 +91,7 @@ AssemblyTree::AssemblyTree(const Lists& rows, const PivotPlan& plan, const Order
     return moved;
   };
   graph_ = quotient_graph(rows, vertex_of_row, by_column(vertex_of_row), vertices);
-  tmp_prof.lap(r, "graph");  // TMP
   const Indices order = ordering(graph_, vertex_of_row), steps = inverse_of(order);
-  tmp_prof.lap(r, "order");  // TMP
   graph_ = subgraph(graph_, order);
 
   fronts = Amalgamation(graph_).fronts(owners_);

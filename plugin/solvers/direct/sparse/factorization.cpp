@@ -1,5 +1,4 @@
 #include "solvers/direct/sparse/factorization.hpp"
-#include "/tmp/dw/prof.h"  // TMP
 
 #include <algorithm>
 
@@ -36,7 +35,6 @@ Factorization::Factorization(const VectorSpace& space, dense::Method method, con
       method_(is_symmetric_ ? FrontMethod::cholesky : FrontMethod::lu) {}
 
 void Factorization::assign(const CsrBlock& a) {
-  tmp_prof.lap(backend_.runtime, nullptr);  // TMP
   failure_ = Failure::unfinished;
   if (matrix_.assign(a)) {
     forget_analysis();
@@ -47,7 +45,6 @@ void Factorization::assign(const CsrBlock& a) {
 }
 
 Failure Factorization::factor(bool starts_in_fp64) {
-  tmp_prof.lap(backend_.runtime, "assign");  // TMP
   escalations_ = 0;
   format_ = first_format_ = first_format(starts_in_fp64);
   if (!matrix_.is_finite()) return failure_ = Failure::not_finite;
@@ -116,18 +113,15 @@ bool Factorization::does_fp64_fit() const {
 }
 
 void Factorization::provide_factors() {
-  tmp_prof.lap(backend_.runtime, "scale");  // TMP
   if (!structure_) {
     const PivotPlan plan{matching_ && method_ == FrontMethod::lu ? matching_->column_of_row : Indices(), partners_};
     structure_.emplace(Structure{AssemblyTree(matrix_.to_host(false).rows, plan, ordering_)});
     ++analyses_;
-    tmp_prof.lap(backend_.runtime, "symbolic");  // TMP
   }
   const Format precision = is_in_fp64() ? Format::fp64 : Format::fp32;
   if (factors_ && factors_->layout().precision == precision) return;
   factors_.reset();
   FactorLayout layout = plan_layout(precision);
-  tmp_prof.lap(backend_.runtime, "schedule");  // TMP
   const Size available = available_bytes();
   exceeds_memory_ = layout.bytes > available;
   if (exceeds_memory_) {
@@ -136,7 +130,6 @@ void Factorization::provide_factors() {
                 backend_.device.is_gpu ? "GPU" : "host", " can give ", available >> 20, " MiB");
   }
   factors_ = make_factors(matrix_, *structure_, std::move(layout));
-  tmp_prof.lap(backend_.runtime, "rows+alloc");  // TMP
 }
 
 Failure Factorization::factor_from_here(bool must_stay_symmetric) {

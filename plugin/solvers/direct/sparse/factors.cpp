@@ -1,5 +1,4 @@
 #include "solvers/direct/sparse/factors.hpp"
-#include "/tmp/dw/prof.h"  // TMP
 
 #include <algorithm>
 #include <cmath>
@@ -42,22 +41,17 @@ class FrontFactors final : public Factors {
 
   PivotReport factor(FrontMethod method, const dense::UpdatePolicy& updates) override {
     prepare(method, updates);
-    tmp_prof.lap(runtime_, "prepare");  // TMP
     Buffer<PivotReport> report(runtime_, 1, "report of the pivots");
     report.zero();
     factors_.zero();
-    tmp_prof.lap(runtime_, "zero");  // TMP
     operations_->place_entries(all_, owners_.data(), matrix_.entries(), lines(true), lines(false));
-    tmp_prof.lap(runtime_, "place");  // TMP
     const bool is_gpu = space_.backend.device.is_gpu;
     for (const FrontBatch& batch : layout_.schedule.batches) {
       operations_->extend_add(all_, batch);
-      tmp_prof.lap(runtime_, "extend");  // TMP
       eliminate(batch, report.data());
       if (!is_gpu && report.data()->broke_down) break;
     }
     if (!is_gpu) workspace_ = {};  // a GPU takes long to allocate it again
-    tmp_prof.dump();               // TMP
     return read_back(runtime_, report.data());
   }
 
@@ -65,7 +59,6 @@ class FrontFactors final : public Factors {
     const Real largest = largest_of(space_, b, lines(!transposed).scales);
     const Real unit = std::ldexp(1.0, largest > 0 ? std::clamp(std::ilogb(largest), -1000, 1000) : 0);
     operations_->load(all_, space_.size, 1 / unit, lines(!transposed), b);
-    tmp_prof.lap(runtime_, nullptr);  // TMP
     if (std::unique_ptr<Recording>& sweeps = recordings_[transposed]) {
       sweeps->replay();
     } else {
@@ -73,7 +66,6 @@ class FrontFactors final : public Factors {
       sweeps = runtime_.record([this, transposed] { substitute(transposed); });
     }
     operations_->store(all_, owners_.data(), space_.size, unit, lines(transposed), x);
-    tmp_prof.lap(runtime_, "sweeps");  // TMP
   }
 
   const FactorLayout& layout() const override { return layout_; }
@@ -111,8 +103,7 @@ class FrontFactors final : public Factors {
     const Size least = tuning_of(space_.backend.device.kind).fronts.least_large_product;
     const bool is_forced_narrower = policy.is_forced && policy.format != format_of<T>;
     least_large_ = is_forced_narrower ? least_forced_product : least > 0 ? least : no_limit;
-    policy.is_forced = true;                        // the shapes are weighed here
-    least_large_ = tmp_env("LARGE", least_large_);  // TMP
+    policy.is_forced = true;  // the shapes are weighed here
     updates_.reset();
     if (least_large_ < no_limit) updates_.emplace(space_.backend, policy);
   }
@@ -127,17 +118,13 @@ class FrontFactors final : public Factors {
     for (int first = 0; first < batch.most_pivots; first += pivot_block) {
       const FrontBatch active = those_with(batch, first);
       operations_->invert_blocks(all_, active, first, rule, report);
-      tmp_prof.lap(runtime_, "invert");  // TMP
       operations_->multiply(all_, active, {FrontStep::Kind::divide, first, pivot_block}, no_limit);
-      tmp_prof.lap(runtime_, "divide");  // TMP
 
       const int top = strips.start_of(first), next = first + pivot_block, half = (next - top) & (top - next);
       if (half == strips.width || next >= batch.most_pivots) {
         update(those_with(batch, top), {FrontStep::Kind::trailing, top, strips.width});
-        tmp_prof.lap(runtime_, "trailing");  // TMP
       } else {
         update(those_with(batch, next), {FrontStep::Kind::in_strip, next - half, half});
-        tmp_prof.lap(runtime_, "instrip");  // TMP
       }
     }
   }
@@ -175,7 +162,6 @@ class FrontFactors final : public Factors {
     const bool is_bounded = all_.method == FrontMethod::cholesky && step.kind == FrontStep::Kind::trailing;
     updates_->eliminate(product.b.transposed(), product.a.transposed(), product.c.transposed(),
                         is_bounded ? dense::bounds_of_cholesky : dense::Bounds{});
-    tmp_prof.lap(runtime_, step.kind == FrontStep::Kind::trailing ? "bigtrail" : "biginstrip");  // TMP
   }
 
   std::vector<FrontBatch> split_by_width() const {
@@ -223,7 +209,6 @@ FactorLayout::FactorLayout(const Device& device, const Structure& structure, int
     : precision(in), sides(of_sides) {
   const Tuning::Fronts& tuning = tuning_of(device.kind).fronts;
   strips = {tuning.strip_width, tuning.granule};
-  strips.width = tmp_env("STRIP", strips.width);  // TMP
   const auto order = std::ssize(structure.tree.row_positions);
   const Size rows = structure.tree.rows_of_fronts();
   const Size indices = order + (structure.positions.empty() ? 2 * rows + 2 * order : 0);

@@ -97,7 +97,7 @@ bool Solver::is_accurate(const Scalar* b, const Scalar* x, bool transposed) {
 bool Solver::is_singular() {
   if (!factorization_.factors() || factorization_.pivots().replaced == 0) return false;
   const Buffer<Scalar> b = space_.make_vector("probe"), x = space_.make_vector("probe's solution");
-  space_.kernels().map(space_.size, 1, Function::noise, nullptr, x.data());
+  space_.fill_with_noise(x.data());
   space_.kernels().map(space_.size, 1, Function::reciprocal, factorization_.matrix().scales(true), b.data());
   space_.kernels().combine(space_.size, nullptr, 1, x.data(), b.data(), b.data());
   return solve(b.data(), x.data(), false) != Failure::none && factorization_.pivots().zeros > 0;

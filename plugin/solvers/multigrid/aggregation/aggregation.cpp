@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "solvers/multigrid/galerkin/shared_rows.hpp"
-#include "solvers/multigrid/knob.hpp"
 
 namespace mxp::multigrid {
 namespace {
@@ -11,9 +10,9 @@ namespace {
 /// The length of the Jacobi step, times the largest eigenvalue.
 constexpr double prolongator_damping = 1.4;
 /// A longer step could leave an aggregate of one node without a weight of its own.
-const auto most_scalar_damping = Knob{"K_OM", 0.9};
+constexpr double most_scalar_damping = 0.9;
 /// More weights save no iterations, and cost a quarter to a half more in the products.
-Truncation smoothed_rows() { return {.most_weights = (int)knob("K_SPM", 4), .least_share = knob("K_STF", 0.1)}; }
+constexpr Truncation smoothed_rows{.most_weights = 4, .least_share = 0.1};
 
 }  // namespace
 
@@ -42,8 +41,8 @@ NearNullSpace interpolate_scalars(const FineLevel& fine, const StrengthGraph& gr
     }
     if (smoothing == Smoothing::none) return;
     // The kernel bounds the eigenvalues of its filtered matrix by 2, whatever those of A are.
-    const double omega = std::min(prolongator_damping / std::min(fine.largest_eigenvalue, 2.0), +most_scalar_damping);
-    fine.kernels().smooth_aggregates(fine.scalar_a(), graph, grid.nodes, vector, omega, smoothed_rows(), transfers.p);
+    const double omega = std::min(prolongator_damping / std::min(fine.largest_eigenvalue, 2.0), most_scalar_damping);
+    fine.kernels().smooth_aggregates(fine.scalar_a(), graph, grid.nodes, vector, omega, smoothed_rows, transfers.p);
   });
   return {.is_constant = true};
 }

@@ -1,13 +1,12 @@
 #include "solvers/multigrid/classical/classical.hpp"
 
 #include "solvers/multigrid/galerkin/shared_rows.hpp"
-#include "solvers/multigrid/knob.hpp"
 
 namespace mxp::multigrid {
 namespace {
 
 /// A fourth weight saves about a tenth of the iterations, and costs a third more in the set-up and in each cycle.
-Truncation interpolated_rows() { return {.most_weights = (int)knob("K_CPM", 3), .least_share = knob("K_CTF", 0.05)}; }
+constexpr Truncation interpolated_rows{.most_weights = 3, .least_share = 0.05};
 
 }  // namespace
 
@@ -31,7 +30,7 @@ NearNullSpace interpolate_from_points(const FineLevel& fine, const StrengthGraph
         extend(fine.space.backend, fine.network, couplings, fine.nodes.owners(), fine.nodes.ghosts(), grid.numbers);
   ranks.check_collectively([&] {
     fine.kernels().interpolate_classically(fine.scalar_a(), is_symmetric, graph, grid.nodes, couplings.block(),
-                                           interpolated_rows(), transfers.p);
+                                           interpolated_rows, transfers.p);
   });
   return {.is_constant = true};
 }

@@ -5,7 +5,8 @@
 namespace mxp::multigrid {
 
 double bound_eigenvalues(Level& level, std::optional<Format> storage, Format vectors) {
-  return 1.1 * level.estimate_largest_eigenvalue(storage.value_or(Format::fp16), storage == Format::fp64 ? *storage : vectors);
+  return 1.1 * level.estimate_largest_eigenvalue(storage.value_or(Format::fp16),
+                                                 storage == Format::fp64 ? *storage : vectors);
 }
 
 std::unique_ptr<CyclePreconditioner> make_chebyshev(Level level, double largest_eigenvalue,

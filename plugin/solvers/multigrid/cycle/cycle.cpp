@@ -168,7 +168,7 @@ Cycle::Gains Cycle::measure_gains() {
     return std::sqrt(dot_product(stage.level.space, work_, x, x));
   };
 
-  space.kernels().map(space.size, 1, Function::noise, nullptr, {finest.b.data(), work_});
+  space.fill_with_noise({finest.b.data(), work_});
   const Term smooth_noise = visit(0, {});
   Gains gains{.first_reduction = reduce_residual(smooth_noise)};
   const double norm = norm_of(finest, smooth_noise);
@@ -189,7 +189,7 @@ double Cycle::measure_convergence() {
   Stage& finest = stages_.front();
   const VectorSpace& space = finest.level.space;
   if (!finest.a) return 0;
-  space.kernels().map(space.size, 1, Function::noise, nullptr, {finest.x.data(), work_});
+  space.fill_with_noise({finest.x.data(), work_});
   finest.a->multiply({.x = finest.x.data(), .y = finest.b.data()});
   double product = 1;
   for (int k = 0; k < cycles; ++k) {

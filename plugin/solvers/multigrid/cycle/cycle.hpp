@@ -23,7 +23,7 @@ class Cycle {
   /// For each level, roughly the largest factor by which the cycle from that level down amplifies a vector.
   struct Gains {
     std::vector<double> magnitudes;
-    bool is_negative;  ///< the eigenvalue behind the finest level's gain, for the scaled matrix
+    bool is_negative;        ///< the eigenvalue behind the finest level's gain, for the scaled matrix
     double first_reduction;  ///< the factor by which one cycle multiplies the norm of a random residual
   };
   /// Costs two cycles.
@@ -40,7 +40,7 @@ class Cycle {
   struct Stage {
     Level& level;
     std::optional<DistributedMatrix> a, interpolation, restriction;
-    Buffer<std::byte> b, x, y, z;  ///< z is for a relaxation
+    Buffer<std::byte> b, x, y, z;                                            ///< z is for a relaxation
     Buffer<Scalar> fp64_b, fp64_x, inverse_row_scale, inverse_column_scale;  ///< for a callback smoother
     Term result;
 

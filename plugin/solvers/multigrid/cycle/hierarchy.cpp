@@ -84,7 +84,7 @@ double Level::estimate_largest_eigenvalue(Format storage, Format work, Precondit
   };
   const auto norm_of_x = [&] { return std::sqrt(dot_product(space, work, {1, x.data()}, {1, x.data()})); };
 
-  space.kernels().map(space.size, 1, Function::noise, nullptr, {x.data(), work});
+  space.fill_with_noise({x.data(), work});
   double factor = 1;
   for (int number = 0; number < rounds; ++number) {
     for (int step = number; step < steps_between_norms; ++step) multiply(std::exchange(factor, 1), shift);

@@ -140,8 +140,8 @@ Report CyclePreconditioner::describe(bool numbers_as_petsc) const {
   for (int k = 0; k < count; ++k) {
     const char* end = count == 1 ? "" : k == 0 ? " (finest)" : k == count - 1 ? " (coarsest)" : "";
     const std::string prefix = text("level.", k, '.');
-    report.say("level ", numbers_as_petsc ? count - 1 - k : k, end, ": ", sizes_[k].rows, " rows, ", sizes_[k].entries, " entries; ",
-               any_cycle() ? report.quote(any_cycle()->describe(k), prefix) : "not built");
+    report.say("level ", numbers_as_petsc ? count - 1 - k : k, end, ": ", sizes_[k].rows, " rows, ", sizes_[k].entries,
+               " entries; ", any_cycle() ? report.quote(any_cycle()->describe(k), prefix) : "not built");
     report.set(prefix + "rows", sizes_[k].rows);
     report.set(prefix + "entries", sizes_[k].entries);
   }

@@ -27,9 +27,10 @@ class Alternatives {
 class CyclePreconditioner final : public Preconditioner {
  public:
   /// The cycle for `expected` vectors is made now, and the other at its first use. Without a format, levels are stored
-  /// in the narrowest of FP16, FP32 and FP64 that is safe, and escalate() may widen them. `likely` has the formats to try
-  /// first, if those of a similar hierarchy are known.
-  CyclePreconditioner(Hierarchy hierarchy, std::optional<Format> format, Format expected, const std::vector<Format>& likely = {});
+  /// in the narrowest of FP16, FP32 and FP64 that is safe, and escalate() may widen them. `likely` has the formats to
+  /// try first, if those of a similar hierarchy are known.
+  CyclePreconditioner(Hierarchy hierarchy, std::optional<Format> format, Format expected,
+                      const std::vector<Format>& likely = {});
 
   /// They must outlive it. escalate() turns to them once no level is in FP16.
   void set_alternatives(Alternatives& alternatives) { alternatives_ = &alternatives; }

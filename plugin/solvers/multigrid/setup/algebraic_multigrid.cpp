@@ -1,10 +1,8 @@
 #include "solvers/multigrid/setup/algebraic_multigrid.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "solvers/multigrid/setup/sources.hpp"
-#include "solvers/multigrid/knob.hpp"
 
 namespace mxp::multigrid {
 namespace {
@@ -21,7 +19,8 @@ bool is_clearly_better(double candidate, double current) {
 
 }  // namespace
 
-bool AlgebraicMultigrid::set_up(Problem problem, const std::function<int()>& pattern_number, const AmgOptions& options) {
+bool AlgebraicMultigrid::set_up(Problem problem, const std::function<int()>& pattern_number,
+                                const AmgOptions& options) {
   release();
   problem.a = std::make_shared<ReentrantSource>(std::move(problem.a));
   problem_.emplace(std::move(problem));
@@ -37,7 +36,6 @@ bool AlgebraicMultigrid::set_up(Problem problem, const std::function<int()>& pat
     if (!cycle) return;
     next_ = next_attempt(options_, builder->finest(), builder->attempt());
     builder_ = std::move(builder);
-    if (knob("K_V", 0)) printf("first reduction %g\n", cycle->first_reduction());
     if (!(cycle->first_reduction() <= most_first_reduction) && !builder_->finest().traits.is_symmetric && has_more()) {
       if (std::unique_ptr<CyclePreconditioner> better = find_better(*cycle)) cycle = std::move(better);
     }
@@ -56,7 +54,8 @@ std::unique_ptr<CyclePreconditioner> AlgebraicMultigrid::make_cycle(HierarchyBui
     if (!hierarchy) return;
     if (!hierarchy->front().reuses_aggregates) likely.clear();
     log_(Phase::conversion, [&] {
-      cycle = std::make_unique<CyclePreconditioner>(std::move(*hierarchy), problem_->storage, problem_->vectors, likely);
+      cycle =
+          std::make_unique<CyclePreconditioner>(std::move(*hierarchy), problem_->storage, problem_->vectors, likely);
     });
     for (const Format format : cycle->formats()) formats_.push_back(format == Format::fp16 ? format : Format::fp32);
   });
@@ -69,7 +68,6 @@ std::unique_ptr<CyclePreconditioner> AlgebraicMultigrid::find_better(CyclePrecon
   std::unique_ptr<HierarchyBuilder> best_builder;
   problem_->space.communicator.check_memory_collectively([&] {
     double factor = current.measure_convergence();
-    if (knob("K_V", 0)) printf("factor %g\n", factor);
     Attempt attempt = std::exchange(next_, Attempt::none);
     for (; attempt != Attempt::none && factor > (attempt == Attempt::smoother_alone ? 1 : slow_convergence);
          attempt = next_attempt(options_, builder_->finest(), attempt)) {
@@ -77,7 +75,6 @@ std::unique_ptr<CyclePreconditioner> AlgebraicMultigrid::find_better(CyclePrecon
       auto builder = std::make_unique<HierarchyBuilder>(options_, attempt, network_, lapack_, log_);
       std::unique_ptr<CyclePreconditioner> candidate = make_cycle(*builder);
       const double own_factor = candidate ? candidate->measure_convergence() : factor;
-      if (knob("K_V", 0)) printf("attempt %d factor %g\n", (int)attempt, own_factor);
       if (!is_clearly_better(own_factor, factor)) continue;
       factor = own_factor, best = std::move(candidate), best_builder = std::move(builder);
     }
@@ -95,7 +92,8 @@ Report AlgebraicMultigrid::describe() const {
                                                           : "new coarse nodes";
   Report report = cycle_->describe();
   report.add(builder_->choices());
-  if (builder_->attempt() == Attempt::smoother_alone) report.say("no coarse levels, since the cycles with them diverged");
+  if (builder_->attempt() == Attempt::smoother_alone)
+    report.say("no coarse levels, since the cycles with them diverged");
   report.say("set-up: ", set_up, ", Kokkos kernels");
   report.set("setup", reused == std::ssize(levels) ? "refreshed" : reused > 0 ? "partial" : "new");
   report.set("chosen_again", builder_->attempt() != Attempt::first);

@@ -2,9 +2,7 @@
 
 #include <array>
 #include <cmath>
-#include <cstdio>
 
-#include "solvers/multigrid/knob.hpp"
 #include "solvers/multigrid/setup/smoothers.hpp"
 #include "solvers/multigrid/setup/sources.hpp"
 
@@ -18,6 +16,9 @@ constexpr double most_coarse_complexity = 5;
 constexpr Size few_entries = 50'000;
 /// The largest eigenvalue of D^-1 A for a diagonally dominant matrix, which stands in where none is estimated.
 constexpr double eigenvalue_bound = 2;
+
+/// A level is visited twice while all its visits have less than this share of the finest level's rows.
+constexpr double most_share_if_unsmoothed = 0.3, most_share_if_elastic = 0.05, most_visits = 8;
 
 double total_rows(const VectorSpace& space) { return space.communicator.sum_of(static_cast<double>(space.size)); }
 
@@ -133,9 +134,6 @@ LevelFacts HierarchyBuilder::survey(const Progress& progress, const DistributedC
   std::array sums{own.rows,     own.asymmetric,  own.convective,
                   own.positive, own.column_sums, own.equilibrated_column_sums};
   space.communicator.sum(sums);
-  if (knob("K_V", 0))
-    printf("sample %g: asym %g conv %g pos %g cs %g ecs %g\n", sums[0], sums[1] / sums[0], sums[2] / sums[0],
-           sums[3] / sums[0], sums[4] / sums[0], sums[5] / sums[0]);
   const Traits sampled = Traits::of({sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]});
   if (facts.depth == 0) {
     facts.traits = sampled;
@@ -182,14 +180,16 @@ std::optional<Coarsened> HierarchyBuilder::coarsen(Progress& progress, const Fin
   return next;
 }
 
-/// Only unsmoothed aggregates leave so much to the coarse levels that a second visit saves iterations.
+/// A second visit saves iterations below unsmoothed aggregates, and in thin elastic bodies. There it saves so few that
+/// they do not repay the launches on a GPU.
 void HierarchyBuilder::choose_cycles(Hierarchy& hierarchy) const {
   const double finest = total_rows(hierarchy.front().space);
   double visits = 1;
   for (std::size_t k = 0; k + 2 < hierarchy.size(); ++k) {
     const bool is_unsmoothed = hierarchy[k].coarsening == std::string_view(name_of(Transfer::unsmoothed));
     const double share = 2 * visits * total_rows(hierarchy[k + 1].space) / finest;
-    const bool pays = is_unsmoothed && share < knob("K_UW", 0.3) && visits < knob("K_UV", 8);
+    const bool is_elastic = finest_.node_size > 1 && finest_.traits.is_symmetric && !finest_.is_on_gpu;
+    const bool pays = visits < most_visits && share < (is_unsmoothed ? most_share_if_unsmoothed : is_elastic ? most_share_if_elastic : 0);
     const bool repeats = options_.cycle == CycleKind::w || (options_.cycle == CycleKind::automatic && pays);
     visits *= hierarchy[k].coarse_cycles = repeats ? 2 : 1;
   }

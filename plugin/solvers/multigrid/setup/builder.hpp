@@ -19,15 +19,15 @@ struct Problem {
   bool must_be_definite;  ///< as for InverseDiagonal
 };
 
-/// Every matrix that it sees must have the first one's pattern. It keeps a level's coarse nodes, and the patterns of its
-/// products, for as long as they suit the values.
+/// Every matrix that it sees must have the first one's pattern. It keeps a level's coarse nodes, and the patterns of
+/// its products, for as long as they suit the values.
 class HierarchyBuilder {
  public:
   HierarchyBuilder(const AmgOptions& options, Attempt attempt, Network& network, const Lapack& lapack, PhaseLog log)
       : options_(options), attempt_(attempt), network_(network), lapack_(lapack), log_(std::move(log)) {}
 
-  /// Nothing if an entry is not finite. It overwrites the matrices of the hierarchy that it returned last. `likely` is as
-  /// for CyclePreconditioner. Collective.
+  /// Nothing if an entry is not finite. It overwrites the matrices of the hierarchy that it returned last. `likely` is
+  /// as for CyclePreconditioner. Collective.
   std::optional<Hierarchy> build(const Problem& problem, const std::vector<Format>& likely);
 
   Attempt attempt() const { return attempt_; }

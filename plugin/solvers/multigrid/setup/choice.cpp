@@ -2,22 +2,20 @@
 
 #include <tuple>
 #include <utility>
-#include "solvers/multigrid/knob.hpp"
 
 namespace mxp::multigrid {
 namespace {
 
 /// Shares of the sampled rows.
 constexpr double least_asymmetric = 0.01;
-const auto least_convective = Knob{"K_CONV", 0.05};
+constexpr double least_convective = 0.05;
 /// Linear elements on a fair mesh have a few percent, and quadratic ones about a sixth.
-const auto least_positive = Knob{"K_POS", 0.2};
+constexpr double least_positive = 0.2;
 /// Column sums vanish for conservative and divergence-free transport, so convection does not pass for row scaling.
 constexpr double least_column_sums = 0.05, gain_by_equilibration = 0.7;
 
 /// Higher thresholds give more coarse nodes. Classical interpolation gains by that, since it keeps fewer weights.
-const auto threshold_for_blocks = Knob{"K_BTH", 0.1}, threshold_for_aggregates = Knob{"K_STH", 0.25},
-           threshold_for_points = Knob{"K_CTH", 0.5};
+constexpr double threshold_for_blocks = 0.1, threshold_for_aggregates = 0.15, threshold_for_points = 0.5;
 
 bool allows_classical(const LevelFacts& level) { return level.is_scalar && level.has_constant_near_null_space; }
 
@@ -27,7 +25,7 @@ std::pair<Transfer, const char*> choose_aggregation(const LevelFacts& level) {
   if (!level.traits.is_convective) {
     return {Transfer::smoothed, level.traits.is_symmetric ? "it is symmetric" : "it is nearly symmetric"};
   }
-  if (level.is_scalar && level.depth < knob("K_PU", 1)) return {Transfer::petrov_galerkin, "it is far from symmetric"};
+  if (level.is_scalar && level.depth == 0) return {Transfer::petrov_galerkin, "it is far from symmetric"};
   return {Transfer::unsmoothed,
           level.is_scalar ? "it is far from symmetric" : "it has blocks, and is far from symmetric"};
 }
@@ -46,14 +44,12 @@ std::pair<Transfer, const char*> choose_transfer(const AmgOptions& options, cons
   if (options.coarsening == CoarseningKind::aggregation || !allows_classical(level)) return choose_aggregation(level);
 
   // With convection, PMIS only halves a level, so the finest is aggregated.
-  const int aggressive = options.aggressive_levels >= 0       ? options.aggressive_levels
-                         : !is_forced && traits.is_convective ? (int)knob("K_PU", 1)
-                                                              : 0;
+  const int aggressive =
+      options.aggressive_levels >= 0 ? options.aggressive_levels : !is_forced && traits.is_convective;
   if (level.depth < aggressive) return choose_aggregation(level);
   if (is_forced) return {Transfer::classical, "-pc_mxp_coarsening asks for it"};
   if (attempt != Attempt::first) return {Transfer::classical, "an earlier hierarchy converged badly"};
   if (traits.is_convective) return {Transfer::classical, "it is far from symmetric"};
-  if (level.depth >= knob("K_CD", 99)) return {Transfer::classical, "x"};
   if (traits.has_positive_couplings) return {Transfer::classical, "many of its couplings have the diagonal's sign"};
   return choose_aggregation(level);
 }
@@ -84,13 +80,11 @@ Method choose_method(const AmgOptions& options, const LevelFacts& level, Attempt
   Method method{.smoother = choose_smoother(options, level, attempt)};
   std::tie(method.transfer, method.reason) = choose_transfer(options, level, attempt);
   method.threshold = options.threshold >= 0                   ? options.threshold
-                     : method.transfer == Transfer::classical ? +threshold_for_points
-                     : level.is_scalar
-                         ? (level.depth >= knob("K_D2", 9) ? knob("K_STH2", 0.1) : +threshold_for_aggregates)
-                         : +threshold_for_blocks;
-  method.degree = method.smoother == SmootherKind::ilu ? (options.degree + 1) / 2
-                  : level.depth > 0                    ? (int)knob("K_CDEG", options.degree)
-                                                       : options.degree;  // a sweep costs two
+                     : method.transfer == Transfer::classical ? threshold_for_points
+                     : level.is_scalar                        ? threshold_for_aggregates
+                                                              : threshold_for_blocks;
+  method.degree =
+      method.smoother == SmootherKind::ilu ? (options.degree + 1) / 2 : options.degree;  // a sweep costs two
   return method;
 }
 

@@ -10,7 +10,7 @@ namespace mxp::multigrid {
 enum class CoarseningKind { automatic, aggregation, classical };
 enum class SmootherKind { automatic, chebyshev, l1_jacobi, block_jacobi, ilu };
 enum class CycleKind {
-  automatic,  ///< a W-cycle below unsmoothed aggregates, wherever a second visit costs little
+  automatic,  ///< a W-cycle wherever a second visit costs little and saves iterations
   v,
   w,
 };

@@ -45,7 +45,8 @@ void Coarsening::choose_nodes(const FineLevel& fine) {
   const Partition& nodes = fine.nodes.owners();
   const Size coarse_rows = grid_->owners.total() * fine.near_null.vectors;
   const bool is_spread = nodes.total() > 0 && nodes.size_of(nodes.owner_of(0)) < nodes.total();
-  const bool shrinks = static_cast<double>(coarse_rows) <= most_coarse_rows * static_cast<double>(nodes.total() * fine.a.height);
+  const bool shrinks =
+      static_cast<double>(coarse_rows) <= most_coarse_rows * static_cast<double>(nodes.total() * fine.a.height);
   if (coarse_rows > 0 && (shrinks || (is_spread && coarse_rows <= largest_direct_level)))
     galerkin_ = make_galerkin(fine.space.backend, fine.network);
 }
@@ -56,13 +57,15 @@ bool Coarsening::suits(const FineLevel& fine, const LevelFacts& facts, const Met
   Buffer<Scalar> copy;
   const Size changed = fine.kernels().count_changed_nodes(couplings_of(fine, copy), method_.threshold, graph_,
                                                           is_finest ? 0 : least_watched_on_coarse_level);
-  const double allowed = is_finest ? 0 : most_changed_on_coarse_level * static_cast<double>(fine.nodes.owners().total());
+  const double allowed =
+      is_finest ? 0 : most_changed_on_coarse_level * static_cast<double>(fine.nodes.owners().total());
   return fine.space.communicator.sum_of(static_cast<double>(changed)) <= allowed;
 }
 
 NearNullSpace Coarsening::interpolate(const FineLevel& fine) {
   Transfers& transfers = galerkin_->transfers();
-  if (transfer_ == Transfer::classical) return interpolate_from_points(fine, graph_, *grid_, fine.is_symmetric, transfers);
+  if (transfer_ == Transfer::classical)
+    return interpolate_from_points(fine, graph_, *grid_, fine.is_symmetric, transfers);
   const Smoothing smoothing = transfer_ == Transfer::smoothed          ? Smoothing::both
                               : transfer_ == Transfer::petrov_galerkin ? Smoothing::interpolation
                                                                        : Smoothing::none;

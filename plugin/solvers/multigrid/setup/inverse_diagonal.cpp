@@ -13,7 +13,8 @@ namespace {
 
 using Vector = std::vector<double>;
 
-/// A coarse diagonal entry is the energy of a vector. Below this times its squared norm, that vector is in the null space, or zero.
+/// A coarse diagonal entry is the energy of a vector. Below this times its squared norm, that vector is in the null
+/// space, or zero.
 constexpr double negligible_energy = 1e-11;
 /// C D^-1 C' is smaller than C A^-1 C'. This factor also keeps the eigenvalues of the scaled matrix near the real axis.
 constexpr double schur_factor = 3;
@@ -79,8 +80,8 @@ std::optional<InverseDiagonal> InverseDiagonal::of(const Level& level, const Req
   InverseDiagonal result;
   space.communicator.check_collectively([&] { result.smoother_ = space.make_vector("inverse diagonal"); });
   level.a->read([&](const DistributedCsr& csr, const DistributedPlan&) {
-    space.backend.multigrid->invert_diagonal(csr, request.sums_rows, request.is_finest ? 0 : negligible_energy, request.units,
-                                             result.smoother_.data());
+    space.backend.multigrid->invert_diagonal(csr, request.sums_rows, request.is_finest ? 0 : negligible_energy,
+                                             request.units, result.smoother_.data());
   });
   if (std::isfinite(space.norms(result.smoother_.data()).infinity)) return result;
 

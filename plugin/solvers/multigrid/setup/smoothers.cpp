@@ -1,17 +1,16 @@
 #include "solvers/multigrid/setup/smoothers.hpp"
 
 #include "solvers/incomplete/schwarz.hpp"
-#include "solvers/multigrid/knob.hpp"
 #include "solvers/preconditioners/block_jacobi.hpp"
 
 namespace mxp::multigrid {
 namespace {
 
 /// The interval that Chebyshev smoothing damps, in multiples of the estimated largest eigenvalue.
-const auto smoothed_from = Knob{"K_LO", 0.15};
+constexpr double smoothed_from = 0.15;
 constexpr double smoothed_to = 1.15;
 /// For an M-matrix these two are the same step. Up to 2 and 1, they are stable for any amount of upwinded convection.
-const auto l1_jacobi_step = Knob{"K_L1", 1.6}, block_jacobi_step = Knob{"K_BJ", 0.8};
+constexpr double l1_jacobi_step = 1.6, block_jacobi_step = 0.8;
 
 /// Of a step of ICC. Beyond 2 it would diverge, and the cycle would not be definite.
 constexpr double most_relaxed_eigenvalue = 1.5;

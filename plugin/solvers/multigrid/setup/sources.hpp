@@ -15,7 +15,8 @@ class ReentrantSource final : public SparseSource {
     if (csr_) return reader(*csr_, *plan_);
     source_->read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
       csr_ = &csr, plan_ = &plan;
-      const std::unique_ptr<ReentrantSource, void (*)(ReentrantSource*)> closer(this, [](auto* it) { it->csr_ = nullptr; });
+      const std::unique_ptr<ReentrantSource, void (*)(ReentrantSource*)> closer(this,
+                                                                                [](auto* it) { it->csr_ = nullptr; });
       reader(csr, plan);
     });
   }
@@ -29,12 +30,14 @@ class ReentrantSource final : public SparseSource {
 /// diag(scale) A, whose values exist while it is read. The scale must outlive it.
 class RowScaledSource final : public SparseSource {
  public:
-  RowScaledSource(std::shared_ptr<SparseSource> source, const Scalar* scale) : source_(std::move(source)), scale_(scale) {}
+  RowScaledSource(std::shared_ptr<SparseSource> source, const Scalar* scale)
+      : source_(std::move(source)), scale_(scale) {}
 
   void read(const Reader& reader) override {
     source_->read([&](const DistributedCsr& csr, const DistributedPlan& plan) {
       Buffer<Scalar> values;
-      plan.communicator.check_collectively([&] { values = Buffer<Scalar>(plan.backend.runtime, csr.entries(), "equilibrated matrix"); });
+      plan.communicator.check_collectively(
+          [&] { values = Buffer<Scalar>(plan.backend.runtime, csr.entries(), "equilibrated matrix"); });
       Scalar* remote = values.data() + csr.local.pattern.entries;
       plan.backend.multigrid->scale(csr.local, scale_, nullptr, values.data());
       plan.backend.multigrid->scale(csr.remote, scale_, nullptr, remote);
