@@ -82,7 +82,8 @@ std::vector<Solver> other_native_solvers(const Traits& system) {
   if (system.is_dense) return {};
   std::vector<Solver> others = hypre_solvers(system);
   if (is_worth_factoring(system) && PetscDefined(HAVE_MUMPS)) {
-    others.push_back({"preonly", system.may_be_definite ? "cholesky" : "lu", {{"-pc_factor_mat_solver_type", "mumps"}}});
+    others.push_back(
+        {"preonly", system.may_be_definite ? "cholesky" : "lu", {{"-pc_factor_mat_solver_type", "mumps"}}});
   }
   return others;
 }

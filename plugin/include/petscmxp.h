@@ -31,7 +31,7 @@ PETSCMXP_EXTERN PetscErrorCode PetscMxpInitializePackage(void);
 #define PCMXPILU "mxpilu"
 #define PCMXPICC "mxpicc"
 
-/* Dense factorizations */
+/* Direct solvers, for dense and sparse matrices */
 #define PCMXPLU "mxplu"
 #define PCMXPCHOLESKY "mxpcholesky"
 #define MATSOLVERMXP "mxp"
@@ -91,8 +91,14 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
    A stock bjacobi or asm under a plugin KSP:  applied_by = plugin|petsc, blocks, and the keys above of its first block
    Multigrid and mxpchebyshev, with K = 0 for the finest level:
      cycled_by = plugin|petsc, levels, level.K.rows, level.K.entries, level.K.MATRIX, level.K.coarse_cycles,
-     level.K.smoother = chebyshev|jacobi|l1jacobi|petsc|inverse, level.K.steps (on the way down), level.K.nullity,
-     and for mxpamg setup = new|partial|refreshed
+     level.K.smoother = chebyshev|jacobi|l1jacobi|blockjacobi|ilu|petsc|inverse, level.K.steps (on the way down),
+     level.K.nullity; and for mxpamg level.K.coarsening = smoothed|petrov_galerkin|unsmoothed|classical, symmetric,
+     equilibrated (its rows), chosen_again (an earlier hierarchy converged badly), setup = new|partial|refreshed
+   Sparse factorizations:
+     factorization = lu|cholesky|ldlt, ordering = metis|given|PETSc's name, matching, analyses (of a pattern, so far),
+     format, first_format, chosen_by = option|device|history, escalations,
+     escalated_by = slow_refinement|breakdown|many_solves, fronts, entries, bytes, replaced_pivots, refinement.steps,
+     and kernels, triangle, failure, updates and update.K as below; package, if MUMPS or SuperLU_DIST has the factors
    Dense factorizations:
      factorization = lu|cholesky, interchanges = columns|rows, format, first_format, chosen_by = option|survey|history
      (of first_format), escalations, escalated_by = slow_refinement|breakdown (the last), kernels, shift,

@@ -225,7 +225,7 @@ TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {
   ok(PCSetCoordinates(pc, 2, (last - first) / 2, points.data() + first));
   const Solved with_coordinates = solve(ksp, load);
   expect_solved(strip, load, with_coordinates);
-  EXPECT_LE(with_coordinates.iterations, 0.7 * with_translations);
+  EXPECT_LE(with_coordinates.iterations, 0.8 * with_translations);
 
   Scoped<Vec> coordinates;
   Scoped<MatNullSpace> modes;

@@ -118,9 +118,10 @@ TEST_F(Tool, CompareRunsEachCounterpartOnTheSameNormAndNamesTheFastest) {
   ASSERT_EQ(finished.status, 0) << finished;
   EXPECT_THAT(finished.output, AllOf(HasSubstr("using UNPRECONDITIONED norm"), Not(HasSubstr("using PRECONDITIONED"))));
   EXPECT_EQ(from_json("[t['solver'] for t in systems[0]['trials']]"),
-            text("['cg jacobi', 'mxpcg jacobi', 'cg gamg', 'mxpcg mxpamg', 'cg icc', ",
-                 PetscDefined(HAVE_HYPRE) ? "'cg hypre -preset hmis', 'cg hypre -preset aggressive', " : "",
-                 "'preonly lu']"));
+            text("['cg jacobi', 'mxpcg jacobi', 'cg gamg', 'mxpcg mxpamg', 'cg icc', 'mxpcg icc', 'preonly cholesky', "
+                 "'preonly mxpcholesky'",
+                 PetscDefined(HAVE_HYPRE) ? ", 'cg hypre -preset hmis', 'cg hypre -preset aggressive'" : "",
+                 PetscDefined(HAVE_MUMPS) ? ", 'preonly cholesky -pc_factor_mat_solver_type mumps'" : "", "]"));
   EXPECT_EQ(from_json("all(t['residual'] <= 1e-10 for t in systems[0]['trials'])"), "True");
   const std::string seconds = "(lambda t: t['set_up_seconds'] + t['solve_seconds'])";
   const std::string fastest = from_json("min(systems[0]['trials'], key=" + seconds + ")['solver']");

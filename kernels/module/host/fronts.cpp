@@ -26,6 +26,11 @@ class VectorizedFronts final : public portable::BatchedFronts<T> {
   void solve_backward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) override {
     loops_.solve_backward(all, batch, transposed);
   }
+  /// The backward solves have left the solution by position too, which saves the way through the fronts.
+  void store(const Fronts<T>& all, const std::int32_t*, Size size, Real factor, const Lines& lines,
+             Scalar* x) override {
+    for (Size i = 0; i < size; ++i) x[i] = factor * all.solved[lines.positions[i]] * lines.scales[i];
+  }
 
   KernelFamily family() const override {
     return loops_.unit == VectorUnit::avx512 ? KernelFamily::avx512 : KernelFamily::avx2;

@@ -6,6 +6,7 @@
 
 #include "x86/dense/columns.hpp"
 #include "x86/dense/product.hpp"
+#include "x86/fronts/narrow_solves.hpp"
 #include "x86/vectorized.hpp"
 
 namespace mxp::x86 {
@@ -47,6 +48,40 @@ void for_each_block_column(MatrixView<const T> a, const Work& work) {
   }
 }
 
+template <class T>
+void gather_from_children(const Fronts<T>& all, const Front& front) {
+  T* const own = all.vectors + front.rows;
+  std::fill_n(std::copy_n(all.solved + front.first, front.pivots, own), front.update_order(), 0);
+  for (int k = 0; k < front.children; ++k) {
+    const Front& child = all.fronts[all.children[front.first_child + k]];
+    for (Size i = child.rows + child.pivots; i < child.rows + child.order; ++i) own[all.in_parent[i]] += all.vectors[i];
+  }
+}
+
+template <class T>
+void gather_from_parent(const Fronts<T>& all, const Front& front) {
+  const T* const parents = front.parent < 0 ? nullptr : all.vectors + all.fronts[front.parent].rows;
+  for (Size i = front.rows + front.pivots; i < front.rows + front.order; ++i)
+    all.vectors[i] = parents[all.in_parent[i]];
+}
+
+/// False if the batch is not narrow.
+template <bool is_forward, class T>
+bool solve_if_narrow(VectorUnit unit, int threads, const Fronts<T>& all, const FrontBatch& batch, bool transposed) {
+  if (batch.most_pivots > narrow_front || batch.largest_order > NarrowSolve<T, 32>::largest_order) return false;
+  const auto solve_with = [&]<int Bytes>(const Front& front) {
+    with_vectors_of<Bytes>([&] {
+      is_forward ? gather_from_children(all, front) : gather_from_parent(all, front);
+      NarrowSolve<T, Bytes> solve(all, front, transposed);
+      is_forward ? solve.forward() : solve.backward();
+    });
+  };
+  for_each_front(all, batch, threads, [&](const Front& front, int) {
+    unit == VectorUnit::avx512 ? solve_with.template operator()<64>(front) : solve_with.template operator()<32>(front);
+  });
+  return true;
+}
+
 }  // namespace
 
 #ifdef __x86_64__
@@ -71,14 +106,9 @@ void FrontLoops<T>::multiply(const Fronts<T>& all, const FrontBatch& batch, cons
 
 template <class T>
 void FrontLoops<T>::solve_forward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) const {
+  if (solve_if_narrow<true>(unit, threads, all, batch, transposed)) return;
   for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
-    T* const own = all.vectors + front.rows;
-    std::fill_n(std::copy_n(all.solved + front.first, front.pivots, own), front.update_order(), 0);
-    for (int k = 0; k < front.children; ++k) {
-      const Front& child = all.fronts[all.children[front.first_child + k]];
-      for (Size i = child.rows + child.pivots; i < child.rows + child.order; ++i)
-        own[all.in_parent[i]] += all.vectors[i];
-    }
+    gather_from_children(all, front);
     for (int first = 0; first < front.pivots; first += all.strips.width) {
       const SolveStrip<T> strip(all, front, first, transposed);
       const Size width = strip.lower.columns;
@@ -97,10 +127,9 @@ void FrontLoops<T>::solve_forward(const Fronts<T>& all, const FrontBatch& batch,
 
 template <class T>
 void FrontLoops<T>::solve_backward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) const {
+  if (solve_if_narrow<false>(unit, threads, all, batch, transposed)) return;
   for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
-    const T* const parents = front.parent < 0 ? nullptr : all.vectors + all.fronts[front.parent].rows;
-    for (Size i = front.rows + front.pivots; i < front.rows + front.order; ++i)
-      all.vectors[i] = parents[all.in_parent[i]];
+    gather_from_parent(all, front);
     for (int first = all.strips.start_of(front.pivots - 1); first >= 0; first -= all.strips.width) {
       const SolveStrip<T> strip(all, front, first, transposed);
       const Size width = strip.upper.columns;
@@ -113,6 +142,7 @@ void FrontLoops<T>::solve_backward(const Fronts<T>& all, const FrontBatch& batch
         std::fill_n(strip.top, width, 0);
         for_each_block_column(strip.upper_inverse,
                               [&](MatrixView<const T> a, Size j) { add_columns<T>(1, a, strip.y + j, strip.top); });
+        std::copy_n(strip.top, width, strip.y);
       });
     }
   });

@@ -7,8 +7,7 @@
 namespace mxp::petsc {
 namespace {
 
-constexpr std::array event_names{"MxpConvert", "MxpFactor",  "MxpIterate", "MxpMultiply",
-                                 "MxpSetUp",   "MxpCoarsen", "MxpGalerkin"};
+constexpr std::array event_names{"MxpConvert", "MxpFactor", "MxpIterate", "MxpSetUp", "MxpCoarsen", "MxpGalerkin"};
 std::array<PetscLogEvent, event_names.size()> event_ids;
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace mxp::petsc {
 
-enum class Event { convert, factor, iterate, multiply, set_up, coarsen, galerkin };
+enum class Event { convert, factor, iterate, set_up, coarsen, galerkin };
 
 void register_log_events();
 

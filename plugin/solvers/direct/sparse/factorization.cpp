@@ -39,9 +39,11 @@ void Factorization::assign(const CsrBlock& a) {
   if (matrix_.assign(a)) {
     forget_analysis();
     was_indefinite_ = false;
+    pivoting_ = Pivoting::symmetric;
     if (is_symmetric_) method_ = FrontMethod::cholesky;
   }
   is_matching_current_ = false;
+  pivoting_ = std::min(pivoting_, Pivoting::unsymmetric);
 }
 
 Failure Factorization::factor(bool starts_in_fp64) {
@@ -82,7 +84,9 @@ bool Factorization::find_matching() {
   const HostMatrix a = matrix_.to_host(true);
   std::optional<Matching> found = match(a);
   if (!found) return false;
-  Indices partners = method_ == FrontMethod::lu ? Indices() : pair_unknowns(a, *found);
+  const bool takes_pairs =
+      method_ != FrontMethod::lu || (pivoting_ == Pivoting::symmetric && is_nearly_symmetric(a, *found));
+  Indices partners = takes_pairs ? pair_unknowns(a, *found) : Indices();
   if (!matching_ || found->column_of_row != matching_->column_of_row || partners != partners_) forget_analysis();
   matching_ = std::move(found);
   partners_ = std::move(partners);
@@ -114,7 +118,7 @@ bool Factorization::does_fp64_fit() const {
 
 void Factorization::provide_factors() {
   if (!structure_) {
-    const PivotPlan plan{matching_ && method_ == FrontMethod::lu ? matching_->column_of_row : Indices(), partners_};
+    const PivotPlan plan{matching_ && partners_.empty() ? matching_->column_of_row : Indices(), partners_};
     structure_.emplace(Structure{AssemblyTree(matrix_.to_host(false).rows, plan, ordering_)});
     ++analyses_;
   }
@@ -137,7 +141,8 @@ Failure Factorization::factor_from_here(bool must_stay_symmetric) {
   for (;;) {
     if (!choose_method_and_scales()) return failure_ = Failure::singular;
     provide_factors();
-    pivots_ = factors_->factor(method_, {format_, options_.scaling, is_forced()});
+    pivots_ =
+        factors_->factor(method_, {format_, options_.scaling, is_forced()}, pivoting_ == Pivoting::large_replacements);
     flops_ += factors_->layout().schedule.flops;
     if (!pivots_.broke_down) return failure_ = Failure::none;
     if (method_ == FrontMethod::cholesky) {
@@ -156,10 +161,13 @@ bool Factorization::step_up(const char* cause, bool must_stay_symmetric) {
     return false;
   } else if (!is_matching_current_) {
     if (!find_matching()) return false;
-  } else if (method_ == FrontMethod::ldlt && !must_stay_symmetric) {
+  } else if (!partners_.empty() && !must_stay_symmetric) {
     method_ = FrontMethod::lu;
+    pivoting_ = Pivoting::unsymmetric;
     forget_analysis();
     find_matching();
+  } else if (pivoting_ != Pivoting::large_replacements && pivots_.replaced > 0 && !must_stay_symmetric) {
+    pivoting_ = Pivoting::large_replacements;
   } else {
     return false;
   }
@@ -187,6 +195,7 @@ bool Factorization::move_to_fp64() {
 
 void Factorization::restore_symmetry() {
   method_ = FrontMethod::ldlt;
+  pivoting_ = Pivoting::symmetric;
   forget_analysis();
   is_matching_current_ = false;
   factor_from_here(true);

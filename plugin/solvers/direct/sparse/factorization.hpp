@@ -20,7 +20,8 @@ class Factorization {
   /// Throws before it allocates factors that do not fit.
   Failure factor(bool starts_in_fp64);
 
-  /// Factors again in FP64, or else with a new matching, or else by LU. False if nothing is left, or it fails.
+  /// Factors again in FP64, or else with a new matching, or else with other pivots. False if nothing is left, or it
+  /// fails.
   bool escalate(bool must_stay_symmetric = false);
   /// Factors again in FP64, since that is cheaper for the solves to come. False if it is forced or does not fit.
   bool move_to_fp64();
@@ -44,6 +45,13 @@ class Factorization {
   Report describe() const;
 
  private:
+  /// What is tried in turn where the diagonal is weak.
+  enum class Pivoting {
+    symmetric,           ///< 2 x 2 pivots, if the matrix is nearly symmetric
+    unsymmetric,         ///< the matched entries move to the diagonal
+    large_replacements,  ///< as in Factors::factor()
+  };
+
   Format first_format(bool starts_in_fp64);
   bool choose_method_and_scales();
   bool find_matching();
@@ -65,6 +73,7 @@ class Factorization {
   FrontMethod method_;
   std::optional<Matching> matching_;
   Indices partners_;
+  Pivoting pivoting_ = Pivoting::symmetric;
   std::optional<Structure> structure_;
   int analyses_ = 0;
 

@@ -12,6 +12,8 @@ namespace {
 constexpr Size no_limit = std::numeric_limits<Size>::max();
 /// A forced format reaches all products but those that are smaller than their conversion is worth measuring on.
 constexpr Size least_forced_product = Size{1} << 17;
+/// A CPU's vector loads may read so many entries past the end of a panel or of a front's vector.
+constexpr Size slack = 16;
 constexpr const char* structure_label = "structure of the sparse factors";
 
 template <class T>
@@ -26,8 +28,8 @@ class FrontFactors final : public Factors {
         fronts_(runtime_, layout_.schedule.fronts, structure_label),
         children_(runtime_, layout_.schedule.children, structure_label),
         owners_(runtime_, find_owners(), structure_label),
-        factors_(runtime_, layout_.schedule.factor_entries, "sparse factors"),
-        vectors_(runtime_, 2 * space_.size + structure.tree.rows_of_fronts(), "vectors of the fronts") {
+        factors_(runtime_, layout_.schedule.factor_entries + slack, "sparse factors"),
+        vectors_(runtime_, 2 * space_.size + structure.tree.rows_of_fronts() + slack, "vectors of the fronts") {
     space_.backend.fronts->make(operations_);
     all_ = {.strips = layout_.strips,
             .fronts = fronts_.data(),
@@ -39,7 +41,11 @@ class FrontFactors final : public Factors {
             .vectors = vectors_.data() + 2 * space_.size};
   }
 
-  PivotReport factor(FrontMethod method, const dense::UpdatePolicy& updates) override {
+  PivotReport factor(FrontMethod method, const dense::UpdatePolicy& updates, bool has_large_replacements) override {
+    // A pivot this small is mostly rounding error. Its replacement keeps half of the digits in the updates.
+    constexpr Real epsilon = std::numeric_limits<T>::epsilon();
+    StaticPivoting rule{std::pow(epsilon, 0.75), std::sqrt(epsilon), 2 * epsilon};
+    if (has_large_replacements) rule.least = std::sqrt(epsilon), rule.replacement = 1;
     prepare(method, updates);
     Buffer<PivotReport> report(runtime_, 1, "report of the pivots");
     report.zero();
@@ -48,7 +54,7 @@ class FrontFactors final : public Factors {
     const bool is_gpu = space_.backend.device.is_gpu;
     for (const FrontBatch& batch : layout_.schedule.batches) {
       operations_->extend_add(all_, batch);
-      eliminate(batch, report.data());
+      eliminate(batch, rule, report.data());
       if (!is_gpu && report.data()->broke_down) break;
     }
     if (!is_gpu) workspace_ = {};  // a GPU takes long to allocate it again
@@ -110,10 +116,7 @@ class FrontFactors final : public Factors {
 
   /// Each strip is factored by recursive halving, written as a loop: the pivots of the half that a block completes
   /// update the next half.
-  void eliminate(const FrontBatch& batch, PivotReport* report) {
-    // A pivot this small is mostly rounding error. Its replacement keeps half of the digits in the updates.
-    constexpr Real epsilon = std::numeric_limits<T>::epsilon();
-    const StaticPivoting rule{std::pow(epsilon, 0.75), std::sqrt(epsilon), 2 * epsilon};
+  void eliminate(const FrontBatch& batch, const StaticPivoting& rule, PivotReport* report) {
     const Strips& strips = layout_.strips;
     for (int first = 0; first < batch.most_pivots; first += pivot_block) {
       const FrontBatch active = those_with(batch, first);

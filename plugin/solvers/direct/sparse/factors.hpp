@@ -33,8 +33,9 @@ class Factors {
  public:
   virtual ~Factors() = default;
 
-  /// The method has the layout's sides. `updates` gives the format of the large products.
-  virtual PivotReport factor(FrontMethod method, const dense::UpdatePolicy& updates) = 0;
+  /// The method has the layout's sides. `updates` gives the format of the large products. Large replacements of small
+  /// pivots cause no growth, but each costs GMRES an iteration.
+  virtual PivotReport factor(FrontMethod method, const dense::UpdatePolicy& updates, bool has_large_replacements) = 0;
   /// x = A^-1 b or A^-T b, as far as the factors allow. x may be b.
   virtual void solve(const Scalar* b, Scalar* x, bool transposed) = 0;
 

@@ -12,6 +12,7 @@ namespace {
 constexpr Real widest_log_scale = 350;
 /// Beside an entry of 1, a diagonal entry of this size is a good pivot.
 constexpr Real strong_diagonal = 0.5;
+constexpr Real least_mirror_image = 0.01;
 
 /// The assignment problem with costs -log |a_ij|, by shortest augmenting paths. The dual variables keep every reduced
 /// cost, cost_ij - u_i - v_j, nonnegative, and those of the matched entries zero.
@@ -129,6 +130,18 @@ class Assignment {
 }  // namespace
 
 std::optional<Matching> match(const HostMatrix& a) { return Assignment(a).solve(); }
+
+bool is_nearly_symmetric(const HostMatrix& a, const Matching& matching) {
+  const auto magnitude_at = [&](int i, int j) {
+    const auto found = std::ranges::lower_bound(a.rows[i], j);
+    return found != a.rows[i].end() && *found == j ? std::abs(a.values[&*found - a.rows.entries.data()]) : 0;
+  };
+  for (int i = 0; i < a.rows.size(); ++i) {
+    const int j = matching.column_of_row[i];
+    if (magnitude_at(j, i) < least_mirror_image * magnitude_at(i, j)) return false;
+  }
+  return true;
+}
 
 Indices pair_unknowns(const HostMatrix& a, Matching& matching) {
   const int n = a.rows.size();

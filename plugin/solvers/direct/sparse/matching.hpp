@@ -16,7 +16,10 @@ struct Matching {
 /// Of a finite matrix. Empty if its nonzero entries have no such matching, so that it is singular.
 std::optional<Matching> match(const HostMatrix& a);
 
-/// For a symmetric matrix, cuts the matching's cycles into 2 x 2 pivots where the diagonal is too weak for single ones
+/// Whether each matched entry has a mirror image of a similar size, as in a saddle point matrix.
+bool is_nearly_symmetric(const HostMatrix& a, const Matching& matching);
+
+/// For such a matrix, cuts the matching's cycles into 2 x 2 pivots where the diagonal is too weak for single ones
 /// (Duff and Pralet), and makes the scales symmetric. Returns the partner of each unknown, or -1.
 Indices pair_unknowns(const HostMatrix& a, Matching& matching);
 

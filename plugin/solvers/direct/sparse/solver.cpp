@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "api/tuning.hpp"
 #include "solvers/refinement/constants.hpp"
@@ -13,6 +14,10 @@ namespace {
 /// A solve with FP64 factors that has this componentwise backward error is not refined. Other sparse direct solvers
 /// leave about as much, and refine only on request.
 constexpr Real unrefined_backward_error = 32 * control::u;
+
+/// FP64 factors that give so many accurate solutions in a row, and then one for a random vector, are stable. Their
+/// solves are then no longer checked, which would take a third of their time.
+constexpr int solves_before_trust = 4;
 
 // Costs are in the time that it takes to read a byte.
 constexpr double cost_of_assembled_entry = 24, cost_of_matrix_entry = 16, cost_of_row = 150;
@@ -55,6 +60,7 @@ Failure Solver::factor() {
   for (ScaledOperator& it : operators_) it.forget();
   applications_ = 0;
   refinement_cost_ = 0;
+  accurate_solves_ = {};
   return factorization_.factor(std::exchange(prefers_fp64_, false));
 }
 
@@ -70,13 +76,21 @@ Failure Solver::solve(const Scalar* b, Scalar* x, bool transposed) {
   bool is_done = false;
   if (factorization_.is_in_fp64() && factorization_.pivots().replaced == 0) {
     inverse.apply(b, x);
-    is_done = is_accurate(b, x, transposed);
+    int& accurate = accurate_solves_[transposed];
+    is_done =
+        (accurate >= solves_before_trust && std::isfinite(largest_of(space_, x))) || is_accurate(b, x, transposed);
+    if (!is_done) {
+      accurate = 0;
+    } else if (accurate < solves_before_trust && ++accurate == solves_before_trust && !passes_probe(transposed)) {
+      accurate = std::numeric_limits<int>::min();
+    }
     if (!is_done) {
       inverse.apply(residual_.data(), residual_.data());
       space_.kernels().combine(space_.size, x, 1, nullptr, residual_.data(), x);
       is_done = is_accurate(b, x, transposed);
     }
   }
+  if (!is_done) accurate_solves_ = {};  // the factors may change
   is_done = is_done || is_solved(refine(space_, operators_[transposed], inverse, b, x).outcome);
   if (!factorization_.factors()) return factorization_.failure();
   if (!is_done) return factorization_.is_in_fp64() ? Failure::singular : Failure::stalled;
@@ -94,12 +108,25 @@ bool Solver::is_accurate(const Scalar* b, const Scalar* x, bool transposed) {
          largest_of(space_, r) <= control::largest_relative_residual * largest_of(space_, b);
 }
 
+/// Random entries, each of the size of its row.
+Buffer<Scalar> Solver::make_probe(bool transposed) {
+  Buffer<Scalar> b = space_.make_vector("probe");
+  Scalar* const noise = space_.provide(residual_, "residual");
+  space_.fill_with_noise(noise);
+  space_.kernels().map(space_.size, 1, Function::reciprocal, factorization_.matrix().scales(!transposed), b.data());
+  space_.kernels().combine(space_.size, nullptr, 1, noise, b.data(), b.data());
+  return b;
+}
+
+bool Solver::passes_probe(bool transposed) {
+  const Buffer<Scalar> b = make_probe(transposed), x = space_.make_vector("probe's solution");
+  factorization_.factors()->solve(b.data(), x.data(), transposed);
+  return is_accurate(b.data(), x.data(), transposed);
+}
+
 bool Solver::is_singular() {
   if (!factorization_.factors() || factorization_.pivots().replaced == 0) return false;
-  const Buffer<Scalar> b = space_.make_vector("probe"), x = space_.make_vector("probe's solution");
-  space_.fill_with_noise(x.data());
-  space_.kernels().map(space_.size, 1, Function::reciprocal, factorization_.matrix().scales(true), b.data());
-  space_.kernels().combine(space_.size, nullptr, 1, x.data(), b.data(), b.data());
+  const Buffer<Scalar> b = make_probe(false), x = space_.make_vector("probe's solution");
   return solve(b.data(), x.data(), false) != Failure::none && factorization_.pivots().zeros > 0;
 }
 

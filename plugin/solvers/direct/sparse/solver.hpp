@@ -1,6 +1,8 @@
 // A sparse direct solver: low-precision factors, refined until its answers are those of an FP64 factorization.
 #pragma once
 
+#include <array>
+
 #include "solvers/direct/sparse/factorization.hpp"
 
 namespace mxp::multifrontal {
@@ -29,6 +31,8 @@ class Solver {
   class Inverse;
 
   bool is_accurate(const Scalar* b, const Scalar* x, bool transposed);
+  Buffer<Scalar> make_probe(bool transposed);
+  bool passes_probe(bool transposed);
   double cost_of_solve(Format precision) const;
   double cost_of_fp64_factors() const;
   void weigh_refinement();
@@ -42,6 +46,7 @@ class Solver {
   int low_applications_ = 0;    ///< in the last solve with factors below FP64
   double refinement_cost_ = 0;  ///< what low precision has added to this matrix's solves, or would have
   bool prefers_fp64_ = false;
+  std::array<int, 2> accurate_solves_{};  ///< in a row and without refinement, with A and with its transpose
   double solve_flops_ = 0;
   Buffer<Scalar> residual_, weights_;
 };

@@ -71,7 +71,7 @@ HierarchyBuilder::Outcome HierarchyBuilder::add_level(Progress& progress, const 
   }
   if (depth == 0) finest_ = facts, progress.long_constraints = diagonal->long_constraints();
   level.set_inverse_diagonal(diagonal->for_smoother());
-  const Method method = choose_method(options_, facts, attempt_);
+  Method method = choose_method(options_, facts, attempt_);
 
   level.reuses_aggregates = depth < structures_.size();
   if (!level.reuses_aggregates) structures_.push_back({{level.space, network_, csr, plan, facts.node_size}});
@@ -101,6 +101,7 @@ HierarchyBuilder::Outcome HierarchyBuilder::add_level(Progress& progress, const 
   if (!next && level.can_be_inverted()) {
     level.invert(lapack_, depth == 0);
   } else {
+    if (!next) method.degree *= 2;  // the last level smooths only once
     set_smoothers(level, method, facts, request, largest, [&](Preconditioner* relaxation) {
       return estimate_eigenvalue(level, progress.problem, progress.likely, depth, relaxation);
     });
@@ -189,7 +190,9 @@ void HierarchyBuilder::choose_cycles(Hierarchy& hierarchy) const {
     const bool is_unsmoothed = hierarchy[k].coarsening == std::string_view(name_of(Transfer::unsmoothed));
     const double share = 2 * visits * total_rows(hierarchy[k + 1].space) / finest;
     const bool is_elastic = finest_.node_size > 1 && finest_.traits.is_symmetric && !finest_.is_on_gpu;
-    const bool pays = visits < most_visits && share < (is_unsmoothed ? most_share_if_unsmoothed : is_elastic ? most_share_if_elastic : 0);
+    const bool pays = visits < most_visits && share < (is_unsmoothed ? most_share_if_unsmoothed
+                                                       : is_elastic  ? most_share_if_elastic
+                                                                     : 0);
     const bool repeats = options_.cycle == CycleKind::w || (options_.cycle == CycleKind::automatic && pays);
     visits *= hierarchy[k].coarse_cycles = repeats ? 2 : 1;
   }
