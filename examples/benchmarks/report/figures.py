@@ -13,6 +13,7 @@ ELASTICITY = ("bench_elasticity -ne 59 -alpha 1e-3 -use_mat_nearnullspace -mat_t
 ON_CPU = f"{SOLVE} -mxp_backend host"
 # Faster on two ranks than PETSc's default layout.
 SCALAPACK = "-mat_scalapack_block_sizes 128,128 -mat_scalapack_grid_height 1"
+MUMPS = "-pc_factor_mat_solver_type mumps"
 
 FIGURES = [
     Figure("dense", [
@@ -39,6 +40,22 @@ FIGURES = [
             "diffusion27:128 -solvers 'mxpcg jacobi'"),
         Run(f"{ON_GPU} -compare -problem convection:160 -solvers 'mxpgmres jacobi; mxpbcgs jacobi'"),
     ], tables.beside_native),
+    Figure("incomplete", [
+        Run(f"{ON_GPU} -compare -problem diffusion7:128 "
+            "-solvers 'mxpcg icc; mxpcg icc -pc_mxp_triangular_solve levels'"),
+        Run(f"{ON_GPU} -compare -problem convection:128 "
+            "-solvers 'mxpbcgs ilu; mxpbcgs ilu -pc_mxp_triangular_solve levels'"),
+    ], tables.beside_native),
+    Figure("sparse-direct", [
+        Run(f"{ON_GPU} -problem {problem} -solvers 'preonly {pc}; preonly {pc} -refresh; "
+            f"preonly {pc} -refresh -pc_mxp_format fp64'")
+        for problem, pc in (("diffusion7:100", "mxpcholesky"), ("convection:72", "mxplu"))
+    ], tables.direct),
+    Figure("gather", [
+        Run(f"{SOLVE} -repeat 3 -problem diffusion7:160 -solvers 'mxpcg mxpamg'", ranks) for ranks in (1, 2, 4, 8, 16)
+    ] + [
+        Run(f"{SOLVE} -problem gauss:32768 -solvers 'mxpir mxplu'", ranks) for ranks in (1, 16)
+    ], tables.by_ranks, cores=16),
     # cuSPARSE may hang in a process's second large GAMG set-up, so each has a process, which a tiny problem warms up.
     Figure("multigrid", [
         run for problem in ("diffusion7:200", "diffusion27:128") for run in (
@@ -70,9 +87,17 @@ FIGURES = [
                                  ("convection:96", "mxpgmres jacobi; mxpbcgs jacobi"))
         for ranks in (1, 2)
     ], tables.beside_native),
+    Figure("cpu-incomplete", [
+        Run(f"{ON_CPU} -compare -problem {problem} -solvers '{solvers}'")
+        for problem, solvers in (("diffusion7:96", "mxpcg icc"), ("convection:96", "mxpgmres ilu; mxpbcgs ilu"))
+    ], tables.beside_native),
+    Figure("cpu-sparse-direct", [
+        Run(f"{ON_CPU} -warm_up false -problem {problem} -solvers 'preonly {pc} {MUMPS}; preonly mxp{pc}'")
+        for problem, pc in (("diffusion7:56", "cholesky"), ("convection:48", "lu"))
+    ], tables.direct),
     Figure("cpu-multigrid", [
         Run(f"{ON_CPU} -repeat 3 -problem diffusion7:100,diffusion27:72 "
-            "-solvers 'cg gamg; cg hypre -pc_hypre_boomeramg_strong_threshold 0.5; mxpcg mxpgamg; mxpcg mxpamg'", ranks)
+            "-solvers 'cg gamg; cg hypre -preset aggressive; mxpcg mxpgamg; mxpcg mxpamg'", ranks)
         for ranks in (1, 2)
     ], tables.multigrid),
     Figure("cpu-scalapack", [

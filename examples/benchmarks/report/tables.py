@@ -133,16 +133,20 @@ def beside_native(measured: Measurement) -> str:
     } for system in measured.systems for native, plugin in zip(system["trials"][::2], system["trials"][1::2]))
 
 
+def phases(trial: dict[str, Any]) -> Row:
+    return {"Set-up, s": rounded(trial["set_up_seconds"]), "Solve, s": rounded(trial["solve_seconds"])}
+
+
 def against(native: dict[str, Any], trial: dict[str, Any]) -> Row:
-    return {"Set-up, s": rounded(trial["set_up_seconds"]), "Solve, s": rounded(trial["solve_seconds"]),
-            "Iterations": trial["iterations"], "Solve ratio": f"{native['solve_seconds'] / trial['solve_seconds']:.2f}",
+    return {**phases(trial), "Iterations": trial["iterations"],
+            "Solve ratio": f"{native['solve_seconds'] / trial['solve_seconds']:.2f}",
             "Total ratio": f"**{seconds(native) / seconds(trial):.2f}**"}
 
 
 def multigrid(measured: Measurement) -> str:
     """Ratios are to each problem's first solver."""
     return table({"Problem": f"`{system['system']}`", "Ranks": None if trial["gpu"] else system["ranks"],
-                  "Solver": f"`{trial['solver'].split(' -pc_')[0]}`", **against(system["trials"][0], trial),
+                  "Solver": f"`{trial['solver'].split(' -')[0] if 'hypre' in trial['solver'] else trial['solver']}`", **against(system["trials"][0], trial),
                   "Residual": f"{trial['residual']:.0e}"}
                  for system in measured.systems for trial in system["trials"])
 
@@ -160,6 +164,19 @@ def times(measured: Measurement) -> str:
     return table({"Problem": f"`{system['system']}`", "Set-up, ms": rounded(1e3 * trial["set_up_seconds"]),
                   "Solve, ms": rounded(1e3 * trial["solve_seconds"]), "Iterations": trial["iterations"],
                   "GPU bytes a row": rounded(trial["gpu_bytes"] / system["rows"]) if trial["gpu"] else None}
+                 for system in measured.systems for trial in system["trials"])
+
+
+def direct(measured: Measurement) -> str:
+    return table({"Problem": f"`{system['system']}`", "Solver": f"`{trial['solver']}`", **phases(trial),
+                  "Residual": f"{trial['residual']:.0e}",
+                  "MB": rounded(trial["gpu_bytes" if trial["gpu"] else "host_bytes"] / 1e6)}
+                 for system in measured.systems for trial in system["trials"])
+
+
+def by_ranks(measured: Measurement) -> str:
+    return table({"Problem": f"`{system['system']}`", "Solver": f"`{trial['solver']}`", "Ranks": system["ranks"],
+                  **phases(trial), "Iterations": trial["iterations"]}
                  for system in measured.systems for trial in system["trials"])
 
 
