@@ -162,7 +162,7 @@ bool GatheredSolver::solve(const Configuration& given) {
   } catch (const Error& error) {
     leaders_.reset();
     ksp_->res_hist_len = earlier_norms;
-    if (!gathering_->retreat(error)) throw;
+    if (!gathering_->move_to_cpu(error)) throw;
     return false;
   }
   if (ksp_->reason == KSP_DIVERGED_NANORINF && petsc::share_failure(ksp_->pc)) ksp_->reason = KSP_DIVERGED_PC_FAILED;

@@ -2,6 +2,7 @@
 
 #include <petsc/private/matimpl.h>
 
+#include "mat/factor_matrix.hpp"
 #include "petsc/runtime/queries.hpp"
 #include "petsc/runtime/summary.hpp"
 #include "petsc/runtime/view.hpp"
@@ -86,11 +87,6 @@ PetscErrorCode get_inertia(Mat f, PetscInt* negative, PetscInt* zero, PetscInt* 
   });
 }
 
-PetscErrorCode get_solver_type(Mat, MatSolverType* type) {
-  *type = MATSOLVERMXP;
-  return PETSC_SUCCESS;
-}
-
 PetscErrorCode view(Mat f, PetscViewer viewer) {
   return guarded([&] { petsc::view_lines(viewer, factor_of(f).describe()); });
 }
@@ -98,8 +94,7 @@ PetscErrorCode view(Mat f, PetscViewer viewer) {
 PetscErrorCode destroy(Mat f) {
   return guarded([&] {
     delete static_cast<SharedFactor*>(std::exchange(f->data, nullptr));
-    petsc::offer_report(object(f), nullptr);
-    call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", nullptr));
+    release_factor(f);
   });
 }
 
@@ -137,24 +132,13 @@ PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
 }  // namespace
 
 petsc::Owned<Mat> make_factor_matrix(Mat a, std::shared_ptr<DirectFactor> factor) {
-  petsc::Owned<Mat> owner;
-  call(MatCreate(petsc::comm_of(a), owner.out()));
+  const MatFactorType type = factor->method() == dense::Method::lu ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY;
+  petsc::Owned<Mat> owner = make_empty_factor(a, type, MATORDERINGEXTERNAL);
   Mat f = owner;
-  call(MatSetSizes(f, a->rmap->n, a->cmap->n, a->rmap->N, a->cmap->N));
-  call(PetscLayoutSetUp(f->rmap));
-  call(PetscLayoutSetUp(f->cmap));
-  call(PetscObjectChangeTypeName(object(f), MATSOLVERMXP));
-  call(MatSetVecType(f, a->defaultvectype));
-  f->factortype = factor->method() == dense::Method::lu ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY;
   f->data = new SharedFactor(std::move(factor));
   set_operations(f);
   petsc::offer_report(object(f), [](PetscObject it) { return factor_of(reinterpret_cast<Mat>(it)).describe(); });
-  f->preallocated = PETSC_TRUE;
   f->canuseordering = petsc::has_base_type(a, MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ) ? PETSC_TRUE : PETSC_FALSE;
-  call(PetscStrallocpy(MATORDERINGEXTERNAL, const_cast<char**>(&f->preferredordering[f->factortype])));
-  call(PetscFree(f->solvertype));
-  call(PetscStrallocpy(MATSOLVERMXP, &f->solvertype));
-  call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", get_solver_type));
   return owner;
 }
 

@@ -2,6 +2,7 @@
 
 #include <petsc/private/matimpl.h>
 
+#include "mat/factor_matrix.hpp"
 #include "petsc/incomplete/factor.hpp"
 #include "petsc/runtime/view.hpp"
 #include "petscmxp.h"
@@ -78,11 +79,6 @@ PetscErrorCode get_info(Mat f, MatInfoType, MatInfo* info) {
   return PETSC_SUCCESS;
 }
 
-PetscErrorCode get_solver_type(Mat, MatSolverType* type) {
-  *type = MATSOLVERMXP;
-  return PETSC_SUCCESS;
-}
-
 void set_operations(Mat f) {
   f->ops->ilufactorsymbolic = factor_symbolically;
   f->ops->iccfactorsymbolic = [](Mat it, Mat a, IS order, const MatFactorInfo* info) {
@@ -98,32 +94,20 @@ void set_operations(Mat f) {
   f->ops->destroy = [](Mat it) {
     return guarded([&] {
       delete static_cast<Data*>(std::exchange(it->data, nullptr));
-      petsc::offer_report(object(it), nullptr);
-      call(PetscObjectComposeFunction(object(it), "MatFactorGetSolverType_C", nullptr));
+      release_factor(it);
     });
   };
 }
 
 PetscErrorCode get_factor(Mat a, MatFactorType type, Mat* result) {
   return guarded([&] {
-    petsc::Owned<Mat> owner;
-    call(MatCreate(petsc::comm_of(a), owner.out()));
+    const petsc::Owned<Mat> owner = make_empty_factor(a, type, MATORDERINGNATURAL);
     Mat f = owner;
-    call(MatSetSizes(f, a->rmap->n, a->cmap->n, a->rmap->N, a->cmap->N));
-    call(PetscLayoutSetUp(f->rmap));
-    call(PetscLayoutSetUp(f->cmap));
-    call(PetscObjectChangeTypeName(object(f), MATSOLVERMXP));
-    call(MatSetVecType(f, a->defaultvectype));
     f->data = new Data;
     set_operations(f);
     petsc::offer_report(object(f),
                         [](PetscObject it) { return data_of(reinterpret_cast<Mat>(it)).factor->describe(); });
-    f->factortype = type;
-    f->preallocated = f->canuseordering = PETSC_TRUE;
-    call(PetscStrallocpy(MATORDERINGNATURAL, const_cast<char**>(&f->preferredordering[type])));
-    call(PetscFree(f->solvertype));
-    call(PetscStrallocpy(MATSOLVERMXP, &f->solvertype));
-    call(PetscObjectComposeFunction(object(f), "MatFactorGetSolverType_C", get_solver_type));
+    f->canuseordering = PETSC_TRUE;
     call(PetscObjectReference(object(f)));
     *result = f;
   });

@@ -58,7 +58,7 @@ bool Gathering::choose(Mat matrix, const BackendOptions& options, const Request&
     return false;
   }
   has_shared_memory_ = !MpiCommunicator(group->all()).any(!group->channel().is_shared());
-  may_retreat_ = is_on_gpu_ ? options.choice == BackendChoice::automatic : !is_forced(options, request);
+  may_move_to_cpu_ = is_on_gpu_ ? options.choice == BackendChoice::automatic : !is_forced(options, request);
   group_ = std::move(group);
   placement_ = std::move(placement);
   leaders_placement_ = placement_.describe();
@@ -109,13 +109,13 @@ void Gathering::apply(Mat in, Mat out, const std::function<void(Mat, Mat)>& on_l
 }
 
 bool Gathering::note_shortage(const Error& error) {
-  if (error.kind() != Error::Kind::out_of_memory || !may_retreat_ || shortage()) return false;
+  if (error.kind() != Error::Kind::out_of_memory || !may_move_to_cpu_ || shortage()) return false;
   shortage_ = text("the gathered system does not fit: ", error.what());
   deactivate();
   return true;
 }
 
-bool Gathering::retreat(const Error& error) {
+bool Gathering::move_to_cpu(const Error& error) {
   if (!note_shortage(error)) return false;
   if (owner_.set_up_again) owner_.set_up_again();
   return true;

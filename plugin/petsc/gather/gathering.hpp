@@ -14,7 +14,7 @@ class Gathering {
   struct Owner {
     /// All of its report but the placement. If the ranks gather, it is called on leaders alone.
     std::function<Report()> describe;
-    /// Repeats the set-up after retreat().
+    /// Repeats the set-up after move_to_cpu().
     std::function<void()> set_up_again;
     /// Lets the leaders collect what else their set-up needs from the members.
     std::function<void(const Group&)> collect;
@@ -44,7 +44,7 @@ class Gathering {
   void apply(Mat in, Mat out, const std::function<void(Mat, Mat)>& on_leaders);
   /// Whether `auto` has another way after this error, which all ranks have caught. If so the owner has been set up
   /// again.
-  bool retreat(const Error& error);
+  bool move_to_cpu(const Error& error);
   void reset();
 
   bool is_active() const { return group_ != nullptr; }
@@ -52,7 +52,7 @@ class Gathering {
   /// The leader's on a leader, and the host's on the other ranks.
   const Placement& placement() const { return placement_; }
   bool is_on_gpu() const { return is_on_gpu_; }
-  /// What has made `auto` retreat, or null.
+  /// What has made `auto` move to the CPU, or null.
   const char* shortage() const { return shortage_.empty() ? nullptr : shortage_.c_str(); }
 
   /// Where the owner runs: `own` unless the ranks gather. It ends with notes().
@@ -71,7 +71,7 @@ class Gathering {
   Owner owner_;
   std::shared_ptr<Group> group_;
   Placement placement_;
-  bool is_on_gpu_ = false, has_shared_memory_ = false, may_retreat_ = false;
+  bool is_on_gpu_ = false, has_shared_memory_ = false, may_move_to_cpu_ = false;
   std::string shortage_;
   std::shared_ptr<GatheredMat> matrix_;
   Report leaders_placement_, leaders_report_;
