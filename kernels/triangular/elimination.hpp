@@ -1,6 +1,7 @@
 // The elimination of one node in FP64, in the IKJ form (Saad, Algorithm 10.3). Blocks are stored column by column.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -218,7 +219,7 @@ Index eliminate_in_order(const Elimination elimination) {
   const auto in_turn = [](Index first, Index last, const auto& visit) {
     for (Index q = first; q < last; ++q) visit(q);
   };
-  constexpr int rows = Fixed ? Fixed : 1;
+  constexpr int rows = std::max(Fixed, 1);
   for (Index node = 0; node < graph.nodes; ++node) {
     for (Index k = graph.offsets[node]; k < graph.offsets[node + 1]; ++k) entry_in_column[graph.columns[k]] = k;
     const NodeElimination<Fixed> step(elimination, node);

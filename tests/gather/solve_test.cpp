@@ -39,7 +39,8 @@ TEST_P(Gathered, AnyLayoutGroupingAndMatrixTypeIsSolved) {
     const std::vector<PetscInt> layouts = odd_layouts(a.size());
     const bool is_on_half = trial % 7 == 6, transposed = random() % 3 == 0;
     const int size = static_cast<int>(random() % 3);
-    const std::string method = general_methods[random() % general_methods.size()], pc = pcs[trial % std::size(pcs)];
+    const std::string& method = general_methods[random() % general_methods.size()];
+    const std::string pc = pcs[trial % std::size(pcs)];
     SCOPED_TRACE(text("trial ", trial, ": ", method, ' ', pc, " in groups of ", size));
     MPI_Comm comm = is_on_half ? MPI_Comm(half) : trial % 2 ? MPI_Comm(shuffled) : PETSC_COMM_WORLD;
     const PetscInt local_rows = is_on_half ? PETSC_DECIDE : layouts[random() % layouts.size()];
@@ -246,7 +247,7 @@ TEST_P(Gathered, IncompleteFactorsKeepTheUsersBlocksAndOrderings) {
       const int size = block_size > 1 ? 0 : group_sizes().back();
       // The residual after a few steps shows any difference between two preconditioners.
       const auto early_iterate = [&, type = pc, &more = options](const std::string& gathering) {
-        return solve(make_solver(matrix, "mxpgmres", type, more + exact + gathering + "-ksp_max_it 3"), b).x;
+        return solve(make_solver(matrix, "mxpgmres", type, text(more, exact, gathering, "-ksp_max_it 3")), b).x;
       };
       EXPECT_LE(distance(early_iterate(in_groups_of(size)), early_iterate("")), 1e-4 * norm_of(early_iterate("")));
 

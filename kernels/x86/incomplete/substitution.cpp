@@ -172,7 +172,8 @@ template <class Stored, class Work, int size, int lanes>
 void substitute(const Solve& solve) {
   using Kernel = Substitution<Stored, Work, size, lanes>;
   const SubnormalsFlushed flushed(is_fp32<Work>);
-  solve.has_fp32_vectors ? Kernel::template run<float>(solve) : Kernel::template run<double>(solve);
+  if (solve.has_fp32_vectors) return Kernel::template run<float>(solve);
+  Kernel::template run<double>(solve);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ class LentArray {
   ~LentArray();
 
  private:
-  Backend& backend_;
+  [[maybe_unused]] Backend& backend_;
   Vec vector_;
 };
 

@@ -154,11 +154,11 @@ Failure Factorization::factor_from_here(bool must_stay_symmetric) {
 }
 
 bool Factorization::step_up(const char* cause, bool must_stay_symmetric) {
-  if (!is_in_fp64() && !is_forced() && does_fp64_fit()) {
+  const bool may_widen = !is_in_fp64() && !is_forced() && does_fp64_fit();
+  if (!may_widen && method_ == FrontMethod::cholesky) return false;  // it needs no pivoting
+  if (may_widen) {
     format_ = Format::fp64;
     matrices_left_in_fp64_ = matrices_in_fp64;
-  } else if (method_ == FrontMethod::cholesky) {  // which needs no pivoting
-    return false;
   } else if (!is_matching_current_) {
     if (!find_matching()) return false;
   } else if (!partners_.empty() && !must_stay_symmetric) {

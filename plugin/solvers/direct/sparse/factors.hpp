@@ -20,7 +20,7 @@ struct Structure {
 /// How factors would be laid out, and what they would take.
 struct FactorLayout {
   /// Takes smaller batches than it prefers if their workspace would not fit in the bytes that are available.
-  FactorLayout(const Device& device, const Structure& structure, int sides, Format precision, Size available);
+  FactorLayout(const Device& device, const Structure& structure, int with_sides, Format in_precision, Size available);
 
   Format precision;
   int sides;

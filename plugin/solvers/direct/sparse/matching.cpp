@@ -162,7 +162,7 @@ Indices pair_unknowns(const HostMatrix& a, Matching& matching) {
       cycle.push_back(i);
     }
     // An odd cycle leaves one unknown alone, which should have the largest diagonal entry.
-    std::ranges::rotate(cycle, std::ranges::max_element(cycle, {}, [&](int i) { return diagonal[i]; }));
+    std::rotate(cycle.begin(), std::ranges::max_element(cycle, {}, [&](int i) { return diagonal[i]; }), cycle.end());
     for (std::size_t k = cycle.size() % 2; k < cycle.size(); k += 2) {
       const int i = cycle[k], j = cycle[k + 1];
       if (std::min(diagonal[i], diagonal[j]) >= strong_diagonal) continue;
