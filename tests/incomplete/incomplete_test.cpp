@@ -121,12 +121,12 @@ TEST_P(Incomplete, ConvergesInEachFormatAndTriangularSolve) {
     const Entries b = random_entries(a.size(), 1), c = random_entries(a.size(), 2);
     for (const std::string way : {"levels", "colors", "sweeps"}) {
       for (const std::string format : {"fp16", "fp32", "fp64"}) {
-        const std::string options = "-pc_mxp_triangular_solve " + way + " -pc_mxp_format " + format;
+        const std::string options = text("-pc_mxp_triangular_solve ", way, " -pc_mxp_format ", format);
         SCOPED_TRACE(options);
         const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "mxpicc", options);
         expect_solved(a, b, solve(ksp, b));
-        EXPECT_TRUE(has_properties(ksp, "preconditioner=plugin pc.format=" + format + " pc.triangular_solve=" + way +
-                                            " pc.block_size=" + std::to_string(size)));
+        EXPECT_TRUE(has_properties(ksp, text("preconditioner=plugin pc.format=", format, " pc.triangular_solve=", way,
+                                             " pc.block_size=", size)));
         EXPECT_EQ(property_of(ksp, "pc.kernels") == "portable",
                   GetParam().is_portable() || way == "sweeps" || kernel_family() == KernelFamily::portable);
 
@@ -160,15 +160,15 @@ TEST_P(Incomplete, AppliesStockBlockJacobiAndSchwarzAsPetscDoes) {
   const Entries b = random_entries(a.size(), 1);
   for (MatType type : {MATAIJ, MATBAIJ}) {
     const Scoped<Mat> matrix = make_mat(a, type, 2);
+    // Scotch would cut other subdomains at each call, and fails with 64-bit indices.
     for (const std::string pc :
          {"bjacobi", "bjacobi -pc_bjacobi_local_blocks 3 -sub_pc_factor_mat_ordering_type rcm",
           "asm -sub_pc_factor_levels 1", "asm -pc_asm_type basic", "asm -pc_asm_type interpolate",
-          "asm -pc_asm_type none", "asm -pc_asm_overlap 0", "asm -pc_asm_blocks 6",
-          "asm -pc_asm_blocks 6 -pc_asm_type basic -sub_pc_type mxpilu -sub_pc_mxp_format fp64"}) {
+          "asm -pc_asm_type none", "asm -pc_asm_overlap 0", "asm -pc_asm_blocks 6 -mat_partitioning_type current",
+          "asm -pc_asm_blocks 6 -mat_partitioning_type current -pc_asm_type basic "
+          "-sub_pc_type mxpilu -sub_pc_mxp_format fp64"}) {
       SCOPED_TRACE(pc + " " + type);
-      // Scotch would cut other subdomains at each call.
-      const std::string options =
-          "-ksp_max_it 1 -ksp_pc_side right -ksp_mxp_format fp64 -mat_partitioning_type current";
+      const std::string options = "-ksp_max_it 1 -ksp_pc_side right -ksp_mxp_format fp64";
       const Entries expected = solve(make_solver(matrix, "gmres", pc, options), b).x;
       const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", pc, options);
       EXPECT_LE(distance(solve(ksp, b).x, expected), 1e-11 * norm_of(expected));

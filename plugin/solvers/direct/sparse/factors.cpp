@@ -208,7 +208,8 @@ class FrontFactors final : public Factors {
 
 }  // namespace
 
-FactorLayout::FactorLayout(const Device& device, const Structure& structure, int with_sides, Format in_precision, Size available)
+FactorLayout::FactorLayout(const Device& device, const Structure& structure, int with_sides, Format in_precision,
+                           Size available)
     : precision(in_precision), sides(with_sides) {
   const Tuning::Fronts& tuning = tuning_of(device.kind).fronts;
   strips = {tuning.strip_width, tuning.granule};
