@@ -97,7 +97,7 @@ FIGURES = [
     ], tables.direct),
     Figure("cpu-multigrid", [
         Run(f"{ON_CPU} -repeat 3 -problem diffusion7:100,diffusion27:72 "
-            "-solvers 'cg gamg; cg hypre -preset aggressive; mxpcg mxpgamg; mxpcg mxpamg'", ranks)
+            "-solvers 'cg gamg; cg hypre -pc_hypre_boomeramg_strong_threshold 0.5; mxpcg mxpgamg; mxpcg mxpamg'", ranks)
         for ranks in (1, 2)
     ], tables.multigrid),
     Figure("cpu-scalapack", [

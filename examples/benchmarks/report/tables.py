@@ -146,7 +146,7 @@ def against(native: dict[str, Any], trial: dict[str, Any]) -> Row:
 def multigrid(measured: Measurement) -> str:
     """Ratios are to each problem's first solver."""
     return table({"Problem": f"`{system['system']}`", "Ranks": None if trial["gpu"] else system["ranks"],
-                  "Solver": f"`{trial['solver'].split(' -')[0] if 'hypre' in trial['solver'] else trial['solver']}`", **against(system["trials"][0], trial),
+                  "Solver": f"`{trial['solver'].split(' -pc_')[0]}`", **against(system["trials"][0], trial),
                   "Residual": f"{trial['residual']:.0e}"}
                  for system in measured.systems for trial in system["trials"])
 
