@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "api/error.hpp"
 #include "support/properties.hpp"
 #include "support/sparse_systems.hpp"
 
