@@ -40,22 +40,6 @@ FIGURES = [
             "diffusion27:128 -solvers 'mxpcg jacobi'"),
         Run(f"{ON_GPU} -compare -problem convection:160 -solvers 'mxpgmres jacobi; mxpbcgs jacobi'"),
     ], tables.beside_native),
-    Figure("incomplete", [
-        Run(f"{ON_GPU} -compare -problem diffusion7:128 "
-            "-solvers 'mxpcg icc; mxpcg icc -pc_mxp_triangular_solve levels'"),
-        Run(f"{ON_GPU} -compare -problem convection:128 "
-            "-solvers 'mxpbcgs ilu; mxpbcgs ilu -pc_mxp_triangular_solve levels'"),
-    ], tables.beside_native),
-    Figure("sparse-direct", [
-        Run(f"{ON_GPU} -problem {problem} -solvers 'preonly {pc}; preonly {pc} -refresh; "
-            f"preonly {pc} -refresh -pc_mxp_format fp64'")
-        for problem, pc in (("diffusion7:100", "mxpcholesky"), ("convection:72", "mxplu"))
-    ], tables.direct),
-    Figure("gather", [
-        Run(f"{SOLVE} -repeat 3 -problem diffusion7:160 -solvers 'mxpcg mxpamg'", ranks) for ranks in (1, 2, 4, 8, 16)
-    ] + [
-        Run(f"{SOLVE} -problem gauss:32768 -solvers 'mxpir mxplu'", ranks) for ranks in (1, 16)
-    ], tables.by_ranks, cores=16),
     # cuSPARSE may hang in a process's second large GAMG set-up, so each has a process, which a tiny problem warms up.
     Figure("multigrid", [
         run for problem in ("diffusion7:200", "diffusion27:128") for run in (

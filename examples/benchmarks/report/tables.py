@@ -174,12 +174,6 @@ def direct(measured: Measurement) -> str:
                  for system in measured.systems for trial in system["trials"])
 
 
-def by_ranks(measured: Measurement) -> str:
-    return table({"Problem": f"`{system['system']}`", "Solver": f"`{trial['solver']}`", "Ranks": system["ranks"],
-                  **phases(trial), "Iterations": trial["iterations"]}
-                 for system in measured.systems for trial in system["trials"])
-
-
 def dense_ranks(measured: Measurement) -> str:
     """Trials alternate between native PETSc and the plugin, whether or not they come from one run."""
     trials = [(system, trial) for system in measured.systems for trial in system["trials"]]
