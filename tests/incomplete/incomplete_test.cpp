@@ -161,13 +161,12 @@ TEST_P(Incomplete, AppliesStockBlockJacobiAndSchwarzAsPetscDoes) {
   const Entries b = random_entries(a.size(), 1);
   for (MatType type : {MATAIJ, MATBAIJ}) {
     const Scoped<Mat> matrix = make_mat(a, type, 2);
-    // Scotch would cut other subdomains at each call, and fails with 64-bit indices.
-    for (const std::string pc :
-         {"bjacobi", "bjacobi -pc_bjacobi_local_blocks 3 -sub_pc_factor_mat_ordering_type rcm",
-          "asm -sub_pc_factor_levels 1", "asm -pc_asm_type basic", "asm -pc_asm_type interpolate",
-          "asm -pc_asm_type none", "asm -pc_asm_overlap 0", "asm -pc_asm_blocks 6 -mat_partitioning_type current",
-          "asm -pc_asm_blocks 6 -mat_partitioning_type current -pc_asm_type basic "
-          "-sub_pc_type mxpilu -sub_pc_mxp_format fp64"}) {
+    for (const char* blocks : {"bjacobi", "bjacobi -pc_bjacobi_local_blocks 3 -sub_pc_factor_mat_ordering_type rcm",
+                               "asm -sub_pc_factor_levels 1", "asm -pc_asm_type basic", "asm -pc_asm_type interpolate",
+                               "asm -pc_asm_type none", "asm -pc_asm_overlap 0", "asm -pc_asm_blocks 6",
+                               "asm -pc_asm_blocks 6 -pc_asm_type basic -sub_pc_type mxpilu -sub_pc_mxp_format fp64"}) {
+      // Scotch would cut other subdomains at each call, and fails with 64-bit indices.
+      const std::string pc = text(blocks, " -mat_partitioning_type current");
       SCOPED_TRACE(pc + " " + type);
       const std::string options = "-ksp_max_it 1 -ksp_pc_side right -ksp_mxp_format fp64";
       const Entries expected = solve(make_solver(matrix, "gmres", pc, options), b).x;
