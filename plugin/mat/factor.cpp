@@ -3,6 +3,7 @@
 #include <petsc/private/matimpl.h>
 
 #include "mat/factor_matrix.hpp"
+#include "petsc/access/index_set.hpp"
 #include "petsc/runtime/queries.hpp"
 #include "petsc/runtime/summary.hpp"
 #include "petsc/runtime/view.hpp"
@@ -33,15 +34,7 @@ PetscErrorCode read_options(Mat f) {
 PetscErrorCode factor_symbolically(Mat f, IS rows) {
   PetscCall(read_options(f));
   return guarded([&] {
-    std::vector<PetscInt>& order = factor_of(f).options.given_order;
-    order.clear();
-    if (!rows || !f->canuseordering) return;
-    PetscInt count = 0;
-    const PetscInt* indices = nullptr;
-    call(ISGetLocalSize(rows, &count));
-    call(ISGetIndices(rows, &indices));
-    order.assign(indices, indices + count);
-    call(ISRestoreIndices(rows, &indices));
+    factor_of(f).options.given_order = rows && f->canuseordering ? petsc::indices_of(rows) : std::vector<PetscInt>();
   });
 }
 

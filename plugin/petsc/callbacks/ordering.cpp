@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/metis.hpp"
+#include "petsc/access/index_set.hpp"
 #include "petsc/runtime/handle.hpp"
 #include "solvers/direct/sparse/dissection.hpp"
 
@@ -43,11 +44,7 @@ Indices order_by_petsc(const std::string& name, const Graph& graph) {
   call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, graph.size(), graph.size(), offsets.data(), columns.data(),
                                  ones.data(), pattern.out()));
   call(MatGetOrdering(pattern, name.c_str(), of_rows.out(), of_columns.out()));
-  const PetscInt* vertices = nullptr;
-  call(ISGetIndices(of_rows, &vertices));
-  Indices order(vertices, vertices + graph.size());
-  call(ISRestoreIndices(of_rows, &vertices));
-  return order;
+  return indices_of<Indices::value_type>(of_rows);
 }
 
 ChosenOrdering named(multifrontal::Ordering order, const std::string& property, const std::string& words) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "petsc/access/block_access.hpp"
+#include "petsc/access/index_set.hpp"
 #include "petsc/access/vector_access.hpp"
 #include "petsc/runtime/composed.hpp"
 #include "petsc/runtime/logging.hpp"
@@ -23,16 +24,6 @@ bool is_natural(IS order) {
   PetscBool is_identity = PETSC_TRUE;
   if (order) call(ISIdentity(order, &is_identity));
   return is_identity;
-}
-
-std::vector<std::int32_t> indices_of(IS order) {
-  PetscInt size = 0;
-  const PetscInt* indices = nullptr;
-  call(ISGetLocalSize(order, &size));
-  call(ISGetIndices(order, &indices));
-  std::vector<std::int32_t> copy(indices, indices + size);
-  call(ISRestoreIndices(order, &indices));
-  return copy;
 }
 
 int block_size_of(Mat matrix) {
@@ -78,8 +69,8 @@ void IncompleteFactor::request_structure(MatFactorType type, IS rows, IS columns
   request_.structure = {.fill_levels = static_cast<int>(std::min<PetscReal>(info.levels, 1e9)),
                         .is_symmetric = type == MAT_FACTOR_ICC,
                         .adds_diagonal = info.diagonal_fill != 0,
-                        .row_order = is_reordered ? indices_of(rows) : std::vector<std::int32_t>(),
-                        .column_order = is_reordered ? indices_of(columns) : std::vector<std::int32_t>()};
+                        .row_order = is_reordered ? indices_of<std::int32_t>(rows) : std::vector<std::int32_t>(),
+                        .column_order = is_reordered ? indices_of<std::int32_t>(columns) : std::vector<std::int32_t>()};
 }
 
 void IncompleteFactor::request_values(Mat matrix, const MatFactorInfo& info) {

@@ -4,20 +4,11 @@
 
 #include <algorithm>
 
+#include "petsc/access/index_set.hpp"
 #include "petsc/mpi/communicator.hpp"
 
 namespace mxp::petsc {
 namespace {
-
-std::vector<PetscInt> rows_in(IS subdomain) {
-  PetscInt size = 0;
-  const PetscInt* indices = nullptr;
-  call(ISGetLocalSize(subdomain, &size));
-  call(ISGetIndices(subdomain, &indices));
-  std::vector<PetscInt> rows(indices, indices + size);
-  call(ISRestoreIndices(subdomain, &indices));
-  return rows;
-}
 
 /// PETSc has no getter for which parts of the subdomains it prolongs.
 const PC_ASM& data_of(PC schwarz) { return *static_cast<const PC_ASM*>(schwarz->data); }
@@ -38,8 +29,8 @@ Subdomains::Subdomains(PC schwarz) : comm_(comm_of(schwarz)) {
   ranks.check_with_next_reduction([&] {
     for (PetscInt k = 0; k < data.n_local_true; ++k) {
       std::vector<PetscInt> inner;
-      if (data.lprolongation) std::ranges::sort(inner = rows_in(data.is_local[k]));
-      for (const PetscInt row : rows_in(data.is[k])) {
+      if (data.lprolongation) std::ranges::sort(inner = indices_of(data.is_local[k]));
+      for (const PetscInt row : indices_of(data.is[k])) {
         const bool is_own = row >= first_row_ && row < end_row_;
         const bool is_inner = !data.lprolongation || std::ranges::binary_search(inner, row);
         restricted_.push_back(is_own || (data.type & PC_ASM_RESTRICT) ? row : -1);
