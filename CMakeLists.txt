@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(petscmxp VERSION 0.1.0 DESCRIPTION "Mixed-precision solvers for PETSc, with FP64 answers" LANGUAGES C CXX)
 
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+find_package(PETSc 3.18 REQUIRED)
 include(Common)
 include(CheckLanguage)
 check_language(CUDA)
@@ -18,7 +19,6 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
-find_package(PETSc 3.18 REQUIRED)
 include(Modules)
 include(Metis)
 

@@ -32,12 +32,14 @@ endif()
 # The header-only layers, formats/ and api/, which both sides of the module boundary use.
 add_library(mxp_api INTERFACE)
 target_include_directories(mxp_api INTERFACE ${MXP_ROOT}/kernels)
+target_compile_definitions(mxp_api INTERFACE MXP_COMPLEX=$<BOOL:${PETSc_IS_COMPLEX}>)
 
-# Gives a source MXP_INTERFACE_DIGEST, which changes with those headers, so that a stale module is refused.
+# Gives a source MXP_INTERFACE_DIGEST, which changes with those headers and the scalars, so that a module of another
+# build is refused.
 function(mxp_define_interface_digest source)
   file(GLOB headers CONFIGURE_DEPENDS ${MXP_ROOT}/kernels/api/*.hpp ${MXP_ROOT}/kernels/formats/*.hpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
-  set(digest)
+  set(digest ${PETSc_IS_COMPLEX})
   foreach(header IN LISTS headers)
     file(READ ${header} content)
     string(SHA256 digest "${digest}${content}")

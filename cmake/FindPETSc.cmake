@@ -1,5 +1,5 @@
 # Finds PETSc through PETSC_DIR and PETSC_ARCH, or else pkg-config, and the MPI that it was built with.
-# Defines the target PETSc::PETSc, PETSc_VERSION, PETSc_PREFIX and PETSc_HAS_CUDA.
+# Defines the target PETSc::PETSc, PETSc_VERSION, PETSc_PREFIX, PETSc_IS_COMPLEX and PETSc_HAS_CUDA.
 include(CheckSymbolExists)
 include(FindPackageHandleStandardArgs)
 find_package(PkgConfig REQUIRED)
@@ -29,8 +29,8 @@ check_symbol_exists(PETSC_USE_REAL_DOUBLE petscconf.h PETSc_IS_DOUBLE)
 check_symbol_exists(PETSC_HAVE_CUDA petscconf.h PETSc_HAS_CUDA)
 check_symbol_exists(PETSC_HAVE_MPIUNI petscconf.h PETSc_LACKS_MPI)
 unset(CMAKE_REQUIRED_INCLUDES)
-if(PETSc_IS_COMPLEX OR NOT PETSc_IS_DOUBLE)
-  message(FATAL_ERROR "petsc-mxp needs real double-precision scalars, and the PETSc at ${PETSc_PREFIX} has others.")
+if(NOT PETSc_IS_DOUBLE)
+  message(FATAL_ERROR "petsc-mxp needs double-precision scalars, and the PETSc at ${PETSc_PREFIX} has others.")
 endif()
 
 if(TARGET PETSc::PETSc)

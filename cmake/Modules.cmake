@@ -15,7 +15,7 @@ set(PETSCMXP_KOKKOS_CAPABILITY "" CACHE STRING
 set(PETSCMXP_CUDA_ARCHITECTURES "" CACHE STRING
   "What the CUDA specializations are compiled for, separated by commas; empty for all that they and nvcc support")
 set(PETSCMXP_PREBUILT_MODULES "" CACHE PATH
-  "The lib/petscmxp of another build of this same source, whose modules are then copied; they suit any PETSc")
+  "The lib/petscmxp of another build of this same source, whose modules are then copied; they suit any PETSc with the same scalars")
 
 # Where to look for an installed Kokkos. Each list must reach the modules' builds as one argument.
 set(kokkos_root ${Kokkos_DIR} ${Kokkos_ROOT} $ENV{Kokkos_ROOT})
@@ -32,7 +32,7 @@ foreach(module IN LISTS PETSCMXP_MODULES)
   set(arguments -DMXP_MODULE=${module} -DCMAKE_LIBRARY_OUTPUT_DIRECTORY=${PROJECT_BINARY_DIR}/lib/petscmxp)
   foreach(setting CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CUDA_COMPILER
       CMAKE_CUDA_COMPILER_LAUNCHER CMAKE_EXPORT_COMPILE_COMMANDS PETSCMXP_UNITY PETSCMXP_WERROR PETSCMXP_CACHE_DIR
-      PETSCMXP_KOKKOS_SOURCE PETSCMXP_KOKKOS_CAPABILITY PETSCMXP_CUDA_ARCHITECTURES)
+      PETSCMXP_KOKKOS_SOURCE PETSCMXP_KOKKOS_CAPABILITY PETSCMXP_CUDA_ARCHITECTURES PETSc_IS_COMPLEX)
     list(APPEND arguments "-D${setting}=${${setting}}")
   endforeach()
   list(APPEND arguments "-DMXP_KOKKOS_ROOT=${kokkos_root}" "-DCMAKE_PREFIX_PATH=${prefixes}")

@@ -54,7 +54,8 @@ struct Process {
 };
 
 struct Module {
-  int version;  ///< MXP_INTERFACE_DIGEST, which the build derives from the headers that both sides share
+  int version;  ///< MXP_INTERFACE_DIGEST, which the build derives from the scalars and the headers that both sides
+                ///< share
   Backend& (*open)(const Process& process, const Settings& settings);
 };
 

@@ -26,7 +26,7 @@ class BlockInverse {
 
   virtual BlockCensus census() const = 0;
   /// z = factor B^-1 r, or with B's transpose, summed in FP64. r and z have one format. Can be recorded.
-  virtual void apply(Input r, Scalar factor, bool transposed, void* z) = 0;
+  virtual void apply(Input r, Real factor, bool transposed, void* z) = 0;
 };
 
 class BlockDiagonalKernels {

@@ -93,11 +93,12 @@ class BlockOperations {
   virtual Size block_width(Size order) const = 0;
 
   /// P panel = L U in place, for a tall panel. P interchanges rows j and pivots[j] >= j, for j = 0, 1, ...
-  /// Magnitudes are compared to 11 bits or more, so no multiplier exceeds 1.001.
+  /// Entries are compared by sum_of_parts(), to 11 bits or more. So no real multiplier exceeds 1.001, and no complex
+  /// one 1.42.
   virtual void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) = 0;
   /// Applies the interchanges of one panel of `width` columns to two blocks of its rows, either of which may be empty.
   virtual void interchange(const std::int32_t* pivots, Size width, MatrixView<T> left, MatrixView<T> right) = 0;
-  /// block = U^T U, in place on the upper triangle.
+  /// block = U^H U, from the upper triangle. U takes its place, and U^H that of the lower one.
   virtual void factor_definite(MatrixView<T> block, PanelReport* report) = 0;
   /// b = t^-1 b by substitution, for a block t and any number of columns.
   virtual void solve_block(const Triangle<T>& t, MatrixView<T> b) = 0;
@@ -117,7 +118,7 @@ struct DenseProduct {
   const Scalar* x = nullptr;
   Scalar* y = nullptr;           ///< A x
   Scalar* magnitudes = nullptr;  ///< |A| |x|
-  bool is_symmetric = false;     ///< A is known to be exactly so, and one triangle may be all that is read
+  bool is_hermitian = false;     ///< A is known to be exactly so, and one triangle may be all that is read
 };
 
 /// Where a survey leaves its results, with an entry for each row i. A NaN shows in `diagonal` or in `sum`.
@@ -126,10 +127,12 @@ struct RowSurvey {
   /// with a probability of about its reciprocal.
   static constexpr std::uint64_t modulus = std::uint64_t{1} << 52;
 
-  Scalar* diagonal;
+  Real* diagonal;             ///< signed_abs(a_ii)
   Real* largest;              ///< of the |a_ij| with j != i
   Real* sum;                  ///< of the same
   Real* asymmetry = nullptr;  ///< the sum of sign(j - i) hash(a_ij, {i, j}), an integer below the modulus; optional
+  bool conjugates = true;     ///< the asymmetry compares A with A^H, and otherwise with A^T
+  Real* squares = nullptr;    ///< the sum of the |a_ij|^2 with j != i, which may overflow or underflow; optional
 };
 
 /// The kernels of one working precision.
@@ -152,8 +155,8 @@ class DenseKernels {
   virtual void column_norms(MatrixView<const Scalar> block, MatrixView<const Scalar> weights, Real* norms) = 0;
 
   /// For matrices up to the order. Throws if specialized kernels were forced and cannot run.
-  virtual void make(Size order, WorkingKernels<float>& kernels) = 0;
-  virtual void make(Size order, WorkingKernels<double>& kernels) = 0;
+  virtual void make(Size order, WorkingKernels<Scalar32>& kernels) = 0;
+  virtual void make(Size order, WorkingKernels<Scalar>& kernels) = 0;
 };
 
 }  // namespace mxp

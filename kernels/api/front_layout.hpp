@@ -2,7 +2,8 @@
 //
 // A front is a dense matrix F whose first rows and columns are its pivots. Eliminating them gives F = L R^T + the
 // update matrix, which is added to the parent's front. R is L for Cholesky, L S with a diagonal S of signs for LDL^T,
-// and U^T for LU.
+// and U^T for LU. For a Hermitian matrix, R has the conjugate of L. For a complex symmetric one, L takes the square
+// roots of the pivots, and S is the identity.
 //
 // Only lower triangles are stored. Side 0 is that of F, and becomes L. LU has a side 1 too, which is that of F^T and
 // becomes R. The pivot columns of a side are its panel. Panels and update matrices are cut into strips of columns. Each
@@ -87,6 +88,7 @@ struct PivotReport {
 template <class T>
 struct Fronts {
   FrontMethod method = FrontMethod::cholesky;
+  bool is_hermitian = false;  ///< never for LU; any other factors of a real matrix may be called so
   Strips strips;
   const Front* fronts = nullptr;
   const std::int32_t* children = nullptr;
@@ -99,6 +101,7 @@ struct Fronts {
   T* solved = nullptr;   ///< by position: a right-hand side, and then what the forward solve makes of it
   T* vectors = nullptr;  ///< a part of the solve for each front's rows; those of the pivots end as the solution
 
+  constexpr bool conjugates() const { return parts_of<T> == 2 && is_hermitian; }
   constexpr int sides() const { return sides_of(method); }
   constexpr int opposite(int side) const { return sides() - 1 - side; }
   constexpr Trapezoid<T> panel(const Front& front, int side) const {
@@ -129,6 +132,7 @@ struct FrontProduct {
   const T* signs = nullptr;
   bool overwrites = false;
   bool lower_only = false;  ///< what lies above c's diagonal is of no use
+  bool conjugates_b = false;
 
   constexpr Size multiplications() const { return c.rows * c.columns * a.columns; }
 };
@@ -180,7 +184,7 @@ struct FrontStep {
           (divides ? own : all.panel(front, all.opposite(side))).block(column, first, columns, depth);
       if (!divides) b = {b.data, depth, columns, b.column_stride, 1};
       visit(FrontProduct<T>{own.block(row, first, rows, depth), b, c, divides ? nullptr : all.signs_from(front, first),
-                            divides, kind == Kind::trailing});
+                            divides, kind == Kind::trailing, !divides && all.conjugates()});
     }
   }
 };
@@ -191,7 +195,7 @@ struct FrontStep {
 ///     forward:   y = S lower_inverse^T top,   below -= lower y
 ///     backward:  y -= S upper^T below,        top = upper_inverse y
 ///
-/// Both inverses are block upper triangular.
+/// Both inverses are block upper triangular. For a Hermitian matrix, both transposes are conjugated.
 template <class T>
 struct SolveStrip {
   constexpr SolveStrip(const Fronts<T>& all, const Front& front, int first, bool transposed) {
@@ -203,6 +207,7 @@ struct SolveStrip {
     lower_inverse = other.block(first, first, width, width);
     upper_inverse = own.block(first, first, width, width);
     signs = all.signs_from(front, first);
+    conjugates = all.conjugates();
     y = all.solved + front.first + first;
     top = all.vectors + front.rows + first;
     below = top + width;
@@ -210,6 +215,7 @@ struct SolveStrip {
 
   MatrixView<const T> lower, upper, lower_inverse, upper_inverse;
   const T* signs = nullptr;
+  bool conjugates = false;
   T *y = nullptr, *top = nullptr, *below = nullptr;
 };
 

@@ -27,8 +27,8 @@ class FrontOperations {
  public:
   virtual ~FrontOperations() = default;
 
-  /// Writes the scaled entries of a to panels that were zero. Unless the method is LU, a is symmetric. `owners` gives
-  /// the front of each position.
+  /// Writes the scaled entries of a to panels that were zero. Unless the method is LU, a is symmetric or Hermitian.
+  /// `owners` gives the front of each position.
   virtual void place_entries(const Fronts<T>& all, const std::int32_t* owners, const CsrBlock& a, const Lines& rows,
                              const Lines& columns) = 0;
   /// Clears the update matrices, and adds those of the children to the fronts.
@@ -58,8 +58,8 @@ class FrontOperations {
 /// What one pass over diag(row_scales) A diag(column_scales) finds.
 struct LineSurvey {
   Scalar* diagonal;
-  Real* row_maxima;     ///< of the magnitudes
-  Real* column_maxima;  ///< null if they are not wanted
+  Scalar* row_maxima;     ///< of the magnitudes
+  Scalar* column_maxima;  ///< null if they are not wanted
 };
 
 /// y = A x and magnitudes = |A| z, where z_j = max(|x_j|, min(least, least_scaled scale_j)). Either may be null.
@@ -83,13 +83,15 @@ class FrontKernels {
   virtual ~FrontKernels() = default;
 
   virtual void survey_lines(const CsrPattern& pattern, const CsrValues& values, const LineSurvey& survey) = 0;
-  /// Overwrites the lower triangle with the upper one, where the pattern allows. Waits for the result.
-  virtual Mirroring mirror_upper_triangle(const CsrPattern& pattern, Scalar* values) = 0;
+  /// Makes the matrix symmetric or Hermitian from its upper triangle, where the pattern allows. Waits for the result.
+  virtual Mirroring mirror_upper_triangle(const CsrPattern& pattern, bool is_hermitian, Scalar* values) = 0;
+  /// Whether the matrix is exactly Hermitian. Waits for the result.
+  virtual bool is_hermitian(const CsrBlock& a) = 0;
   virtual void multiply(const CsrBlock& a, const CsrProduct& product) = 0;
 
   /// They throw if specialized kernels were forced and cannot run.
-  virtual void make(std::unique_ptr<FrontOperations<float>>& operations) = 0;
-  virtual void make(std::unique_ptr<FrontOperations<double>>& operations) = 0;
+  virtual void make(std::unique_ptr<FrontOperations<Scalar32>>& operations) = 0;
+  virtual void make(std::unique_ptr<FrontOperations<Scalar>>& operations) = 0;
 };
 
 }  // namespace mxp

@@ -38,6 +38,7 @@ struct IncompleteStructure {
   /// A scalar pattern is factored by nodes of this size if it consists of full blocks, and the ordering keeps them.
   int node_size = 1;
   bool is_symmetric = false;   ///< only the upper triangle of A is read
+  bool is_hermitian = false;   ///< the same, and the lower one is its conjugate
   bool adds_diagonal = false;  ///< a missing diagonal entry counts as a zero
   /// Step k eliminates row_order[k] and column_order[k], in the pattern's blocks. Both are empty for the natural order.
   std::vector<std::int32_t> row_order, column_order;
@@ -53,7 +54,7 @@ struct PivotRule {
   enum class Test {
     absolute,  ///< |p| <= tolerance
     relative,  ///< |p| <= tolerance s
-    positive,  ///< p <= tolerance s
+    positive,  ///< Re p <= tolerance s
     replace,   ///< never, but `replacement` is added where |p| <= tolerance
   };
 

@@ -2,7 +2,7 @@
 // iterations can be queued at once: once an inner solve has halted, every kernel here does nothing.
 //
 // Vectors are in the extent's format. Products are summed a few at a time in that format, and from there on in FP64.
-// "Moves" counts vectors read and written.
+// x . y is x^H y. "Moves" counts vectors read and written.
 #pragma once
 
 #include "api/vectors.hpp"
@@ -58,9 +58,9 @@ enum class Norm { unpreconditioned, preconditioned, natural };
 struct CgScalars {
   Scalar alpha = 0;
   Scalar beta = 0;
-  Scalar rho = 0;             ///< r . z
+  Scalar rho = 0;             ///< z . r
   Scalar last_rho = 0;        ///< that of the last alpha
-  Scalar r_p = 0;             ///< r . p for the next p, which is rho in exact arithmetic
+  Scalar p_r = 0;             ///< p . r for the next p, which is rho in exact arithmetic
   Scalar curvature = 0;       ///< p . A p, which the product writes
   Scalar last_curvature = 0;  ///< 0 before the first step
 };
@@ -76,21 +76,23 @@ struct CgData {
   void* z;  ///< M r, or r itself without a preconditioner or with `diagonal`
   void* p;
   void* q;  ///< A p
+  /// For a complex symmetric matrix, x . y is x^T y in all but the tested norm. It has no single-reduction form.
+  bool is_complex_symmetric = false;
 };
 
 struct MinresScalars {
   struct Rotation {
-    Scalar cosine = 1;
-    Scalar sine = 0;
+    Real cosine = 1;
+    Real sine = 0;
   };
 
   Scalar z_q = 0;  ///< which the product writes
   Real gamma = 1;  ///< the M-norm of v
   Real last_gamma = 1;
-  Scalar eta = 0;  ///< its magnitude is the M-norm of r
+  Real eta = 0;  ///< its magnitude is the M-norm of r
   Rotation rotation, last_rotation;
-  Scalar column[3] = {};  ///< the newest one of the triangular factor, from its diagonal up
-  Scalar step_length = 0;
+  Real column[3] = {};  ///< the newest one of the triangular factor, from its diagonal up
+  Real step_length = 0;
   /// The products of w and last_w in the inner product of M^-1, and the largest column norm of the Lanczos matrix.
   Real w_w = 0, w_last_w = 0, last_w_last_w = 0, matrix_norm = 0;
 };
@@ -118,7 +120,7 @@ struct BicgstabScalars {
   Scalar last_rho = 1;
   Scalar rho = 0;       ///< shadow . r
   Scalar shadow_v = 0;  ///< which the first product writes
-  Scalar t_s = 0;       ///< which the second product writes
+  Scalar s_t = 0;       ///< which the second product writes
   Scalar t_t = 0;
 };
 
@@ -165,9 +167,9 @@ class KrylovKernels {
 
   /// y += alpha p; p = z + beta p. Moves 5.
   virtual void cg_update_direction(const Extent& extent, const CgData& data) = 0;
-  /// alpha = r_p / curvature; r -= alpha q. Ends the step, unless the norm needs a z that is not r. Moves 3 or 4.
+  /// alpha = p_r / curvature; r -= alpha q. Ends the step, unless the norm needs a z that is not r. Moves 3 or 4.
   virtual void cg_update_residual(const Extent& extent, const CgData& data) = 0;
-  /// rho = r . z; beta = -(z . q) / curvature, for a z or an r that cg_update_residual() has not seen. Moves 4 or 5.
+  /// rho = z . r; beta = -(q . z) / curvature, for a z or an r that cg_update_residual() has not seen. Moves 4 or 5.
   virtual void cg_coefficients(const Extent& extent, const CgData& data, bool ends_step) = 0;
   /// cg_update_residual() for several ranks, where one reduction carries the ranks' parts of the curvature and the sums
   /// that tell what r - alpha q will be. It leaves r alone. Moves 2 or 3.

@@ -89,13 +89,15 @@ struct NodeRows {
   const std::int32_t* ghost_places = nullptr;
 };
 
-/// Sums over a sample of the rows. Only couplings within the rank count, and none to or from a Dirichlet row.
+/// Sums over a sample of the rows. Only couplings within the rank count, and none to or from a Dirichlet row. A
+/// complex row is compared with its column or the conjugate of that, whichever is nearer.
 struct RowSample {
   Real rows = 0;
-  Real asymmetric = 0;   ///< rows that differ from their column by more than rounding errors could explain
-  Real convective = 0;   ///< rows that differ from it as much as upwinding makes them at a cell Peclet number of 1
-  Real positive = 0;     ///< the share of a row's couplings, by magnitude, that have the sign of its diagonal
-  Real column_sums = 0;  ///< the magnitude of a column's sum, over the sum of its magnitudes
+  Real asymmetric = 0;        ///< rows that differ from their column by more than rounding errors could explain
+  Real hermitian_excess = 0;  ///< by how much a row is nearer to its conjugated column than to the column itself
+  Real convective = 0;        ///< rows that differ from it as much as upwinding makes them at a cell Peclet number of 1
+  Real positive = 0;          ///< the share of a row's couplings, by magnitude, that have the sign of its diagonal
+  Real column_sums = 0;       ///< the magnitude of a column's sum, over the sum of its magnitudes
   Real equilibrated_column_sums = 0;  ///< the same for D^-1 A
 };
 
@@ -145,7 +147,7 @@ class MultigridKernels {
   /// finite gets NaN. A row whose diagonal is at most `negligible` times its unit gets infinity, unless its other
   /// entries are nearly zero too. It then gets 0, or, if `negligible` is 0, the 1 that PETSc's Jacobi gives it. Null
   /// units are 1.
-  virtual void invert_diagonal(const DistributedCsr& a, bool sums_rows, Real negligible, const Real* units,
+  virtual void invert_diagonal(const DistributedCsr& a, bool sums_rows, Real negligible, const Scalar* units,
                                Scalar* inverse) = 0;
   virtual RowSample sample_rows(const DistributedCsr& a, const Scalar* inverse_diagonal) = 0;
   /// The values of diag(rows) A diag(columns). A null `columns` is the identity.
@@ -167,8 +169,8 @@ class MultigridKernels {
 
   // Choosing coarse nodes.
 
-  /// A coupling is -a_ij sign(a_ii). It is strong if it is over `threshold` times the row's largest, and also over the
-  /// magnitude of its most negative one, or half the largest.
+  /// A coupling is signed_abs(-a_ij / sign(a_ii)). It is strong if it is over `threshold` times the row's largest, and
+  /// also over the magnitude of its most negative one, or half the largest.
   virtual StrengthGraph find_strong(const CsrBlock& a, Real threshold) = 0;
   /// For new values in the pattern that `graph` was made from: the number of nodes that it no longer describes. Such a
   /// node is no longer isolated, or has a coupling that has crossed the threshold by a wide margin. Strong couplings
@@ -196,7 +198,7 @@ class MultigridKernels {
   virtual void interpolate_classically(const CsrBlock& a, bool is_symmetric, const StrengthGraph& graph,
                                        const CoarseNodes& points, const CsrBlock& couplings, Truncation truncation,
                                        OwnedCsr& p) = 0;
-  /// The blocks of T and the coarse B, with T coarse = fine and T' |D| T = I. A dependent column of T is zero.
+  /// The blocks of T and the coarse B, with T coarse = fine and T^H |D| T = I. A dependent column of T is zero.
   /// `members` is the transpose of T's pattern; each B holds its vectors one after another.
   virtual void orthonormalize(const CsrPattern& members, const Scalar* inverse_diagonal, const Scalar* fine,
                               OwnedCsr& tentative, Scalar* coarse) = 0;
@@ -206,15 +208,16 @@ class MultigridKernels {
 
   // Products.
 
-  /// The pattern of A'.
+  /// The pattern of A^T.
   virtual Transpose transpose_pattern(const CsrPattern& a) = 0;
-  virtual void transpose_values(const NodeCsr& a, const Transpose& transpose, Scalar* values) = 0;
+  /// The values of A^T, or of A^H.
+  virtual void transpose_values(const NodeCsr& a, const Transpose& transpose, bool conjugates, Scalar* values) = 0;
   /// R A P, for square blocks of A. False if a new pattern would have more than `most_entries` scalar entries. The time
   /// is linear in A's entries if the rows of P and the columns of R are short.
   virtual bool multiply_three(const NodeCsr& r, const NodeCsr& a, const NodeCsr& p, Size most_entries,
                               GalerkinProduct& product) = 0;
-  /// The diagonal of R |D| R' for a scalar R, with its first `rows` rows.
-  virtual void weigh_rows(const CsrBlock& r, std::int32_t rows, const Scalar* inverse_diagonal, Real* weights) = 0;
+  /// The diagonal of R |D| R^H for a scalar R, with its first `rows` rows.
+  virtual void weigh_rows(const CsrBlock& r, std::int32_t rows, const Scalar* inverse_diagonal, Scalar* weights) = 0;
 
   // The cycle. Vectors have one format, and both can be recorded.
 

@@ -15,6 +15,9 @@ struct PlainView {
   int depth = 0;
   bool is_line_major = true;  ///< each line is contiguous; otherwise entry k of all the lines is
   Size stride = 0;            ///< the leading dimension
+  /// Only the libraries take complex operands, whose sizes and stride count complex entries.
+  bool is_complex = false;
+  bool is_conjugated = false;
 
   template <class Float>
   MXP_INLINE const Float* at(Size line, Size k) const {
@@ -38,6 +41,11 @@ struct PlainView {
     for (int k = 0; k < count; ++k) x[k] = k < present ? start[k * step] : 0;
   }
 };
+
+/// BLAS is column-major, so it computes C^T = B A^T. It conjugates only an operand that it also transposes.
+inline bool is_expressible_in_blas(const PlainView& a, const PlainView& b) {
+  return !(a.is_conjugated && a.is_line_major) && !(b.is_conjugated && !b.is_line_major);
+}
 
 /// One operand to scale and round.
 struct Conversion {

@@ -10,6 +10,7 @@
 #include "api/runtime.hpp"
 #include "formats/format.hpp"
 #include "formats/packed.hpp"
+#include "formats/scalar.hpp"
 
 namespace mxp {
 
@@ -46,9 +47,11 @@ struct ProductRequest {
   Format format = Format::fp32;
   Scaling scaling = Scaling::automatic;
   bool may_fall_back = false;  ///< to FP32, where the device lacks the format
-  float bound_a = 0;           ///< a known bound on |a_ij|, which saves a uniform scale its pass; 0 for none
+  float bound_a = 0;           ///< a known bound on the parts of a_ij, which saves a uniform scale its pass; 0 for none
   float bound_b = 0;
   bool upper_only = false;  ///< of a square C; entries below the diagonal may be updated, up to upper_only_band
+  bool conjugates_a = false;
+  bool conjugates_b = false;
 };
 
 /// What ran.
@@ -69,20 +72,25 @@ class Multiplier {
   /// C = beta C + alpha A B, with A and B rounded to the format and the sums in FP32.
   virtual ProductPath multiply(const ProductRequest& request, float alpha, MatrixView<const float> a,
                                MatrixView<const float> b, float beta, MatrixView<float> c) = 0;
-  /// The same for FP64 matrices, whose range the scales carry.
+  /// The same for FP64 matrices, whose range the scales carry. With the format fp64, it is in FP64 throughout.
   virtual ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const double> a,
                                MatrixView<const double> b, double beta, MatrixView<double> c) = 0;
-  /// The same in FP64 throughout.
-  virtual ProductPath multiply(double alpha, MatrixView<const double> a, MatrixView<const double> b, double beta,
-                               MatrixView<double> c) = 0;
-  /// Allocates now what products of FP32 matrices up to this shape would allocate when they first run.
+  /// The same two for complex matrices. A rounded product runs on the real kernels, as one of twice the width and
+  /// depth, so both parts of an entry share their scale.
+  virtual ProductPath multiply(const ProductRequest& request, float alpha, MatrixView<const Complex<float>> a,
+                               MatrixView<const Complex<float>> b, float beta, MatrixView<Complex<float>> c) = 0;
+  virtual ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const Complex<double>> a,
+                               MatrixView<const Complex<double>> b, double beta, MatrixView<Complex<double>> c) = 0;
+
+  /// Allocates now what products of Scalar32 matrices up to this shape would allocate when they first run.
   virtual void reserve(const ProductRequest& request, Size rows, Size columns, Size depth) = 0;
 
   /// Asks later products to keep to this many multiprocessors, so that another stream finds room; 0 for all. cuBLASLt
   /// and the persistent Hopper kernels heed it; the others give way block by block.
   virtual void confine(int multiprocessors) = 0;
 
-  /// Converts A (left) or B (right) once, for several products. The result lies in `storage`, which grows if it must.
+  /// Converts a real A (left) or B (right) once, for several products. The result lies in `storage`, which grows if it
+  /// must.
   virtual PackedView pack(const ProductRequest& request, Side side, MatrixView<const float> matrix,
                           Buffer<std::byte>& storage) = 0;
   virtual PackedView pack(const ProductRequest& request, Side side, MatrixView<const double> matrix,

@@ -30,7 +30,7 @@ struct CsrValues {
   const Scalar* column_scale = nullptr;
 };
 
-/// y = addend + sign factor A x + the terms, and *dot = weights . (A x). Vectors are in the work format, and x does not
+/// y = addend + sign factor A x + the terms, and *dot = weights^H (A x). Vectors are in the work format, and x does not
 /// overlap y. A null y asks for the dot product alone.
 struct SparseProduct {
   const void* x = nullptr;
@@ -40,8 +40,9 @@ struct SparseProduct {
   const void* weights = nullptr;
   Scalar* dot = nullptr;      ///< null for none; summed in FP64, in the same order on every run
   const int* skip = nullptr;  ///< if given and nonzero when the kernel runs, y is left alone and *dot is undefined
-  Scalar factor = 1;
-  std::array<Term, 3> terms{};  ///< each may be x or y
+  Real factor = 1;
+  std::array<Term, 3> terms{};     ///< each may be x or y
+  bool conjugates_weights = true;  ///< otherwise *dot = weights^T (A x)
 };
 
 /// The value of -mxp_spmv_fetch.

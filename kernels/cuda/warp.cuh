@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
+
+#include "formats/bits.hpp"
 
 namespace mxp::cuda {
 
@@ -10,6 +13,39 @@ inline constexpr unsigned whole_warp = 0xffffffff;
 
 __device__ __forceinline__ int lane() { return threadIdx.x % warp_size; }
 __device__ __forceinline__ int warp() { return threadIdx.x / warp_size; }
+
+/// __shfl_sync() and __shfl_xor_sync() over the whole warp, for real and complex numbers.
+template <class T>
+__device__ __forceinline__ T shuffle(const T& value, int from) {
+  if constexpr (parts_of<T> == 2) {
+    return {shuffle(value.re, from), shuffle(value.im, from)};
+  } else {
+    return __shfl_sync(whole_warp, value, from);
+  }
+}
+
+template <class T>
+__device__ __forceinline__ T shuffle_xor(const T& value, int distance) {
+  if constexpr (parts_of<T> == 2) {
+    return {shuffle_xor(value.re, distance), shuffle_xor(value.im, distance)};
+  } else {
+    return __shfl_xor_sync(whole_warp, value, distance);
+  }
+}
+
+template <class T>
+__device__ __forceinline__ T sum_over_warp(T value) {
+#pragma unroll
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) value += shuffle_xor(value, distance);
+  return value;
+}
+
+/// One load of 4, 8 or 16 bytes by load(word), where `word` is the address as that of an integer type.
+template <class T, class Load>
+__device__ __forceinline__ T load_as_word(const T* address, const Load& load) {
+  using Word = std::conditional_t<sizeof(T) == 4, int, std::conditional_t<sizeof(T) == 8, int2, int4>>;
+  return reinterpret_bits<T>(load(reinterpret_cast<const Word*>(address)));
+}
 
 /// The largest value among the lanes that agree with this one modulo `stride`, a power of two.
 __device__ __forceinline__ int warp_max(int value, int stride = 1) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "dispatch/kernel_choice.hpp"
+#include "formats/format.hpp"
 #include "formats/integers.hpp"
 
 namespace mxp::dispatch {
@@ -38,6 +39,7 @@ constexpr int spare_multiprocessors(int multiprocessors, Size rows, int row_byte
   return static_cast<int>(std::max<Size>(multiprocessors - needed, 0) / 4 * 4);
 }
 
-KernelChoice choose_block_operations(const Device& device, const Settings& settings, Size order);
+KernelChoice choose_block_operations(const Device& device, const Settings& settings, Size order,
+                                     Format work = Format::fp32);
 
 }  // namespace mxp::dispatch

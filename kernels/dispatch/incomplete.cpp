@@ -1,4 +1,5 @@
 #include "dispatch/incomplete.hpp"
+#include "formats/scalar.hpp"
 
 namespace mxp::dispatch {
 namespace {
@@ -17,7 +18,7 @@ constexpr Size least_rows_of_a_level = 4;
 
 int lanes_of_factors(const Device& device, int node_size) {
   if (device.is_gpu) return 32 / node_size;
-  return node_size == 1 ? 8 : 1;
+  return node_size == 1 && !has_complex_scalars ? 8 : 1;
 }
 
 bool are_levels_wide_enough(const Device& device, Size nodes, Size levels) {
@@ -27,8 +28,8 @@ bool are_levels_wide_enough(const Device& device, Size nodes, Size levels) {
 bool prefers_colors(const Device& device, const FactorShape& shape) {
   if (!device.is_gpu || shape.rows < least_rows_of_a_level * shape.levels) return false;
   const bool has_blocks = shape.node_size > 1;
-  const double bytes =
-      (has_blocks ? 7.0 : 12.0) * shape.entries + 100.0 * shape.rows;  // of the matrix, the factors and the vectors
+  const double bytes = scalar_parts * ((has_blocks ? 7.0 : 12.0) * shape.entries +
+                                       100.0 * shape.rows);  // of the matrix, the factors and the vectors
   const auto iteration = [&](Size levels) {
     return seconds_to_launch + bytes / bytes_a_second +
            2 * levels * (has_blocks ? seconds_a_level_of_blocks : seconds_a_level);

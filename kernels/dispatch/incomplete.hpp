@@ -11,7 +11,7 @@ inline constexpr int incomplete_colors = 32;
 /// Of each triangle, under TriangularSolve::sweeps.
 inline constexpr int triangular_sweeps = 4;
 
-/// The nodes in a slice: as many as fill a GPU's warp, or a CPU's register with scalars. A CPU fills its registers
+/// The nodes in a slice: as many as fill a GPU's warp, or a CPU's register with real scalars. A CPU fills its registers
 /// from within a larger node.
 int lanes_of_factors(const Device& device, int node_size);
 /// Whether levels of that width are worth slicing. If not, a CPU takes the nodes one by one.

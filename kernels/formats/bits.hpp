@@ -29,6 +29,11 @@ inline constexpr std::uint32_t fp32_nan = 0x7fc00000;
 MXP_INLINE bool is_finite(float x) { return (bits_of(x) & ~fp32_sign) < fp32_infinity; }
 MXP_INLINE bool is_finite(double x) { return (bits_of(x) >> 52 & 0x7ff) != 0x7ff; }
 
+template <class Part>
+MXP_INLINE bool is_finite(const Complex<Part>& z) {
+  return is_finite(z.re) && is_finite(z.im);
+}
+
 /// In one instruction, and so with no promise about NaN.
 template <class Float>
 MXP_INLINE Float larger(Float x, Float y) {
@@ -56,6 +61,11 @@ MXP_INLINE Float times_two_to(Float x, int exponent) {
   const int clamped = exponent < -reach ? -reach : exponent > reach ? reach : exponent;
   const int half = clamped >> 1;
   return x * two_to<Float>(half) * two_to<Float>(clamped - half);
+}
+
+template <class Part>
+MXP_INLINE Complex<Part> times_two_to(const Complex<Part>& z, int exponent) {
+  return {times_two_to(z.re, exponent), times_two_to(z.im, exponent)};
 }
 
 /// Narrows towards zero and sets the last bit if anything was lost. Rounding the result to a shorter format gives what

@@ -14,26 +14,26 @@ class PortableDense : public DenseKernels {
  public:
   explicit PortableDense(const Backend& backend) : backend_(backend) {}
 
-  void survey_rows(MatrixView<const double> a, Size first_row, const RowSurvey& survey) override {
+  void survey_rows(MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey) override {
     portable::survey_rows(backend_.runtime, a, first_row, survey);
   }
-  void multiply(MatrixView<const double> a, const DenseProduct& product) override {
+  void multiply(MatrixView<const Scalar> a, const DenseProduct& product) override {
     portable::multiply_dense(backend_.runtime, a, product);
   }
-  void column_norms(MatrixView<const double> block, MatrixView<const double> weights, double* norms) override {
+  void column_norms(MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms) override {
     portable::column_norms(backend_.runtime, block, weights, norms);
   }
 
  protected:
   const Backend& backend() const { return backend_; }
-  dispatch::KernelChoice choose(Size order) const {
-    return dispatch::choose_block_operations(backend_.device, backend_.settings, order);
+  dispatch::KernelChoice choose(Size order, Format work = Format::fp32) const {
+    return dispatch::choose_block_operations(backend_.device, backend_.settings, order, work);
   }
 
   /// Takes the block operations from specialized(reason), if the guard chooses those.
   template <class T, class Specialized>
   void make_with(Size order, WorkingKernels<T>& kernels, const Specialized& specialized) const {
-    const dispatch::KernelChoice choice = choose(order);
+    const dispatch::KernelChoice choice = choose(order, format_of<T>);
     const Stream stream = backend_.runtime.stream();
     kernels.conversions = portable::make_conversions<T>(stream);
     kernels.blocks =

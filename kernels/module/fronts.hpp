@@ -16,8 +16,8 @@ class SpecializedFronts final : public portable::CsrKernels {
   SpecializedFronts(const Backend& backend, const char* obstacle)
       : CsrKernels(backend.runtime), backend_(backend), obstacle_(obstacle) {}
 
-  void make(std::unique_ptr<FrontOperations<float>>& operations) override { make_for(operations); }
-  void make(std::unique_ptr<FrontOperations<double>>& operations) override { make_for(operations); }
+  void make(std::unique_ptr<FrontOperations<Scalar32>>& operations) override { make_for(operations); }
+  void make(std::unique_ptr<FrontOperations<Scalar>>& operations) override { make_for(operations); }
 
  private:
   template <class T>

@@ -25,6 +25,7 @@ class ExactFactors final : public IncompleteFactors {
       : runtime(backend.runtime),
         analysis(backend, pattern, structure),
         is_symmetric_(structure.is_symmetric),
+        is_hermitian_(structure.is_hermitian),
         entries_of_a_(pattern.entries) {
     if (dispatch::choose_triangular_kernels(backend.device, backend.settings).specialized) {
       specialized = specialize_incomplete(backend);
@@ -75,7 +76,7 @@ class ExactFactors final : public IncompleteFactors {
     if (a.pattern.rows != rows() || a.pattern.entries != entries_of_a_ || values.empty()) {
       throw Error(Error::Kind::invalid, "Incomplete factors need the pattern that was analyzed, with its diagonal");
     }
-    return {analysis.graph.view(), node_size(),    analysis.rows.data(), is_symmetric_, a, shift, rule,
+    return {analysis.graph.view(), node_size(),    analysis.rows.data(), is_symmetric_, is_hermitian_, a, shift, rule,
             values.data(),         inverses.data()};
   }
 
@@ -92,7 +93,7 @@ class ExactFactors final : public IncompleteFactors {
     return sliced;
   }
 
-  bool is_symmetric_;
+  bool is_symmetric_, is_hermitian_;
   Size entries_of_a_;
   std::array<std::optional<SlicedFactors>, 2> sliced_;
 };
@@ -110,9 +111,9 @@ class RoundedCopy final : public RoundedFactors {
       runtime_.zero(array.data() + used, array.bytes() - used);
       return array;
     };
-    lower_ = make(sliced.lower.steps * size * width, storage);
-    upper_ = make(sliced.upper.steps * size * width, storage);
-    inverses_ = make(rows * size, storage == Format::fp64 ? storage : Format::fp32);
+    lower_ = make(scalar_parts * sliced.lower.steps * size * width, storage);
+    upper_ = make(scalar_parts * sliced.upper.steps * size * width, storage);
+    inverses_ = make(scalar_parts * rows * size, storage == Format::fp64 ? storage : Format::fp32);
     scales_ = make(rows, Format::fp32);
     y_ = {runtime_, rows, "work vectors of incomplete factors"};
     x_ = {runtime_, rows, "work vectors of incomplete factors"};

@@ -88,10 +88,10 @@ class SlicedMatrix final : public SparseMatrix {
     multiplier_ = make_multiplier(backend, {layout, plan_->pattern.census, storage_of(storage), work}, path);
 
     const char* label = "values of a sparse matrix";
-    words_ = Buffer<std::uint32_t>(backend.runtime, plan_->steps() * bits(), label);
+    words_ = Buffer<std::uint32_t>(backend.runtime, plan_->steps() * bits() * scalar_parts, label);
     slice_scales_ = Buffer<char>(backend.runtime, slice_scales() * work_bytes(), label);
     step_scales_ = Buffer<E8m0>(backend.runtime, step_scales(), label);
-    piece_sums_ = Buffer<double>(backend.runtime, layout.piece_count, label);
+    piece_sums_ = Buffer<Scalar>(backend.runtime, layout.piece_count, label);
   }
 
   void refresh(const CsrPattern& csr, const CsrValues& source) override {
@@ -106,15 +106,16 @@ class SlicedMatrix final : public SparseMatrix {
 
   void multiply(const SparseProduct& vectors) override { multiplier_->multiply(product_with(vectors)); }
 
-  void multiply_magnitudes(const double* x, const double* addend, double* y) override {
+  void multiply_magnitudes(const Scalar* x, const Scalar* addend, Scalar* y) override {
     if (storage_ != Format::fp64) throw Error(Error::Kind::invalid, "Products of magnitudes need fp64 storage");
     portable::multiply_magnitudes(plan_->backend.runtime.stream(), product_with({.x = x, .y = y, .addend = addend}));
   }
 
   Size bytes_moved() const override {
     const Layout& layout = plan_->pattern.layout;
-    const Size work_items = Size{layout.rows} + layout.columns + slice_scales();
-    return plan_->steps() * lanes * bits() / 8 + step_scales() + plan_->index_bytes() + work_items * work_bytes();
+    const Size work_items = scalar_parts * (Size{layout.rows} + layout.columns) + slice_scales();
+    return plan_->steps() * lanes * scalar_parts * bits() / 8 + step_scales() + plan_->index_bytes() +
+           work_items * work_bytes();
   }
 
   SparseSummary summary() const override { return {storage_, work_, plan_->summary(), multiplier_->choice()}; }
@@ -156,7 +157,7 @@ class SlicedMatrix final : public SparseMatrix {
   Buffer<std::uint32_t> words_;
   Buffer<char> slice_scales_;
   Buffer<E8m0> step_scales_;
-  Buffer<double> piece_sums_;
+  Buffer<Scalar> piece_sums_;
 };
 
 std::unique_ptr<SparseMatrix> SlicedPlan::make_matrix(Format storage, Format work) {

@@ -5,6 +5,7 @@
 
 #include "api/device.hpp"
 #include "api/runtime.hpp"
+#include "formats/scalar.hpp"
 
 /// on_gpu, for the preprocessor.
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
@@ -39,3 +40,8 @@ inline auto range(Stream stream, Size size) {
 }
 
 }  // namespace mxp::portable
+
+template <class Part>
+struct Kokkos::reduction_identity<mxp::Complex<Part>> {
+  KOKKOS_FORCEINLINE_FUNCTION static mxp::Complex<Part> sum() { return 0; }
+};

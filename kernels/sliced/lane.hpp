@@ -56,7 +56,9 @@ class Lane {
 
   /// The four entries from a packed step on.
   MXP_INLINE Quad<T> quad(int step) const {
-    if constexpr (packet_length == 2) {
+    if constexpr (packet_length == 1) {
+      return {{at(step), at(step + 1), at(step + 2), at(step + 3)}};
+    } else if constexpr (packet_length == 2) {
       const Stored low = load_once(packet(step)), high = load_once(packet(step + 2));
       return {{low.items[0], low.items[1], high.items[0], high.items[1]}};
     } else {
@@ -68,12 +70,12 @@ class Lane {
   template <class Entry>
   MXP_INLINE void fill(int steps, const Entry& entry) const {
     int step = 0;
-    for (; step < packed_steps(steps); step += 4) {
-      const T four[]{entry(step), entry(step + 1), entry(step + 2), entry(step + 3)};
+    for (; packet_length > 1 && step < packed_steps(steps); step += 4) {
+      [[maybe_unused]] const T four[]{entry(step), entry(step + 1), entry(step + 2), entry(step + 3)};
       if constexpr (packet_length == 2) {
         *packet(step) = {{four[0], four[1]}};
         *packet(step + 2) = {{four[2], four[3]}};
-      } else {
+      } else if constexpr (packet_length == 4) {
         *packet(step) = {{four[0], four[1], four[2], four[3]}};
       }
     }
@@ -81,8 +83,8 @@ class Lane {
   }
 
  private:
-  /// Four doubles go in two packets, since 16 bytes is the widest coalesced load.
-  static constexpr int packet_length = sizeof(T) == 8 ? 2 : 4;
+  /// Four wide entries go in several packets, since 16 bytes is the widest coalesced load.
+  static constexpr int packet_length = sizeof(T) > 4 ? 16 / sizeof(T) : 4;
   using Stored = Packet<T, packet_length>;
 
   MXP_INLINE T* single(int step) const { return packets_ - back_ + step * breadth_; }

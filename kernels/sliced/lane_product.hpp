@@ -134,9 +134,9 @@ MXP_INLINE Work add_overlapped_batches(Reader& values, Columns& columns, int& st
 /// in registers.
 template <class Work, bool overlaps = false, class Reader, class Columns, class Fetch>
 MXP_INLINE Work sum_steps(Reader values, Columns columns, int steps, const Fetch& fetch) {
-  constexpr int batch = has_packets ? 8 : 1;
+  constexpr int batch = has_packets ? 8 / scalar_parts : 1;
   Work sum = 0;
-  if constexpr (overlaps) {
+  if constexpr (overlaps && batch == 8) {
     if (steps >= batch) sum = add_overlapped_batches<Work>(values, columns, steps, fetch);
   } else {
 #ifdef __CUDA_ARCH__
@@ -153,6 +153,10 @@ MXP_INLINE Work sum_steps(Reader values, Columns columns, int steps, const Fetch
       case 1: return add_steps<1>(sum, values, columns, fetch);
       case 2: return add_steps<2>(sum, values, columns, fetch);
       case 3: return add_steps<3>(sum, values, columns, fetch);
+    }
+  }
+  if constexpr (batch == 8) {
+    switch (steps) {
       case 4: return add_steps<4>(sum, values, columns, fetch);
       case 5: return add_steps<5>(sum, values, columns, fetch);
       case 6: return add_steps<6>(sum, values, columns, fetch);
@@ -163,9 +167,9 @@ MXP_INLINE Work sum_steps(Reader values, Columns columns, int steps, const Fetch
 }
 
 template <class Precision>
-MXP_INLINE typename Precision::Work scale_of(const Product& product, int slice) {
-  using Work = typename Precision::Work;
-  return Precision::Reader::is_scaled ? static_cast<const Work*>(product.values.slice_scales)[slice] : 1;
+MXP_INLINE auto scale_of(const Product& product, int slice) {
+  using Part = RealOf<typename Precision::Work>;
+  return Precision::Reader::is_scaled ? static_cast<const Part*>(product.values.slice_scales)[slice] : 1;
 }
 
 // The sum of one lane, before its slice's scale.
@@ -208,7 +212,7 @@ MXP_INLINE auto sum_piece_lane(const Product& product, int piece, int lane, cons
 
 /// Multiplies and finishes one lane of a slice of rows.
 template <class Precision, class Fetch>
-MXP_INLINE void multiply_lane(const Product& product, int number, int lane, const Fetch& fetch, double& dot) {
+MXP_INLINE void multiply_lane(const Product& product, int number, int lane, const Fetch& fetch, Scalar& dot) {
   const Layout& layout = product.layout;
   const int position = number * lanes + lane, pattern = layout.patterns[position];
   const Slice slice = layout.slices[number];

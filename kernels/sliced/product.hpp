@@ -24,7 +24,8 @@ struct Operands {
         addend(product.addend),
         weights(product.weights),
         dot(product.dot),
-        skip(product.skip) {
+        skip(product.skip),
+        conjugates_weights(product.conjugates_weights) {
     wide.of_sum = product.subtract ? -product.factor : product.factor;
     narrow.of_sum = static_cast<float>(wide.of_sum);
     for (const Term& term : product.terms) {
@@ -36,7 +37,7 @@ struct Operands {
   }
 
   template <class Work>
-  MXP_INLINE const Factors<Work>& factors() const {
+  MXP_INLINE const Factors<RealOf<Work>>& factors() const {
     if constexpr (is_fp32<Work>) {
       return narrow;
     } else {
@@ -51,8 +52,9 @@ struct Operands {
   void* y = nullptr;
   const void* addend = nullptr;
   const void* weights = nullptr;
-  double* dot = nullptr;
+  Scalar* dot = nullptr;
   const int* skip = nullptr;
+  bool conjugates_weights = true;
   const void* terms[most_terms] = {};
   int term_count = 0;
   Factors<float> narrow{};
@@ -67,7 +69,7 @@ struct Product {
 
   const std::int32_t* chosen = nullptr;  ///< the slices of rows to visit; null for all
   std::int32_t visits = 0;
-  double* piece_sums = nullptr;
+  Scalar* piece_sums = nullptr;
 
   MXP_INLINE int slice_at(int visit) const { return chosen ? chosen[visit] : visit; }
   MXP_INLINE bool is_skipped() const { return vectors.skip && *vectors.skip; }
@@ -77,11 +79,11 @@ struct Product {
 template <class WorkType>
 struct OneRow {
   using Work = WorkType;
-  using Reals = Work;
-  using Doubles = double;
+  using Entries = Work;
+  using Totals = Scalar;
 
-  static MXP_INLINE void add_product(double& dot, Work a, Work b) {
-    dot += static_cast<double>(a) * static_cast<double>(b);
+  static MXP_INLINE void add_product(Scalar& dot, Work a, Work b, bool conjugates) {
+    dot += static_cast<Scalar>(conjugate_if(conjugates, a)) * static_cast<Scalar>(b);
   }
 };
 
@@ -89,7 +91,7 @@ struct OneRow {
 template <class Rows>
 class Epilogue {
   using Work = typename Rows::Work;
-  using Reals = typename Rows::Reals;
+  using Entries = typename Rows::Entries;
 
  public:
   MXP_INLINE Epilogue(const Operands& vectors, int row) {
@@ -103,13 +105,13 @@ class Epilogue {
   }
 
   /// Writes the row's result, and adds its term to the dot product.
-  MXP_INLINE void finish(const Operands& vectors, int row, const Reals& sum, typename Rows::Doubles& dot) const {
+  MXP_INLINE void finish(const Operands& vectors, int row, const Entries& sum, typename Rows::Totals& dot) const {
     const auto& factors = vectors.factors<Work>();
-    Reals result = addend_ + factors.of_sum * sum;
+    Entries result = addend_ + factors.of_sum * sum;
     MXP_UNROLL
     for (int k = 0; k < Operands::most_terms; ++k) result += factors.of_term[k] * terms_[k];
     if (vectors.y) copy(static_cast<Work*>(vectors.y) + row, &result);
-    if (vectors.dot) Rows::add_product(dot, weight_, sum);
+    if (vectors.dot) Rows::add_product(dot, weight_, sum, vectors.conjugates_weights);
   }
 
  private:
@@ -118,23 +120,23 @@ class Epilogue {
     if constexpr (std::is_same_v<To, From>) {
       *to = *from;
     } else {
-      memcpy(to, from, sizeof(Reals));
+      memcpy(to, from, sizeof(Entries));
     }
   }
-  static MXP_INLINE void read(Reals& to, const void* vector, int row) {
+  static MXP_INLINE void read(Entries& to, const void* vector, int row) {
     copy(&to, static_cast<const Work*>(vector) + row);
   }
 
-  Reals addend_{};
-  Reals weight_{};
-  Reals terms_[Operands::most_terms]{};
+  Entries addend_{};
+  Entries weight_{};
+  Entries terms_[Operands::most_terms]{};
 };
 
 /// Adds up a long row's pieces and finishes it.
 template <class Work>
-MXP_INLINE void finish_long_row(const Product& product, int number, double& dot) {
+MXP_INLINE void finish_long_row(const Product& product, int number, Scalar& dot) {
   const LongRow row = product.layout.long_rows[number];
-  double sum = 0;
+  Scalar sum = 0;
   for (int piece = 0; piece < row.pieces; ++piece) sum += product.piece_sums[row.first_piece + piece];
   Epilogue<OneRow<Work>>(product.vectors, row.row).finish(product.vectors, row.row, static_cast<Work>(sum), dot);
 }

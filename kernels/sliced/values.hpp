@@ -1,7 +1,8 @@
 // How the values of a sliced matrix are stored and read.
 //
 // FP64 and FP32 values are stored as they are. In narrower formats each slice has a power-of-two scale, and at 8 bits
-// or fewer each step is an MX block as well: its 32 entries share an E8M0 scale, relative to the slice's.
+// or fewer each step is an MX block as well: its 32 entries share an E8M0 scale, relative to the slice's. Both
+// parts of a complex entry have the same scales.
 #pragma once
 
 #include <cstdint>
@@ -33,17 +34,18 @@ struct Values {
   int fraction_bits = 0;
 };
 
-/// Reads one lane's values. `Stored` is double, float, Fp16 or Bf16.
-template <class Stored>
-struct ValueReader : Lane<Stored> {
-  static constexpr bool is_scaled = sizeof(Stored) < 4;
+/// Reads one lane's values. `Part` is double, float, Fp16 or Bf16.
+template <class Part>
+struct ValueReader : Lane<ScalarOf<Part>> {
+  using Stored = ScalarOf<Part>;
+  static constexpr bool is_scaled = sizeof(Part) < 4;
 
   MXP_INLINE ValueReader(const Values& values, Slice slice, int lane)
       : Lane<Stored>(static_cast<Stored*>(values.entries) + Size{slice.first_step} * lanes, lane) {}
 
   static MXP_INLINE auto decode(Stored raw) {
     if constexpr (is_scaled) {
-      return static_cast<float>(raw);
+      return static_cast<Scalar32>(raw);
     } else {
       return raw;
     }
@@ -53,10 +55,10 @@ struct ValueReader : Lane<Stored> {
 /// Reads the magnitudes of FP64 values.
 struct MagnitudeReader : ValueReader<double> {
   using ValueReader::ValueReader;
-  static MXP_INLINE double decode(double raw) { return std::fabs(raw); }
+  static MXP_INLINE Real decode(Scalar raw) { return abs(raw); }
 };
 
-/// Where an entry's code starts in its slice's stream of bits.
+/// Where an entry's code starts in its slice's stream of bits. Imaginary parts have a second stream, after the first.
 MXP_INLINE int code_position(int step, int lane, int steps, int bits) {
   return bits * (step < packed_steps(steps) ? (step & ~3) * lanes + 4 * lane + (step & 3) : step * lanes + lane);
 }
@@ -66,13 +68,14 @@ class MinifloatReader {
   static constexpr bool is_scaled = true;
 
   struct Raw {
-    std::uint32_t code;  ///< in the top bits; the others are arbitrary
+    std::uint32_t codes[scalar_parts];  ///< in the top bits; the others are arbitrary
     std::uint32_t scale;
   };
 
   MXP_INLINE MinifloatReader(const Values& values, Slice slice, int lane)
-      : words_(static_cast<const std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits),
+      : words_(static_cast<const std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits * scalar_parts),
         scales_(values.step_scales + slice.first_step),
+        stream_words_(slice.steps() * values.bits),
         position_(lane * values.bits),
         bits_(values.bits),
         spread_(6 + values.fraction_bits - values.bits),
@@ -84,31 +87,43 @@ class MinifloatReader {
   }
   MXP_INLINE Raw at(int step) const { return raw(codes(step, position_, 1), 0, step); }
   MXP_INLINE Quad<Raw> quad(int step) const {
-    const std::uint32_t four = codes(step, 4 * position_, 4);
+    const Codes four = codes(step, 4 * position_, 4);
     return {{raw(four, 0, step), raw(four, 1, step), raw(four, 2, step), raw(four, 3, step)}};
   }
 
   /// The shift leaves the sign in place, and moves the exponent to the low end of FP16's. The codes of a block whose
   /// scale is NaN are zero, so an infinite factor serves for it.
-  MXP_INLINE float decode(Raw entry) const {
-    const std::uint32_t half = ((static_cast<std::int32_t>(entry.code) >> spread_) & mask_) >> 16;
-    return static_cast<float>(Fp16::from_bits(half)) * float_from_bits(entry.scale << 23);
+  MXP_INLINE Scalar32 decode(Raw entry) const {
+    const auto part = [&](std::uint32_t code) {
+      const std::uint32_t half = ((static_cast<std::int32_t>(code) >> spread_) & mask_) >> 16;
+      return static_cast<float>(Fp16::from_bits(half)) * float_from_bits(entry.scale << 23);
+    };
+    return from_parts<Scalar32>(part(entry.codes[0]), part(entry.codes[scalar_parts - 1]));
   }
 
  private:
-  MXP_INLINE Raw raw(std::uint32_t some, int which, int step) const {
-    return {some << (32 - (which + 1) * bits_), scales_[step + which].bits};
+  using Codes = Packet<std::uint32_t, scalar_parts>;
+
+  MXP_INLINE Raw raw(Codes some, int which, int step) const {
+    Raw entry{{}, scales_[step + which].bits};
+    for (int k = 0; k < scalar_parts; ++k) entry.codes[k] = some.items[k] << (32 - (which + 1) * bits_);
+    return entry;
   }
 
-  MXP_INLINE std::uint32_t codes(int step, int position, int count) const {
-    const std::uint32_t* word = words_ + step * bits_ + (position >> 5);
+  MXP_INLINE Codes codes(int step, int position, int count) const {
     const int shift = position & 31;
-    const std::uint64_t high = shift + count * bits_ > 32 ? word[1] : 0;
-    return static_cast<std::uint32_t>((high << 32 | word[0]) >> shift);
+    Codes some;
+    for (int k = 0; k < scalar_parts; ++k) {
+      const std::uint32_t* word = words_ + k * stream_words_ + step * bits_ + (position >> 5);
+      const std::uint64_t high = shift + count * bits_ > 32 ? word[1] : 0;
+      some.items[k] = static_cast<std::uint32_t>((high << 32 | word[0]) >> shift);
+    }
+    return some;
   }
 
   const std::uint32_t* words_;
   const E8m0* scales_;
+  int stream_words_;
   int position_;
   int bits_;
   int spread_;
@@ -126,14 +141,14 @@ struct Precision {
 template <class Visit>
 auto with_precision(Storage storage, Format work, const Visit& visit) {
   const auto with_work = [&]<class Reader>(Reader*) {
-    return work == Format::fp32 ? visit(Precision<Reader, float>{}) : visit(Precision<Reader, double>{});
+    return work == Format::fp32 ? visit(Precision<Reader, Scalar32>{}) : visit(Precision<Reader, Scalar>{});
   };
   switch (storage) {
     case Storage::fp32: return with_work(static_cast<ValueReader<float>*>(nullptr));
     case Storage::fp16: return with_work(static_cast<ValueReader<Fp16>*>(nullptr));
     case Storage::bf16: return with_work(static_cast<ValueReader<Bf16>*>(nullptr));
     case Storage::minifloat: return with_work(static_cast<MinifloatReader*>(nullptr));
-    default: return visit(Precision<ValueReader<double>, double>{});
+    default: return visit(Precision<ValueReader<double>, Scalar>{});
   }
 }
 

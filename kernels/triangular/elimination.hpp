@@ -17,7 +17,7 @@ struct Elimination {
   int node_size = 1;
   const Index* node_of_a = nullptr;  ///< for each row of the graph; null for the same number
   bool is_symmetric = false;
-
+  bool is_hermitian = false;
   BlockCsr a;
   Real shift = 0;
   PivotRule rule;
@@ -46,7 +46,8 @@ class NodeElimination {
     const Index k = graph_.diagonals[node_];
     const Source from = source_of(k);
     for (int r = top; r < top + rows; ++r) {
-      for (int c = 0; e_.is_symmetric && from.first && c < r; ++c) block(k)[c * size() + r] = from.at(c, r);
+      for (int c = 0; e_.is_symmetric && from.first && c < r; ++c)
+        block(k)[c * size() + r] = conjugate_if(e_.is_hermitian, from.at(c, r));
       block(k)[r * size() + r] += e_.shift;
     }
   }
@@ -92,7 +93,7 @@ class NodeElimination {
     Real sum = 0;
     for (Index k = first; k < graph_.offsets[node_ + 1]; ++k) {
       for (int c = 0; c < size(); ++c) {
-        if (k != graph_.diagonals[node_] || c != r) sum += std::fabs(block(k)[c * size() + r]);
+        if (k != graph_.diagonals[node_] || c != r) sum += abs(block(k)[c * size() + r]);
       }
     }
     return sum;
@@ -104,8 +105,11 @@ class NodeElimination {
   struct Source {
     const Scalar* first;  ///< null for zeros
     Size row_stride, column_stride;
+    bool conjugates = false;
 
-    MXP_INLINE Scalar at(int r, int c) const { return first[r * row_stride + c * column_stride]; }
+    MXP_INLINE Scalar at(int r, int c) const {
+      return conjugate_if(conjugates, first[r * row_stride + c * column_stride]);
+    }
   };
 
   MXP_INLINE int size() const { return Fixed ? Fixed : e_.node_size; }
@@ -123,7 +127,7 @@ class NodeElimination {
       const Index* offsets = e_.a.pattern.row_offsets + (e_.node_of_a ? e_.node_of_a[node] : node) * size();
       source = {e_.a.values + offsets[0] + number * size() - offsets[0] / size(), offsets[1] - offsets[0], 1};
     }
-    return is_transposed ? Source{source.first, source.column_stride, source.row_stride} : source;
+    return is_transposed ? Source{source.first, source.column_stride, source.row_stride, e_.is_hermitian} : source;
   }
 
   /// to = left right, or to -= left right, where `left` and `to` have so many rows.
@@ -147,7 +151,7 @@ class NodeElimination {
     for (int k = 0; k < n; ++k) {
       partners[k] = k;
       for (int r = k + 1; e_.rule.interchanges_rows && r < n; ++r) {
-        if (std::fabs(d[k * n + r]) > std::fabs(d[k * n + partners[k]])) partners[k] = r;
+        if (abs(d[k * n + r]) > abs(d[k * n + partners[k]])) partners[k] = r;
       }
       for (int c = 0; partners[k] != k && c < n; ++c) exchange(d[c * n + k], d[c * n + partners[k]]);
       if (!accept(d[k * n + k], k)) return false;
@@ -176,19 +180,19 @@ class NodeElimination {
       if (pivot == 0 && rule.test != Test::absolute) pivot = rule.replacement * (1e-12 + mean_of_diagonal());
       return pivot != 0;
     }
-    if (rule.test == Test::absolute) return !(std::fabs(pivot) <= rule.tolerance);
+    if (rule.test == Test::absolute) return !(abs(pivot) <= rule.tolerance);
     if (rule.test == Test::replace) {
-      if (std::fabs(pivot) <= rule.tolerance) pivot += rule.replacement;
+      if (abs(pivot) <= rule.tolerance) pivot += rule.replacement;
       return true;
     }
     const Index first = e_.is_symmetric ? graph_.diagonals[node_] : graph_.offsets[node_];
     const Real bound = rule.tolerance * magnitude_beside_diagonal(r, first);
-    return !((rule.test == Test::positive ? pivot : std::fabs(pivot)) <= bound);
+    return !((rule.test == Test::positive ? real_part(pivot) : abs(pivot)) <= bound);
   }
 
   MXP_INLINE Real mean_of_diagonal() const {
     Real sum = 0;
-    for (int r = 0; r < size(); ++r) sum += std::fabs(block(graph_.diagonals[node_])[r * size() + r]);
+    for (int r = 0; r < size(); ++r) sum += abs(block(graph_.diagonals[node_])[r * size() + r]);
     return sum / size();
   }
 

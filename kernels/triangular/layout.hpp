@@ -58,7 +58,7 @@ struct Factors {
 };
 
 template <class Stored>
-using Inverse = std::conditional_t<std::is_same_v<Stored, double>, double, float>;
+using Inverse = std::conditional_t<std::is_same_v<Stored, Scalar>, Scalar, Scalar32>;
 
 /// y = L^-1 S r,  x = U^-1 D^-1 y,  z = factor S x,  where S holds the scales.
 struct Solve {
@@ -73,15 +73,15 @@ struct Solve {
 
   template <class Work>
   MXP_INLINE Work read(Size i) const {
-    if (has_fp32_vectors) return static_cast<const float*>(r)[i];
-    return static_cast<Work>(static_cast<const double*>(r)[i]);
+    if (has_fp32_vectors) return static_cast<const Scalar32*>(r)[i];
+    return static_cast<Work>(static_cast<const Scalar*>(r)[i]);
   }
   template <class Work>
   MXP_INLINE void write(Size i, Work value) const {
     if (has_fp32_vectors) {
-      static_cast<float*>(z)[i] = static_cast<float>(value);
+      static_cast<Scalar32*>(z)[i] = static_cast<Scalar32>(value);
     } else {
-      static_cast<double*>(z)[i] = value;
+      static_cast<Scalar*>(z)[i] = value;
     }
   }
 };
@@ -94,15 +94,15 @@ MXP_INLINE Work widen(Stored value) {
 /// Calls visit(Stored{}).
 template <class Visit>
 auto with_storage(Format storage, const Visit& visit) {
-  if (storage == Format::fp16) return visit(Fp16{});
-  return storage == Format::fp32 ? visit(float{}) : visit(double{});
+  if (storage == Format::fp16) return visit(ScalarOf<Fp16>{});
+  return storage == Format::fp32 ? visit(Scalar32{}) : visit(Scalar{});
 }
 
 /// Calls visit(Stored{}, Work{}). This is the closed table of triangular solves.
 template <class Visit>
 void with_precision(const Solve& solve, const Visit& visit) {
   with_storage(solve.factors.storage, [&](auto stored) {
-    solve.work == Format::fp32 ? visit(stored, Inverse<decltype(stored)>{}) : visit(stored, double{});
+    solve.work == Format::fp32 ? visit(stored, Inverse<decltype(stored)>{}) : visit(stored, Scalar{});
   });
 }
 

@@ -20,7 +20,7 @@ struct Rounding {
   Factors factors;
 };
 
-/// The largest magnitudes in the scaled factors.
+/// The largest parts in the scaled factors.
 struct Growth {
   float in_triangles = 1;
   float in_diagonal = 1;
@@ -40,7 +40,7 @@ MXP_INLINE void round_rows(const Rounding& job, Index number, int lane, int top,
   const auto entry_of = [&](Index k) { return job.is_transposed ? transposed_source(job.graph.sources[k]) : k; };
 
   const float* own = job.scales + Size{node} * size;
-  Wide largest[rows] = {};
+  RealOf<Wide> largest[rows] = {};
   for (const bool is_upper : {false, true}) {
     const Triangle& triangle = is_upper ? factors.upper : factors.lower;
     const Slice slice = triangle.slices[number];
@@ -56,7 +56,7 @@ MXP_INLINE void round_rows(const Rounding& job, Index number, int lane, int top,
         Wide column[rows];
         for (int r = 0; r < rows; ++r) {
           column[r] = static_cast<Wide>(read(job.values, which, r, c) * (row_factors[r] * column_factor));
-          largest[r] = larger(largest[r], std::fabs(column[r]));
+          largest[r] = larger(largest[r], largest_part(column[r]));
         }
         store(to, column);
       }
@@ -74,7 +74,7 @@ MXP_INLINE void round_rows(const Rounding& job, Index number, int lane, int top,
       const Real scale = job.unit * own[top + r] * own[c];
       const Scalar pivot = read(job.values, entry_of(job.graph.diagonals[node]), r, c) * scale;
       to[c * width + r] = static_cast<Wide>(read(job.inverses, node, r, c) / scale);
-      growth.in_diagonal = larger(growth.in_diagonal, std::fabs(static_cast<float>(pivot)));
+      growth.in_diagonal = larger(growth.in_diagonal, static_cast<float>(largest_part(pivot)));
     }
   }
 }

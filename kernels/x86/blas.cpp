@@ -38,7 +38,7 @@ double slowness_of(const Blas<T>& blas, VectorUnit unit) {
   return least_time_of(
              [&] { blas.gemm("N", "N", &n, &n, &n, &one, a.data, &n, a.data, &n, &zero, c.data(), &n, 1, 1); }) /
          least_time_of([&] {
-           multiply<T>(unit, 1, {one, a, a, zero, {c.data(), n, n, 1, n}});
+           multiply<T>(unit, 1, {1, a, a, 0, {c.data(), n, n, 1, n}});
          });
 }
 
@@ -48,7 +48,7 @@ bool has_fast_blas(BlasLookup find, VectorUnit unit, int threads) {
   if (!has_blas(find)) return false;
   const auto count_threads = reinterpret_cast<int (*)()>(find("openblas_get_num_threads"));
   const double more_threads = count_threads ? std::max(1.0 * count_threads() / threads, 1.0) : 1;
-  return std::max(slowness_of(Blas<float>(find), unit), slowness_of(Blas<double>(find), unit)) <=
+  return std::max(slowness_of(Blas<Scalar32>(find), unit), slowness_of(Blas<Scalar>(find), unit)) <=
          tolerated_slowness * more_threads;
 }
 

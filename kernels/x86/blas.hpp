@@ -7,7 +7,7 @@
 
 namespace mxp::x86 {
 
-/// The routines for float or double. One that the library lacks is null.
+/// The routines for one real or complex type. One that the library lacks is null.
 template <class T>
 struct Blas {
   using Text = const char*;
@@ -15,14 +15,17 @@ struct Blas {
   using Length = std::size_t;  ///< of each text, which Fortran passes last
 
   explicit Blas(BlasLookup find) {
+    const char* const letter = parts_of<T> == 1 ? (is_fp32<T> ? "s" : "d") : (is_fp32<T> ? "c" : "z");
     const auto bind = [&]<class Function>(Function& function, const char* operation) {
-      if (find) function = reinterpret_cast<Function>(find(text(is_fp32<T> ? "s" : "d", operation).c_str()));
+      if (find) function = reinterpret_cast<Function>(find(text(letter, operation).c_str()));
     };
     bind(gemm, "gemm");
     bind(gemv, "gemv");
     bind(trsm, "trsm");
     bind(trsv, "trsv");
   }
+
+  bool is_complete() const { return gemm && gemv && trsm && trsv; }
 
   void (*gemm)(Text, Text, Int, Int, Int, const T*, const T*, Int, const T*, Int, const T*, T*, Int, Length,
                Length) = nullptr;
@@ -33,10 +36,7 @@ struct Blas {
 };
 
 /// Whether all of them are there. A program that links a static BLAS holds only the routines that it calls.
-inline bool has_blas(BlasLookup find) {
-  const auto is_complete = [](const auto& blas) { return blas.gemm && blas.gemv && blas.trsm && blas.trsv; };
-  return is_complete(Blas<float>(find)) && is_complete(Blas<double>(find));
-}
+inline bool has_blas(BlasLookup find) { return Blas<Scalar32>(find).is_complete() && Blas<Scalar>(find).is_complete(); }
 
 /// Whether they are, and a short trial shows them to be worth calling instead of the plugin's own loops on so many
 /// threads.

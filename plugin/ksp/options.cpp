@@ -17,6 +17,10 @@ void Options::read(petsc::OptionItems items) {
   }
   section.read("-ksp_mxp_copy", "Multiply with a compressed copy of the matrix; auto does where that should pay",
                copying, {{"auto", Copying::automatic}, {"always", Copying::always}, {"never", Copying::never}});
+  if (has_complex_scalars && is_cg()) {
+    section.read("-ksp_cg_type", "Whether the matrix is Hermitian or complex symmetric", cg_type,
+                 {{"hermitian", KSP_CG_HERMITIAN}, {"symmetric", KSP_CG_SYMMETRIC}});
+  }
   if (has_restart()) {
     section.read("-ksp_gmres_restart", "The most directions that GMRES keeps; 0 for the default", restart, 0,
                  longest_restart);

@@ -20,6 +20,7 @@ petsc::Owned<KSP> make_native_twin(KSP ksp, const Options& options) {
   KSP twin = owner;
   call(KSPSetPC(twin, ksp->pc));
   call(KSPSetType(twin, options.krylov->native_name));
+  call(KSPCGSetType(twin, options.cg_type));
   if (options.restart > 0) call(KSPGMRESSetRestart(twin, options.restart));
   if (ksp->normtype_set != KSP_NORM_DEFAULT) call(KSPSetNormType(twin, ksp->normtype));
   if (ksp->pc_side_set != PC_SIDE_DEFAULT) call(KSPSetPCSide(twin, ksp->pc_side));

@@ -48,7 +48,7 @@ void System::read_diagonal() {
   std::array<double, 3> faults{};
   faults[0] = found.least <= 0;
   faults[1] = found.greatest >= 0;
-  faults[2] = std::isnan(found.squares);
+  faults[2] = std::isnan(found.squares) || !found.is_real;
   space.communicator.maximum(faults);
   workspace_.diagonal_is_definite = !(faults[0] > 0 && faults[1] > 0) && faults[2] == 0;
   workspace_.diagonal_stamp = given_.diagonal;
@@ -98,7 +98,9 @@ void System::build_krylov(const History& history) {
   Operator& a = find_operator(history);
   define_problem(a, false);
   KrylovChoice choice{*options.krylov,
-                      {given_.norm, options.restart_length()},
+                      {.norm = given_.norm,
+                       .restart = options.restart_length(),
+                       .is_complex_symmetric = options.is_complex_symmetric()},
                       petsc::rows_of(given_.amat),
                       options.format.has_value()};
   if (reason_for_fp64_ && !obstacle_to_rounding(history) && rounds_at_restart(circumstances())) {

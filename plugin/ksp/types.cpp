@@ -93,6 +93,11 @@ PetscErrorCode get_restart(KSP ksp, PetscInt* restart) {
   return PETSC_SUCCESS;
 }
 
+PetscErrorCode set_cg_type(KSP ksp, KSPCGType type) {
+  solver_of(ksp).options.cg_type = type;
+  return PETSC_SUCCESS;
+}
+
 PetscErrorCode reset(KSP ksp) {
   return guarded([&] { solver_of(ksp).reset(); });
 }
@@ -106,6 +111,7 @@ PetscErrorCode destroy(KSP ksp) {
     delete static_cast<Solver*>(std::exchange(ksp->data, nullptr));
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESSetRestart_C", nullptr));
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESGetRestart_C", nullptr));
+    call(PetscObjectComposeFunction(object(ksp), "KSPCGSetType_C", nullptr));
   });
 }
 
@@ -145,6 +151,7 @@ PetscErrorCode create(KSP ksp, const KrylovType* krylov) {
     Options& options = solver_of(ksp).options;
     petsc::offer_to_setters(object(ksp), &options.backend, krylov ? &options.format : nullptr);
     petsc::offer_report(object(ksp), [](PetscObject it) { return solver_of(reinterpret_cast<KSP>(it)).describe(); });
+    if (options.is_cg()) call(PetscObjectComposeFunction(object(ksp), "KSPCGSetType_C", set_cg_type));
     if (!options.has_restart()) return;
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESSetRestart_C", set_restart));
     call(PetscObjectComposeFunction(object(ksp), "KSPGMRESGetRestart_C", get_restart));

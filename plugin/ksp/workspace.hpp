@@ -33,7 +33,7 @@ struct Workspace {
 
   Buffer<Scalar> diagonal;
   DiagonalStamp diagonal_stamp;
-  bool diagonal_is_definite = false;  ///< finite, and all of one sign
+  bool diagonal_is_definite = false;  ///< finite, real, and all of one sign
 };
 
 }  // namespace mxp::ksp

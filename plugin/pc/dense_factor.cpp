@@ -33,9 +33,7 @@ void require_layout_of(Mat matrix, PetscInt local_rows) {
 
 /// PETSc's Cholesky reads the lower triangle of a dense matrix.
 dense::Symmetry symmetry_of(Mat matrix) {
-  PetscBool is_known = PETSC_FALSE, is_definite = PETSC_FALSE;
-  call(MatIsSPDKnown(matrix, &is_known, &is_definite));
-  return {Copy::Part::lower_triangle, is_known && is_definite};
+  return {Copy::Part::lower_triangle, is_known_true(MatIsSPDKnown, matrix), is_declared_hermitian(matrix)};
 }
 
 }  // namespace
@@ -165,9 +163,8 @@ dense::FactoredOperator* DenseFactor::factored_operator(Mat matrix, bool transpo
 }
 
 bool DenseFactor::has_one_triangle() const {
-  PetscBool is_known = PETSC_FALSE, is_symmetric = PETSC_FALSE;
-  call(MatIsSymmetricKnown(matrix_, &is_known, &is_symmetric));
-  return is_known && is_symmetric && solver_->factorization().has_one_triangle();
+  const bool is_declared = is_known_true(MatIsSymmetricKnown, matrix_) || is_declared_hermitian(matrix_);
+  return is_declared && solver_->factorization().has_one_triangle();
 }
 
 template <class Vectors>

@@ -74,9 +74,8 @@ void set_default_type(PC pc) {
   if (object(pc)->type_name || !pc->pmat) return;
   if (is_parallel(pc->pmat)) return call(PCSetType(pc, PCBJACOBI));
   if (!petsc::is_factorable_in_place(pc->pmat, MAT_FACTOR_ICC)) return;
-  PetscBool is_known = PETSC_FALSE, is_symmetric = PETSC_FALSE;
-  call(MatIsSymmetricKnown(pc->pmat, &is_known, &is_symmetric));
-  call(PCSetType(pc, (is_known && is_symmetric) || has_type(pc->pmat, MATSEQSBAIJ) ? PCICC : PCILU));
+  call(PCSetType(
+      pc, petsc::is_known_true(MatIsSymmetricKnown, pc->pmat) || has_type(pc->pmat, MATSEQSBAIJ) ? PCICC : PCILU));
 }
 
 IncompletePc* IncompletePc::of(PC pc) {

@@ -95,7 +95,7 @@ class Jacobi final : public SparsePc {
 
   int wanted_block_size_ = 0;
   int block_size_ = 1;
-  Buffer<Real> points_;
+  Buffer<Scalar> points_;
   std::unique_ptr<BlockInverse> blocks_;
   std::array<double, 3> counts_{};
   std::unique_ptr<Preconditioner> m_, transpose_;

@@ -83,7 +83,7 @@ void SparseFactor::factor_on(const Placement& placement, Mat whole) {
   {
     const LoggedEvent event(Event::convert);
     const Owned<Mat> readable = to_readable(whole, false);
-    solver_->assign(CsrAccess(backend, readable).csr().local);
+    solver_->assign(CsrAccess(backend, readable).csr().local, is_declared_hermitian(whole));
   }
   const LoggedEvent event(Event::factor);
   failure_ = solver_->factor();

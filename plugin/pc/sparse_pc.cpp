@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/bits.hpp"
 #include "petsc/access/vector_access.hpp"
 #include "petsc/runtime/handle.hpp"
 #include "petsc/runtime/logging.hpp"
@@ -168,7 +169,7 @@ std::optional<Buffer<Scalar>> SparsePc::invert_diagonal(Mat matrix) const {
 
   std::vector<Scalar> entries = inverse.to_host();
   std::ranges::replace_if(
-      entries, [](double entry) { return std::isinf(entry); }, 1);
+      entries, [](Scalar entry) { return !is_finite(entry); }, Scalar{1});
   if (!entries.empty()) space().backend.runtime.upload(inverse.data(), entries.data(), inverse.bytes());
   return inverse;
 }

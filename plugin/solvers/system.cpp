@@ -11,7 +11,7 @@ namespace {
 
 Buffer<Scalar> sum_rows(const VectorSpace& space, Operator& a) {
   const Buffer<Scalar> ones = space.make_vector("ones");
-  Buffer<Real> sums = space.make_vector("row sums");
+  Buffer<Scalar> sums = space.make_vector("row sums");
   space.kernels().map(space.size, 1, Function::one, nullptr, ones.data());
   a.magnitudes(ones.data(), sums.data());
   return sums;
@@ -21,10 +21,10 @@ Buffer<Scalar> sum_rows(const VectorSpace& space, Operator& a) {
 
 Extent VectorSpace::extent(Format work) const {
   if (communicator.size() == 1) return {size, work, {}};
-  return {size, work, [&runtime = backend.runtime, &ranks = communicator](Real* sums, int count) {
+  return {size, work, [&runtime = backend.runtime, &ranks = communicator](Scalar* sums, int count) {
             std::vector<Scalar> host(count);
             runtime.download(host.data(), sums, count * sizeof(Scalar));
-            ranks.sum(host);
+            ranks.sum({parts_at(host.data()), host.size() * scalar_parts});
             runtime.upload(sums, host.data(), count * sizeof(Scalar));
           }};
 }

@@ -88,7 +88,7 @@ class Preconditioner {
   /// The same for a method that allows M to round its vectors, and an r of moderate size.
   virtual void apply_flexibly(const Scalar* r, Scalar* z) { apply(r, z); }
   /// z = factor M r on FP32 vectors, for an r of moderate size. False if it is not offered.
-  virtual bool apply_rounded(const float* /*r*/, Real /*factor*/, float* /*z*/) { return false; }
+  virtual bool apply_rounded(const Scalar32* /*r*/, Real /*factor*/, Scalar32* /*z*/) { return false; }
   /// Whether they can be part of a Recording.
   virtual bool is_recordable() const { return false; }
   /// Its entries, if it is a diagonal matrix.

@@ -70,26 +70,26 @@ std::string error_of(const std::function<PetscErrorCode()>& action) {
   return !code ? "" : message.empty() ? "error " + std::to_string(code) : message;
 }
 
-std::vector<double> gather(Vec vector) {
+std::vector<Scalar> gather(Vec vector) {
   PetscInt size = 0, first = 0, last = 0;
   ok(VecGetSize(vector, &size));
   ok(VecGetOwnershipRange(vector, &first, &last));
-  std::vector<double> entries(size);
+  std::vector<Scalar> entries(size);
   const PetscScalar* local = nullptr;
   ok(VecGetArrayRead(vector, &local));
-  std::copy_n(local, last - first, entries.begin() + first);
+  std::copy_n(from_petsc(local), last - first, entries.begin() + first);
   ok(VecRestoreArrayRead(vector, &local));
-  MPI_Allreduce(MPI_IN_PLACE, entries.data(), static_cast<int>(size), MPI_DOUBLE, MPI_SUM,
+  MPI_Allreduce(MPI_IN_PLACE, entries.data(), static_cast<int>(size), MPIU_SCALAR, MPIU_SUM,
                 PetscObjectComm(reinterpret_cast<PetscObject>(vector)));
   return entries;
 }
 
-void scatter(const std::vector<double>& entries, Vec vector) {
+void scatter(const std::vector<Scalar>& entries, Vec vector) {
   PetscInt first = 0, last = 0;
   ok(VecGetOwnershipRange(vector, &first, &last));
   PetscScalar* local = nullptr;
   ok(VecGetArrayWrite(vector, &local));
-  std::copy(entries.begin() + first, entries.begin() + last, local);
+  std::copy(entries.begin() + first, entries.begin() + last, from_petsc(local));
   ok(VecRestoreArrayWrite(vector, &local));
 }
 

@@ -7,10 +7,17 @@
 #include <type_traits>
 #include <vector>
 
+#include "petsc/runtime/scalars.hpp"
 #include "petscmxp.h"
 #include "support/backends.hpp"
+#include "support/scalars.hpp"
 
 namespace mxp::test {
+
+using petsc::from_petsc;
+using petsc::to_petsc;
+
+inline PetscScalar petsc_scalar(Scalar value) { return *to_petsc(&value); }
 
 /// Ends the test, by an exception, if a PETSc call failed.
 void ok(PetscErrorCode code);
@@ -58,9 +65,9 @@ std::string capture_view(MPI_Comm comm, const std::function<PetscErrorCode(Petsc
 std::string error_of(const std::function<PetscErrorCode()>& action);
 
 /// All of a vector's entries, on every rank.
-std::vector<double> gather(Vec vector);
+std::vector<Scalar> gather(Vec vector);
 /// Sets a vector from all of its entries.
-void scatter(const std::vector<double>& entries, Vec vector);
+void scatter(const std::vector<Scalar>& entries, Vec vector);
 
 /// Runs its cases on every target, by options.
 class PetscTest : public BackendTest {

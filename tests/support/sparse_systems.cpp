@@ -31,12 +31,21 @@ SparseRows SparseRows::scaled(const Entries& left, const Entries& right) const {
   return result;
 }
 
+SparseRows SparseRows::with_phases(unsigned seed) const {
+  SparseRows result = *this;
+  const auto angle = [seed](int i) { return std::fmod((i + seed + 1.0) * (i + seed + 1.0) * 0.7548776662, 2 * M_PI); };
+  for (int i = 0; i < size(); ++i) {
+    for (auto& [j, value] : result.rows[i]) value *= phase(angle(i) - angle(j));
+  }
+  return result;
+}
+
 double SparseRows::relative_residual(const Entries& b, const Entries& x) const {
   long double squares = 0;
   for (int i = 0; i < size(); ++i) {
-    long double r = b[i];
-    for (const auto& [j, value] : rows[i]) r -= static_cast<long double>(value) * x[j];
-    squares += r * r;
+    LongScalar r = b[i];
+    for (const auto& [j, value] : rows[i]) r -= static_cast<LongScalar>(value) * x[j];
+    squares += squared_abs(r);
   }
   return static_cast<double>(std::sqrt(squares) / norm_of(b));
 }
@@ -82,7 +91,7 @@ Entries random_entries(int size, unsigned seed) {
   std::mt19937 random(seed);
   std::normal_distribution<double> normal;
   Entries x(size);
-  for (double& entry : x) entry = normal(random);
+  for (Scalar& entry : x) entry = draw(normal, random);
   return x;
 }
 
@@ -90,7 +99,7 @@ double norm_of(const Entries& x) { return distance(x, Entries(x.size())); }
 
 double distance(const Entries& x, const Entries& y) {
   long double squares = 0;
-  for (std::size_t i = 0; i < x.size(); ++i) squares += std::pow(static_cast<long double>(x[i]) - y[i], 2);
+  for (std::size_t i = 0; i < x.size(); ++i) squares += squared_abs(static_cast<LongScalar>(x[i]) - y[i]);
   return static_cast<double>(std::sqrt(squares));
 }
 
@@ -133,7 +142,7 @@ void KrylovTest::set_values(Mat matrix, const SparseRows& a) {
   ok(MatGetOwnershipRange(matrix, &first, &last));
   ok(MatSetOption(matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   for (PetscInt i = first; i < last; ++i) {
-    for (const auto& [j, value] : a.rows[i]) ok(MatSetValue(matrix, i, j, value, INSERT_VALUES));
+    for (const auto& [j, value] : a.rows[i]) ok(MatSetValue(matrix, i, j, petsc_scalar(value), INSERT_VALUES));
   }
   ok(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
   ok(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));

@@ -7,16 +7,18 @@
 
 namespace mxp::test {
 
-using Entries = std::vector<double>;
+using Entries = std::vector<Scalar>;
 
 struct SparseRows {
-  std::vector<std::map<int, double>> rows;
+  std::vector<std::map<int, Scalar>> rows;
 
   int size() const { return static_cast<int>(rows.size()); }
   Entries times(const Entries& x) const;
   SparseRows transposed() const;
   /// diag(left) A diag(right).
   SparseRows scaled(const Entries& left, const Entries& right) const;
+  /// D A D^H for a diagonal D of random phases: a complex matrix with the same spectrum. A itself for real scalars.
+  SparseRows with_phases(unsigned seed = 0) const;
   /// |b - A x| / |b|, in long double.
   double relative_residual(const Entries& b, const Entries& x) const;
 };

@@ -99,7 +99,7 @@ std::unique_ptr<BlockOperations<T>> make_block_operations(Runtime& runtime, cons
   return std::make_unique<CudaBlocks<T>>(runtime, device, order, reason);
 }
 
-template std::unique_ptr<BlockOperations<float>> make_block_operations(Runtime&, const Device&, Size, const char*);
-template std::unique_ptr<BlockOperations<double>> make_block_operations(Runtime&, const Device&, Size, const char*);
+template std::unique_ptr<BlockOperations<Scalar32>> make_block_operations(Runtime&, const Device&, Size, const char*);
+template std::unique_ptr<BlockOperations<Scalar>> make_block_operations(Runtime&, const Device&, Size, const char*);
 
 }  // namespace mxp::cuda

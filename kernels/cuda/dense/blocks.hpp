@@ -7,8 +7,8 @@
 
 namespace mxp::cuda {
 
-/// For a symmetric A, of which it reads one triangle.
-void multiply_symmetric(Runtime& runtime, MatrixView<const double> a, const DenseProduct& product);
+/// For a Hermitian A that is column-major or real, of which it reads one triangle.
+void multiply_hermitian(Runtime& runtime, MatrixView<const Scalar> a, const DenseProduct& product);
 
 /// For matrices up to the order, which the guard has accepted.
 template <class T>

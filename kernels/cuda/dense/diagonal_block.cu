@@ -10,8 +10,8 @@ namespace {
 /// The threads form a square, over which the entries are distributed cyclically, so that all stay busy to the end.
 constexpr int side = 16;
 
-/// Thread (x, y) holds entries (16 r + y, 16 c + x). Of a symmetric block it needs only those with r <= c.
-template <class T, int Order, bool Symmetric>
+/// Thread (x, y) holds entries (16 r + y, 16 c + x). Of a Hermitian block it needs only those with r <= c.
+template <class T, int Order, bool Hermitian>
 class Share {
  public:
   static constexpr int count = Order / side;
@@ -22,7 +22,7 @@ class Share {
 #pragma unroll
     for (int r = 0; r < count; ++r) {
 #pragma unroll
-      for (int c = Symmetric ? r : 0; c < count; ++c) visit(entries_[r][c], r, c);
+      for (int c = Hermitian ? r : 0; c < count; ++c) visit(entries_[r][c], r, c);
     }
   }
 
@@ -39,20 +39,21 @@ class Share {
 #pragma unroll
         for (int k = 0; k < count; ++k) {
           row.entries[k] = entries_[group][max(k, group)];
-          if (!Symmetric) column.entries[k] = entries_[max(k, group)][group];
+          if (!Hermitian) column.entries[k] = entries_[max(k, group)][group];
         }
         if (y == step) rows[step % 2][x] = row;
-        if (!Symmetric && x == step) columns[step % 2][y] = column;
+        if (!Hermitian && x == step) columns[step % 2][y] = column;
         __syncthreads();
-        const T pivot = rows[step % 2][step].entries[group];
+        const T found = rows[step % 2][step].entries[group], pivot = Hermitian ? real_part(found) : found;
         row = rows[step % 2][x];
-        column = (Symmetric ? rows : columns)[step % 2][y];
+        column = (Hermitian ? rows : columns)[step % 2][y];
         if (x <= step) row.entries[group] = 0;
         if (y <= step) column.entries[group] = 0;
         if (x == 0 && y == 0) pivots[group * side + step] = pivot;
         const T inverse = reciprocal(pivot);
         for_each([&](T& entry, int r, int c) {
-          if (r >= group && c >= group) entry = fma(-column.entries[r] * inverse, row.entries[c], entry);
+          if (r >= group && c >= group)
+            entry = fma(-conjugate_if(Hermitian, column.entries[r]) * inverse, row.entries[c], entry);
         });
       }
     }
@@ -74,13 +75,13 @@ __global__ void __launch_bounds__(side* side) factor_by_lu(MatrixView<T> block, 
   share.for_each([&](T entry, int r, int c) { speculation.original[(r * side + y) * Order + c * side + x] = entry; });
   share.eliminate(pivots);
 
-  bool holds = thread >= Order || is_usable_pivot(abs(pivots[thread]));
+  bool holds = thread >= Order || is_usable_pivot(sum_of_parts(pivots[thread]));
   if (thread < Order) inverses[thread] = 1 / pivots[thread];
   __syncthreads();
   share.for_each([&](T entry, int r, int c) {
     if (r > c || (r == c && y > x)) {
       entry *= inverses[c * side + x];
-      holds &= abs(entry) <= 1;
+      holds &= needs_no_pivoting(entry);
     }
     own[r * side * block.row_stride + c * side] = entry;
   });
@@ -99,12 +100,15 @@ __global__ void __launch_bounds__(side* side) factor_by_cholesky(MatrixView<T> b
   share.eliminate(pivots);
 
   if (thread < Order) {
-    if (!is_usable_pivot(pivots[thread])) report->broke_down = 1;
-    pivots[thread] = 1 / sqrt(pivots[thread]);
+    if (!is_usable_pivot(real_part(pivots[thread]))) report->broke_down = 1;
+    pivots[thread] = 1 / sqrt(real_part(pivots[thread]));
   }
   __syncthreads();
   share.for_each([&](T entry, int r, int c) {
-    if (r < c || y <= x) own[r * side * block.row_stride + c * side] = entry * pivots[r * side + y];
+    if (r == c && y > x) return;
+    entry = (r == c && y == x ? real_part(entry) : entry) * real_part(pivots[r * side + y]);
+    block.data[(c * side + x) * block.row_stride + r * side + y] = conjugate(entry);
+    own[r * side * block.row_stride + c * side] = entry;
   });
 }
 
@@ -124,9 +128,9 @@ void factor_definite(cudaStream_t stream, MatrixView<T> block, PanelReport* repo
   launch_in_chain("factoring a definite block", kernel, 1, dim3(side, side), 0, stream, block, report);
 }
 
-template void factor_top_unpivoted(cudaStream_t, MatrixView<float>, Speculation<float>);
-template void factor_top_unpivoted(cudaStream_t, MatrixView<double>, Speculation<double>);
-template void factor_definite(cudaStream_t, MatrixView<float>, PanelReport*);
-template void factor_definite(cudaStream_t, MatrixView<double>, PanelReport*);
+template void factor_top_unpivoted(cudaStream_t, MatrixView<Scalar32>, Speculation<Scalar32>);
+template void factor_top_unpivoted(cudaStream_t, MatrixView<Scalar>, Speculation<Scalar>);
+template void factor_definite(cudaStream_t, MatrixView<Scalar32>, PanelReport*);
+template void factor_definite(cudaStream_t, MatrixView<Scalar>, PanelReport*);
 
 }  // namespace mxp::cuda

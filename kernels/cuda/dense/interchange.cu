@@ -75,7 +75,7 @@ void interchange(cudaStream_t stream, const std::int32_t* pivots, int count, Mat
                   right_strips);
 }
 
-template void interchange(cudaStream_t, const std::int32_t*, int, MatrixView<float>, MatrixView<float>);
-template void interchange(cudaStream_t, const std::int32_t*, int, MatrixView<double>, MatrixView<double>);
+template void interchange(cudaStream_t, const std::int32_t*, int, MatrixView<Scalar32>, MatrixView<Scalar32>);
+template void interchange(cudaStream_t, const std::int32_t*, int, MatrixView<Scalar>, MatrixView<Scalar>);
 
 }  // namespace mxp::cuda

@@ -1,4 +1,4 @@
-// The launches behind the CUDA block operations, for T = float and double. api/dense.hpp gives their formulas.
+// The launches behind the CUDA block operations, for T = Scalar32 and Scalar. api/dense.hpp gives their formulas.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -29,7 +29,7 @@ struct PanelExchange {
 template <class T>
 struct Speculation {
   T* original = nullptr;             ///< a packed copy of the panel; null for no speculation
-  std::uint32_t* refuted = nullptr;  ///< becomes `tag` if a multiplier exceeds 1
+  std::uint32_t* refuted = nullptr;  ///< becomes `tag` if a multiplier is too large
   std::uint32_t tag = 0;
 };
 

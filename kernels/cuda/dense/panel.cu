@@ -110,13 +110,13 @@ __device__ __forceinline__ void carry_messages(Shared<T, Width>& shared, PanelEx
       return own * size + k * size / 4 < Width - j ? static_cast<unsigned>(words[k]) : 0;
     };
     const auto entries = reinterpret_bits<Packet<T>>(make_uint4(live(0), live(1), live(2), live(3)));
-    const bool is_usable = is_usable_pivot(abs(entries.entries[0]));
+    const bool is_usable = is_usable_pivot(sum_of_parts(entries.entries[0]));
+    const T next = size > 1 ? entries.entries[1 % size] : shuffle(entries.entries[0], 1);
     const int position = static_cast<int>(words[4]);
     auto& pivot = shared.pivots[j % 2];
     pivot.row[own] = entries;
     if (own == 0) {
-      pivot.header = {is_usable ? reciprocal(entries.entries[0]) : 0, entries.entries[1],
-                      winner == block ? block_key : 1, position};
+      pivot.header = {is_usable ? reciprocal(entries.entries[0]) : 0, next, winner == block ? block_key : 1, position};
     }
     meet();
     if (own == 0 && block == 0) {
@@ -145,12 +145,12 @@ class Row {
 
   __device__ __forceinline__ void factor(Shared<T, Width>& shared, PanelExchange exchange) {
     // The shuffle makes the compiler keep the lane number in a register, rather than reread a slow special register.
-    const int own = __shfl_sync(whole_warp, lane(), lane()), own_warp = warp();
+    const int own = shuffle(lane(), lane()), own_warp = warp();
     std::uint64_t* const message = row_in(exchange.data, blockIdx.x) + 2 * own;
     const int rival = own < blockDim.x / warp_size - 1 ? own : 0;
     unsigned key = 0;
     const auto nominate = [&](T entry) {
-      key = (leading_bits(entry) & key_mask_) | key_bits_;
+      key = (leading_bits(parts_of<T> == 2 ? sum_of_parts(entry) : real_part(entry)) & key_mask_) | key_bits_;
       const unsigned warp_key = warp_maximum(key);
       if (own == 0) shared.warp_keys[own_warp] = warp_key;
       meet();
@@ -262,9 +262,9 @@ void factor_panel(cudaStream_t stream, int multiprocessors, MatrixView<T> panel,
         "factoring a panel");
 }
 
-template void factor_panel(cudaStream_t, int, MatrixView<float>, PanelExchange, Speculation<float>, std::int32_t*,
+template void factor_panel(cudaStream_t, int, MatrixView<Scalar32>, PanelExchange, Speculation<Scalar32>, std::int32_t*,
                            PanelReport*);
-template void factor_panel(cudaStream_t, int, MatrixView<double>, PanelExchange, Speculation<double>, std::int32_t*,
+template void factor_panel(cudaStream_t, int, MatrixView<Scalar>, PanelExchange, Speculation<Scalar>, std::int32_t*,
                            PanelReport*);
 
 }  // namespace mxp::cuda

@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(substitution_threads, 2)
 #pragma unroll
     for (int k = 0; k < Row::size; ++k) row.entries[k] = x[q][c + k];
     in_memory = row;
-    is_bounded &= abs(x[q][c]) <= 1;
+    is_bounded &= needs_no_pivoting(x[q][c]);
   });
   if (speculates && !is_bounded) *speculation.refuted = speculation.tag;
 }
@@ -102,7 +102,7 @@ void solve_block(cudaStream_t stream, const Triangle<T>& t, MatrixView<T> b, Spe
   (is_packed ? launch<T, many, true> : launch<T, many, false>)(stream, t, b, speculation);
 }
 
-template void solve_block(cudaStream_t, const Triangle<float>&, MatrixView<float>, Speculation<float>);
-template void solve_block(cudaStream_t, const Triangle<double>&, MatrixView<double>, Speculation<double>);
+template void solve_block(cudaStream_t, const Triangle<Scalar32>&, MatrixView<Scalar32>, Speculation<Scalar32>);
+template void solve_block(cudaStream_t, const Triangle<Scalar>&, MatrixView<Scalar>, Speculation<Scalar>);
 
 }  // namespace mxp::cuda

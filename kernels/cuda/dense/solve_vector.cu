@@ -42,7 +42,7 @@ __device__ __forceinline__ void finish_part(const Triangle<T>& diagonal, Packet<
   __syncwarp();
 #pragma unroll
   for (int q = 0; q < Staged<T>::rows_per_lane; ++q) {
-    entry(q) = isnan(own[q][0]) ? static_cast<T>(NAN) : own[q][0];
+    entry(q) = own[q][0] == own[q][0] ? own[q][0] : static_cast<RealOf<T>>(NAN);
   }
   __syncwarp();
   const ulonglong2 words = reinterpret_cast<const ulonglong2*>(part)[lane()];
@@ -124,7 +124,7 @@ void solve_vector(cudaStream_t stream, const Triangle<T>& t, T* x, T* scratch) {
   }
 }
 
-template void solve_vector(cudaStream_t, const Triangle<float>&, float*, float*);
-template void solve_vector(cudaStream_t, const Triangle<double>&, double*, double*);
+template void solve_vector(cudaStream_t, const Triangle<Scalar32>&, Scalar32*, Scalar32*);
+template void solve_vector(cudaStream_t, const Triangle<Scalar>&, Scalar*, Scalar*);
 
 }  // namespace mxp::cuda

@@ -87,7 +87,7 @@ class StagedTriangle {
         T solved[Columns];
 #pragma unroll
         for (int c = 0; c < Columns; ++c) {
-          solved[c] = __shfl_sync(whole_warp, x[group][c] * inverse, step * lanes_across + across);
+          solved[c] = shuffle(x[group][c] * inverse, step * lanes_across + across);
         }
 #pragma unroll
         for (int p = group / size; p < rows_per_lane / size; ++p) {

@@ -18,7 +18,7 @@ __device__ __forceinline__ unsigned warp_maximum(unsigned value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_max_sync(whole_warp, value);
 #else
-  for (int distance = 16; distance > 0; distance /= 2) value = max(value, __shfl_xor_sync(whole_warp, value, distance));
+  for (int distance = 16; distance > 0; distance /= 2) value = max(value, shuffle_xor(value, distance));
   return value;
 #endif
 }
@@ -28,7 +28,7 @@ template <class T, int Count>
 __device__ __forceinline__ T sum_each(const T (&values)[Count], int distance = warp_size / 2) {
   if constexpr (Count == 1) {
     T sum = values[0];
-    for (; distance > 0; distance /= 2) sum += __shfl_xor_sync(whole_warp, sum, distance);
+    for (; distance > 0; distance /= 2) sum += shuffle_xor(sum, distance);
     return sum;
   } else {
     const bool is_upper = threadIdx.x & distance;
@@ -36,7 +36,7 @@ __device__ __forceinline__ T sum_each(const T (&values)[Count], int distance = w
 #pragma unroll
     for (int k = 0; k < Count / 2; ++k) {
       const T lower = values[k], upper = values[k + Count / 2];
-      halves[k] = (is_upper ? upper : lower) + __shfl_xor_sync(whole_warp, is_upper ? lower : upper, distance);
+      halves[k] = (is_upper ? upper : lower) + shuffle_xor(is_upper ? lower : upper, distance);
     }
     return sum_each(halves, distance / 2);
   }
@@ -49,6 +49,20 @@ __device__ __forceinline__ float reciprocal(float x) {
   return fma(fma(-x, rough, 1.0F), rough, rough);
 }
 __device__ __forceinline__ double reciprocal(double x) { return 1 / x; }
+
+/// The scaling keeps the squares in range.
+template <class Part>
+__device__ __forceinline__ Complex<Part> reciprocal(const Complex<Part>& z) {
+  const Part scale = reciprocal(sum_of_parts(z));
+  const Complex<Part> scaled = z * scale;
+  return conjugate(scaled) * (reciprocal(squared_abs(scaled)) * scale);
+}
+
+/// Whether partial pivoting is sure to allow the multiplier. It compares complex entries by the sums of their parts.
+template <class T>
+__device__ __forceinline__ bool needs_no_pivoting(const T& multiplier) {
+  return parts_of<T> == 2 ? squared_abs(multiplier) <= 0.5F : sum_of_parts(multiplier) <= 1;
+}
 
 /// Loads and stores that other blocks see while the kernel runs. Each 8-byte word arrives whole.
 __device__ __forceinline__ void post(void* to, std::uint64_t word) {

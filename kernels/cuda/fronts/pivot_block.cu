@@ -14,10 +14,10 @@ static_assert(pivot_block == warp_size);
 /// The diagonal entry, if its row is open and it is not far smaller than the largest.
 template <class T>
 __device__ int choose_pivot_row(T entry, bool is_open, int t) {
-  const int size = __float_as_int(fabsf(static_cast<float>(entry))) & -warp_size;
+  const int size = __float_as_int(static_cast<float>(abs(entry))) & -warp_size;
   const int largest = warp_max(is_open ? size | lane() : 0) % warp_size;
-  const T least = static_cast<T>(diagonal_pivot_threshold) * fabs(__shfl_sync(whole_warp, entry, largest));
-  return __shfl_sync(whole_warp, is_open && !(fabs(entry) < least), t) ? t : largest;
+  const auto least = static_cast<RealOf<T>>(diagonal_pivot_threshold) * abs(shuffle(entry, largest));
+  return shuffle(is_open && !(abs(entry) < least), t) ? t : largest;
 }
 
 template <class T, bool is_lu>
@@ -30,7 +30,7 @@ __device__ void eliminate_block(const Fronts<T>& all, const Front& front, int fi
   T b[pivot_block], x[pivot_block], y[pivot_block];  // this lane has row i of B and X, and column i of Y
 #pragma unroll
   for (int j = 0; j < pivot_block; ++j) {
-    b[j] = i >= order || j >= order ? 0 : i >= j ? lower[i + j * stride] : upper[j + i * stride];
+    b[j] = i >= order || j >= order ? 0 : i >= j ? lower[i + j * stride] : conjugate_if(!is_lu, upper[j + i * stride]);
     x[j] = y[j] = i == j;
   }
   bool is_open = i < order;
@@ -39,34 +39,36 @@ __device__ void eliminate_block(const Fronts<T>& all, const Front& front, int fi
   for (int t = 0; t < order; ++t) {
     const T b_t = b[0], x_t = x[0];
     const int row = is_lu ? choose_pivot_row(b_t, is_open, t) : t;
-    const T found = __shfl_sync(whole_warp, b_t, row);
-    const T pivot = is_lu && fabs(found) < static_cast<T>(rule.least) ? static_cast<T>(rule.replacement) : found;
-    const T inverse = 1 / pivot, scale = 1 / sqrt(fabs(pivot));
+    const T found = shuffle(is_lu ? b_t : real_part(b_t), row);
+    const T pivot =
+        is_lu && abs(found) < static_cast<RealOf<T>>(rule.least) ? static_cast<RealOf<T>>(rule.replacement) : found;
+    const T inverse = 1 / pivot;
+    const RealOf<T> scale = 1 / sqrt(abs(pivot));
     if (i == t) own_pivot = found;
     is_open &= i != row;
 #pragma unroll
     for (int j = 1; j < pivot_block; ++j) {
-      const T weight = __shfl_sync(whole_warp, b[j], row) * inverse;
+      const T weight = shuffle(b[j], row) * inverse;
       b[j - 1] = b[j] - weight * b_t;
       x[j - 1] = x[j] - weight * x_t;
     }
-    if (i < order) lower[i + t * stride] = x_t * copysign(scale, pivot);
+    if (i < order) lower[i + t * stride] = x_t * (scale * conjugate(sign_of(pivot)));
     if constexpr (is_lu) {
       const T weight = is_open ? b_t * inverse : 0;
       T y_t = 0;
 #pragma unroll
       for (int k = 0; k < pivot_block; ++k) {
-        const T of_pivot_row = __shfl_sync(whole_warp, y[k], row);
+        const T of_pivot_row = shuffle(y[k], row);
         y[k] -= weight * of_pivot_row;
         if (k == i) y_t = of_pivot_row;
       }
       if (i < order) upper[i + t * stride] = y_t * scale;
     }
   }
-  const bool is_replaced = is_lu && fabs(own_pivot) < static_cast<T>(rule.least);
-  if (!is_replaced && !is_usable_pivot(is_lu ? fabs(own_pivot) : own_pivot)) report->broke_down = 1;
+  const bool is_replaced = is_lu && abs(own_pivot) < static_cast<RealOf<T>>(rule.least);
+  if (!is_replaced && !is_usable_pivot(is_lu ? abs(own_pivot) : real_part(own_pivot))) report->broke_down = 1;
   if (is_replaced) atomicAdd(&report->replaced, 1);
-  if (fabs(own_pivot) <= static_cast<T>(rule.zero)) atomicAdd(&report->zeros, 1);
+  if (abs(own_pivot) <= static_cast<RealOf<T>>(rule.zero)) atomicAdd(&report->zeros, 1);
 }
 
 template <class T, bool is_lu>
@@ -96,7 +98,8 @@ void invert_blocks(Stream stream, const Fronts<T>& all, const FrontBatch& batch,
   check_launch("inverting diagonal blocks");
 }
 
-template void invert_blocks(Stream, const Fronts<float>&, const FrontBatch&, int, const StaticPivoting&, PivotReport*);
-template void invert_blocks(Stream, const Fronts<double>&, const FrontBatch&, int, const StaticPivoting&, PivotReport*);
+template void invert_blocks(Stream, const Fronts<Scalar32>&, const FrontBatch&, int, const StaticPivoting&,
+                            PivotReport*);
+template void invert_blocks(Stream, const Fronts<Scalar>&, const FrontBatch&, int, const StaticPivoting&, PivotReport*);
 
 }  // namespace mxp::cuda

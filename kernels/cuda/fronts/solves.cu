@@ -27,23 +27,20 @@ struct SolveLaunch {
 
 /// The sum of a[k a_step] x[k] for k from `first` to before `last`, in steps of `step`, with many loads in flight.
 template <int batch, class T>
-__device__ T sum_of_products(const T* a, Size a_step, const T* x, int first, int last, int step) {
+__device__ T sum_of_products(const T* a, Size a_step, const T* x, int first, int last, int step,
+                             bool conjugates = false) {
   T sum = 0;
   a += first * a_step;
   for (int k = first; k < last; k += batch * step) {
     T entries[batch];
 #pragma unroll
-    for (int l = 0; l < batch; ++l, a += step * a_step) entries[l] = k + l * step < last ? __ldcs(a) : 0;
+    for (int l = 0; l < batch; ++l, a += step * a_step)
+      entries[l] = k + l * step < last ? load_as_word(a, [](auto* word) { return __ldcs(word); }) : 0;
 #pragma unroll
-    for (int l = 0; l < batch; ++l) sum += entries[l] * (k + l * step < last ? x[k + l * step] : 0);
+    for (int l = 0; l < batch; ++l)
+      sum += conjugate_if(conjugates, entries[l]) * (k + l * step < last ? x[k + l * step] : 0);
   }
   return sum;
-}
-
-template <class T>
-__device__ T sum_over_warp(T value) {
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(whole_warp, value, distance);
-  return value;
 }
 
 /// The product with a transpose, which gives y.
@@ -55,8 +52,8 @@ struct Dots {
   /// One of so many threads' part of a column.
   __device__ T part(int j, int thread, int threads) const {
     const int rows = is_forward ? min(round_up(j + 1, pivot_block), static_cast<int>(a.rows)) : a.rows;
-    return sum_of_products<8, T>(a.data + j * a.column_stride, 1, is_forward ? strip.top : strip.below, thread, rows,
-                                 threads);
+    return sum_of_products<8 / parts_of<T>, T>(a.data + j * a.column_stride, 1, is_forward ? strip.top : strip.below,
+                                               thread, rows, threads, strip.conjugates);
   }
   __device__ void store(int j, T dot) const {
     if (strip.signs) dot *= strip.signs[j];
@@ -77,7 +74,8 @@ struct Rows {
   /// One of so many threads' part of a row.
   __device__ T part(int i, int thread, int threads) const {
     const int left = is_forward ? 0 : i & -pivot_block;
-    return sum_of_products<16, T>(a.data + i, a.column_stride, strip.y, left + thread, a.columns, threads);
+    return sum_of_products<16 / parts_of<T>, T>(a.data + i, a.column_stride, strip.y, left + thread, a.columns,
+                                                threads);
   }
   __device__ void store(int i, T sum) const { is_forward ? strip.below[i] -= sum : strip.top[i] = sum; }
 
@@ -205,7 +203,7 @@ void solve_fronts(Stream stream, const Fronts<T>& all, const FrontBatch& batch, 
   check_launch("a triangular solve");
 }
 
-template void solve_fronts(Stream, const Fronts<float>&, const FrontBatch&, bool, bool);
-template void solve_fronts(Stream, const Fronts<double>&, const FrontBatch&, bool, bool);
+template void solve_fronts(Stream, const Fronts<Scalar32>&, const FrontBatch&, bool, bool);
+template void solve_fronts(Stream, const Fronts<Scalar>&, const FrontBatch&, bool, bool);
 
 }  // namespace mxp::cuda

@@ -19,32 +19,55 @@ constexpr int substitution_warps = 4;  ///< in a block
 /// So many levels are in flight, which hides the loads of the factors. More would only add to the polling.
 constexpr int levels_in_flight = 8;
 
+/// A word is a real number or a complex one in FP32. One in FP64 has two words, which may arrive apart.
 template <class Work>
 struct Unknowns {
-  using Bits = std::conditional_t<is_fp32<Work>, std::uint32_t, std::uint64_t>;
-  static constexpr Bits missing = ~Bits{0};
+  using Word = std::conditional_t<sizeof(Work) == 4, std::uint32_t, std::uint64_t>;
+  static constexpr int words = sizeof(Work) / sizeof(Word);
+  static constexpr Word unset = ~Word{0};
+
+  struct Bits {
+    Word word[words];
+
+    static __device__ Bits all(Word value) {
+      Bits bits;
+      for (Word& each : bits.word) each = value;
+      return bits;
+    }
+
+    __device__ bool is_missing() const { return word[0] == unset || word[words - 1] == unset; }
+  };
 
   void* data;
 
   __device__ Bits peek(Size i) const {
     Bits bits;
-    if constexpr (is_fp32<Work>) {
-      asm volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(bits) : "l"(static_cast<Bits*>(data) + i));
+    const Bits* const from = static_cast<Bits*>(data) + i;
+    if constexpr (sizeof(Work) == 4) {
+      asm volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(bits.word[0]) : "l"(from));
+    } else if constexpr (words == 1) {
+      asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(bits.word[0]) : "l"(from));
     } else {
-      asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(bits) : "l"(static_cast<Bits*>(data) + i));
+      asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];" : "=l"(bits.word[0]), "=l"(bits.word[1]) : "l"(from));
     }
     return bits;
   }
+
   /// A NaN with the bits of a missing value becomes another NaN.
   __device__ void publish(Size i, Work value) const {
-    const Bits bits = bits_of(value) == missing ? missing - 1 : bits_of(value);
-    if constexpr (is_fp32<Work>) {
-      asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(static_cast<Bits*>(data) + i), "r"(bits));
-    } else {
-      asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(static_cast<Bits*>(data) + i), "l"(bits));
+    const Bits bits = reinterpret_bits<Bits>(value);
+    for (int k = 0; k < words; ++k) {
+      const Word word = bits.word[k] == unset ? unset - 1 : bits.word[k];
+      Word* const to = static_cast<Bits*>(data)[i].word + k;
+      if constexpr (sizeof(Work) == 4) {
+        asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(to), "r"(word));
+      } else {
+        asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(to), "l"(word));
+      }
     }
   }
-  __device__ void clear(Size i) const { static_cast<Bits*>(data)[i] = missing; }
+
+  __device__ void clear(Size i) const { static_cast<Bits*>(data)[i] = Bits::all(unset); }
 };
 
 /// A thread's row within a slice. Threads beyond the slice's width repeat its first row, and store nothing.
@@ -63,7 +86,7 @@ struct SliceRow {
   /// Entry c of the node's part of a vector, of which each thread holds its own row.
   template <class Work>
   __device__ Work of_node(Work own, int c) const {
-    return Fixed == 1 ? own : __shfl_sync(whole_warp, own, place - r + c);
+    return Fixed == 1 ? own : shuffle(own, place - r + c);
   }
 
   int size, lanes, width, place, node, r;
@@ -80,10 +103,11 @@ __device__ Work subtract_known(const Triangle& triangle, const Slice& slice, con
   for (int first = -((chunk - slice.steps % chunk) % chunk); first < slice.steps; first += chunk) {
     Stored a[chunk][most];
     std::uint32_t at[chunk];
-    typename Unknowns<Work>::Bits x[chunk];
+    using Bits = typename Unknowns<Work>::Bits;
+    Bits x[chunk];
 #pragma unroll
     for (int k = 0; k < chunk; ++k) {
-      x[k] = first + k < 0 ? 0 : unknowns.missing;
+      x[k] = Bits::all(first + k < 0 ? 0 : unknowns.unset);
       if (first + k < 0) continue;
       at[k] = static_cast<std::uint32_t>(triangle.column(slice, first + k, row.lanes, row.node)) * row.size + row.r;
 #pragma unroll
@@ -95,10 +119,10 @@ __device__ Work subtract_known(const Triangle& triangle, const Slice& slice, con
       waits = false;
 #pragma unroll
       for (int k = 0; k < chunk; ++k) {
-        if (x[k] == unknowns.missing) x[k] = unknowns.peek(at[k]);
+        if (x[k].is_missing()) x[k] = unknowns.peek(at[k]);
       }
 #pragma unroll
-      for (int k = 0; k < chunk; ++k) waits |= x[k] == unknowns.missing;
+      for (int k = 0; k < chunk; ++k) waits |= x[k].is_missing();
     }
 #pragma unroll
     for (int k = 0; k < chunk; ++k) {
@@ -114,7 +138,7 @@ __device__ Work subtract_known(const Triangle& triangle, const Slice& slice, con
 
 template <class Stored, class Work, int Fixed>
 __global__ __launch_bounds__(substitution_warps* warp_size) void substitute(const Solve solve, const bool is_upper) {
-  constexpr int chunk = Fixed == 0 ? 4 : Fixed > 3 ? 6 : 8;
+  constexpr int chunk = (Fixed == 0 ? 4 : Fixed > 3 ? 6 : 8) / (Fixed == 1 ? 1 : parts_of<Work>);
   const Factors& factors = solve.factors;
   const Triangle triangle = is_upper ? factors.upper : factors.lower;
   const Unknowns<Work> own{is_upper ? solve.x : solve.y}, other{is_upper ? solve.y : solve.x};
@@ -138,7 +162,7 @@ __global__ __launch_bounds__(substitution_warps* warp_size) void substitute(cons
     if (lane() >= row.width) continue;
     own.publish(i, sum);
     other.clear(i);
-    if (is_upper) solve.write(outer, sum * scale * static_cast<Work>(solve.factor));
+    if (is_upper) solve.write(outer, sum * scale * static_cast<RealOf<Work>>(solve.factor));
   }
 }
 

@@ -53,7 +53,7 @@ struct Matrix {
 /// C = beta C + alpha op(A) op(B), in cuBLAS's terms.
 struct Gemm {
   Matrix a, b, c;
-  bool transposes_a, transposes_b;
+  cublasOperation_t on_a, on_b;
   cublasComputeType_t compute;
   const void* alpha;
   const void* beta;
@@ -62,7 +62,7 @@ struct Gemm {
   const float* row_scales = nullptr;
   const float* column_scales = nullptr;
 
-  Size depth() const { return transposes_a ? a.rows : a.columns; }
+  Size depth() const { return on_a == CUBLAS_OP_N ? a.columns : a.rows; }
 };
 
 /// False if this release of the library lacks a feature that the product needs.
@@ -72,8 +72,8 @@ bool describe(const Gemm& gemm, int multiprocessors, cublasLtMatmulDescOpaque_t&
     check(cublasLtMatmulDescSetAttribute(&description, attribute, &value, sizeof(value)), "describing a product");
   };
   if (multiprocessors > 0) set(CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, multiprocessors);
-  if (gemm.transposes_a) set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
-  if (gemm.transposes_b) set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T);
+  set(CUBLASLT_MATMUL_DESC_TRANSA, gemm.on_a);
+  set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.on_b);
   if (gemm.coefficients_on_device) set(CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE);
   if (gemm.factor) set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, gemm.factor);
   if (!gemm.row_scales) return true;
@@ -124,8 +124,8 @@ Key key_of(const Gemm& gemm, int multiprocessors) {
           alignments(gemm.c),
           gemm.a.type,
           gemm.compute,
-          gemm.transposes_a,
-          gemm.transposes_b,
+          gemm.on_a,
+          gemm.on_b,
           gemm.coefficients_on_device,
           gemm.row_scales != nullptr,
           multiprocessors};
@@ -199,11 +199,13 @@ class Call {
 Matrix matrix_of(const PlainView& view) {
   const auto [rows, columns] =
       view.is_line_major ? std::pair(view.depth, view.lines) : std::pair(view.lines, view.depth);
+  if (view.is_complex)
+    return {view.data, view.is_fp64 ? CUDA_C_64F : CUDA_C_32F, view.is_fp64 ? 16 : 8, rows, columns, view.stride};
   return {view.data, view.is_fp64 ? CUDA_R_64F : CUDA_R_32F, view.is_fp64 ? 8 : 4, rows, columns, view.stride};
 }
 
-Matrix matrix_of(const ProductOutput& c) {
-  return matrix_of(PlainView{c.data, c.is_fp64, c.rows, c.columns, true, c.stride});
+Matrix matrix_of(const ProductOutput& c, bool is_complex = false) {
+  return matrix_of(PlainView{c.data, c.is_fp64, c.rows, c.columns, true, c.stride, is_complex});
 }
 
 Matrix matrix_of(const PackedView& view) {
@@ -221,13 +223,25 @@ Matrix matrix_of(const PackedView& view) {
 // cuBLAS is column-major, so it computes C^T = B A^T.
 
 bool multiply_with_cublaslt(const LibraryQueue& queue, const PlainView& a, const PlainView& b, const ProductOutput& c) {
-  const auto alpha = static_cast<float>(c.alpha), beta = static_cast<float>(c.beta);
-  Gemm gemm{matrix_of(b),     matrix_of(a),       matrix_of(c), b.is_line_major,
-            !a.is_line_major, CUBLAS_COMPUTE_32F, &alpha,       &beta};
+  if (!is_expressible_in_blas(a, b)) return false;
+  const auto operation = [](bool transposes, const PlainView& view) {
+    return !transposes ? CUBLAS_OP_N : view.is_conjugated ? CUBLAS_OP_C : CUBLAS_OP_T;
+  };
+  // A real product reads the first part alone.
+  alignas(16) const Complex<double> wide[]{c.alpha, c.beta};
+  const Complex<float> narrow[]{static_cast<float>(c.alpha), static_cast<float>(c.beta)};
+  Gemm gemm{matrix_of(b),
+            matrix_of(a),
+            matrix_of(c, a.is_complex),
+            operation(b.is_line_major, b),
+            operation(!a.is_line_major, a),
+            CUBLAS_COMPUTE_32F,
+            narrow,
+            narrow + 1};
   if (c.is_fp64) {
     gemm.compute = CUBLAS_COMPUTE_64F;
-    gemm.alpha = &c.alpha;
-    gemm.beta = &c.beta;
+    gemm.alpha = wide;
+    gemm.beta = wide + 1;
   }
   return Call(queue, gemm).run();
 }
@@ -238,7 +252,7 @@ bool multiply_with_cublaslt(const LibraryQueue& queue, const PackedView& a, cons
   const cublasComputeType_t compute =
       a.packing.format == Format::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
   const float one = 1;
-  Gemm gemm{matrix_of(b), matrix_of(a), matrix_of(c), true, false, compute, &alpha, &beta};
+  Gemm gemm{matrix_of(b), matrix_of(a), matrix_of(c), CUBLAS_OP_T, CUBLAS_OP_N, compute, &alpha, &beta};
   gemm.row_scales = b.line_scales;
   gemm.column_scales = a.line_scales;
   if (coefficients && a.packing.format == Format::e4m3) {  // its kernels are faster when beta is on the host

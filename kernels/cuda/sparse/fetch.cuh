@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include "cuda/sparse/kernels.hpp"
+#include "cuda/warp.cuh"
 #include "formats/scalar.hpp"
 #include "sliced/lane_product.hpp"
 
@@ -23,14 +24,12 @@ struct Fetcher {
   __device__ __forceinline__ Work operator()(int column) const {
     const Work* x = static_cast<const Work*>(source.x);
     if constexpr (path == Fetch::plain) {
-      return x[column];
+      return load_as_word(x + column, [](auto* word) { return *word; });
     } else if constexpr (path == Fetch::readonly) {
-      return __ldg(x + column);
-    } else if constexpr (is_fp32<Work>) {
-      return tex1Dfetch<float>(source.texture, column + source.lead);
+      return load_as_word(x + column, [](auto* word) { return __ldg(word); });
     } else {
-      const int2 halves = tex1Dfetch<int2>(source.texture, column + source.lead);  // textures have no FP64 channel
-      return __hiloint2double(halves.y, halves.x);
+      return load_as_word(
+          x, [&]<class Word>(const Word*) { return tex1Dfetch<Word>(source.texture, column + source.lead); });
     }
   }
 };

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cuda/sparse/fetch.cuh"
+#include "cuda/warp.cuh"
 #include "formats/scalar.hpp"
 
 namespace mxp::cuda {
@@ -13,24 +14,18 @@ namespace sparse {
 
 using namespace sliced;
 
-__device__ __forceinline__ double warp_sum(double term) {
-#pragma unroll
-  for (int distance = lanes / 2; distance > 0; distance /= 2) term += __shfl_xor_sync(~0U, term, distance);
-  return term;
-}
-
 /// The sum over the block, in its first warp.
-__device__ __forceinline__ double block_sum(double term) {
-  __shared__ double sums[lanes];
+__device__ __forceinline__ Scalar block_sum(Scalar term) {
+  __shared__ Scalar sums[lanes];
   const unsigned lane = threadIdx.x % lanes;
-  term = warp_sum(term);
+  term = sum_over_warp(term);
   if (lane == 0) sums[threadIdx.x / lanes] = term;
   __syncthreads();
-  return threadIdx.x < lanes ? warp_sum(lane < blockDim.x / lanes ? sums[lane] : 0) : 0;
+  return threadIdx.x < lanes ? sum_over_warp(lane < blockDim.x / lanes ? sums[lane] : 0) : 0;
 }
 
 /// The block that arrives last adds up the partial sums, always in the same order.
-__device__ __forceinline__ void finish_dot(const SparseLaunch& launch, double term) {
+__device__ __forceinline__ void finish_dot(const SparseLaunch& launch, Scalar term) {
   term = block_sum(term);
   bool is_last = false;
   if (threadIdx.x == 0) {
@@ -42,7 +37,8 @@ __device__ __forceinline__ void finish_dot(const SparseLaunch& launch, double te
   if (!__syncthreads_or(is_last)) return;
   term = 0;
 #pragma unroll 4
-  for (unsigned i = threadIdx.x; i < gridDim.x; i += blockDim.x) term += __ldcg(launch.partial_dots + i);
+  for (unsigned i = threadIdx.x; i < gridDim.x; i += blockDim.x)
+    term += load_as_word(launch.partial_dots + i, [](auto* word) { return __ldcg(word); });
   term = block_sum(term);
   if (threadIdx.x == 0) *launch.product.vectors.dot = term;
 }
@@ -64,7 +60,7 @@ class Walk {
     SliceIndices indices;
     int place;
     int pattern;
-    Work scale;
+    RealOf<Work> scale;
   };
 
   __device__ __forceinline__ explicit Walk(const Product& product) : product_(product) {}
@@ -87,7 +83,7 @@ class Walk {
   __device__ __forceinline__ Ahead read_ahead(const Header& header) const {
     const Layout& layout = product_.layout;
     const unsigned number = max(header.number, 0), position = number * lanes + lane_;
-    const Work scale = scale_of<Precision>(product_, number);
+    const auto scale = scale_of<Precision>(product_, number);
     if constexpr (is_regular) {
       return {header, {}, 0, layout.patterns[position], scale};
     } else {
@@ -100,7 +96,7 @@ class Walk {
   }
 
   template <class Fetcher>
-  __device__ __forceinline__ void multiply(const Ahead& ahead, const Fetcher& fetch, double& dot) const {
+  __device__ __forceinline__ void multiply(const Ahead& ahead, const Fetcher& fetch, Scalar& dot) const {
     constexpr bool overlaps = !std::is_same_v<typename Precision::Reader, MinifloatReader>;
     const Slice slice = ahead.header.slice;
     const int position = ahead.header.number * lanes + lane_;
@@ -123,14 +119,14 @@ class Walk {
 
 /// More warps would leave too few registers for a batch's loads to be in flight together.
 template <class Precision>
-inline constexpr int resident_warps = !is_fp32<typename Precision::Work> ? 24 : 32;
+inline constexpr int resident_warps = sizeof(typename Precision::Work) == 4 ? 32 : 24;
 
 template <class Precision, Fetch path, bool is_regular>
 __global__ void __launch_bounds__(resident_warps<Precision>* lanes, 1)
     multiply_rows(const __grid_constant__ SparseLaunch launch) {
   using Work = typename Precision::Work;
   const Product& product = launch.product;
-  double dot = 0;
+  Scalar dot = 0;
   if (product.visits > 0) {
     Walk<Precision, is_regular> walk(product);
     const auto first = walk.read_header(walk.next_number());
@@ -163,7 +159,7 @@ __global__ void __launch_bounds__(pieces_per_block* lanes) sum_pieces(const __gr
   const int piece = blockIdx.x * pieces_per_block + threadIdx.x / lanes, lane = threadIdx.x % lanes;
   if (piece >= product.layout.piece_count || product.is_skipped()) return;
   const Fetcher<typename Precision::Work, path> fetch{launch.source};
-  const double sum = warp_sum(sum_piece_lane<Precision>(product, piece, lane, fetch));
+  const Scalar sum = sum_over_warp(sum_piece_lane<Precision>(product, piece, lane, fetch));
   if (lane == 0) product.piece_sums[piece] = sum;
 }
 

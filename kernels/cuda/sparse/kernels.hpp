@@ -19,7 +19,7 @@ struct FetchSource {
 struct SparseLaunch {
   sliced::Product product;
   FetchSource source;
-  double* partial_dots = nullptr;  ///< one for each block
+  Scalar* partial_dots = nullptr;  ///< one for each block
   unsigned* arrivals = nullptr;    ///< zero between launches
 };
 

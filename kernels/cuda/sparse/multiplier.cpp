@@ -51,7 +51,7 @@ class CudaMultiplier final : public Multiplier {
     most_blocks_ = device.multiprocessors * (resident / warps_);
     // An odd number, so that a block does not meet the same part of every sorted window.
     if (shape.census.sorted > 0 && warps_ * lanes < window) most_blocks_ -= 1 - most_blocks_ % 2;
-    scratch_ = Buffer<double>(runtime, most_blocks_ + 1, "partial dot products");
+    scratch_ = Buffer<Scalar>(runtime, most_blocks_ + 1, "partial dot products");
     scratch_.zero();
   }
 
@@ -129,7 +129,7 @@ class CudaMultiplier final : public Multiplier {
   Textures textures_;
   int warps_ = 0;  ///< of a block
   int most_blocks_ = 0;
-  Buffer<double> scratch_;  ///< the count of arrivals, then the partial dot products
+  Buffer<Scalar> scratch_;  ///< the count of arrivals, then the partial dot products
 };
 
 }  // namespace

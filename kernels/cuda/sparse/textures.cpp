@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "api/vectors.hpp"
 #include "cuda/check.hpp"
 
 namespace mxp::cuda {
@@ -12,17 +13,16 @@ constexpr std::size_t most_kept = 1024;
 
 }  // namespace
 
-cudaChannelFormatDesc channels_of(Format element) {
-  return element == Format::fp32 ? cudaChannelFormatDesc{32, 0, 0, 0, cudaChannelFormatKindFloat}
-                                 : cudaChannelFormatDesc{32, 32, 0, 0, cudaChannelFormatKindSigned};
+cudaChannelFormatDesc channels_of(int bytes) {
+  return {32, bytes > 4 ? 32 : 0, bytes > 8 ? 32 : 0, bytes > 8 ? 32 : 0, cudaChannelFormatKindSigned};
 }
 
 Textures::Textures(Runtime& runtime, const Device& device, Size length, Format element)
     : runtime_(runtime),
       alignment_(device.texture_alignment),
       length_(length),
-      element_bytes_(encoding_of(element).bits / 8),
-      channels_(channels_of(element)) {}
+      element_bytes_(static_cast<int>(entry_bytes(element))),
+      channels_(channels_of(element_bytes_)) {}
 
 Textures::~Textures() {
   if (!entries_.empty()) cudaStreamSynchronize(native(runtime_.stream()));

@@ -8,8 +8,8 @@
 
 namespace mxp::cuda {
 
-/// How a texture holds FP32 or FP64 numbers; the latter as two integers.
-cudaChannelFormatDesc channels_of(Format element);
+/// How a texture holds entries of 4, 8 or 16 bytes: as integers, since it has no FP64 channel.
+cudaChannelFormatDesc channels_of(int bytes);
 
 class Textures {
  public:

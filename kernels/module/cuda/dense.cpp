@@ -10,13 +10,13 @@ class CudaDense final : public PortableDense {
  public:
   using PortableDense::PortableDense;
 
-  void multiply(MatrixView<const double> a, const DenseProduct& product) override {
-    if (!product.is_symmetric || !choose(a.rows).specialized) return PortableDense::multiply(a, product);
-    cuda::multiply_symmetric(backend().runtime, a, product);
+  void multiply(MatrixView<const Scalar> a, const DenseProduct& product) override {
+    if (!product.is_hermitian || !choose(a.rows).specialized) return PortableDense::multiply(a, product);
+    cuda::multiply_hermitian(backend().runtime, a, product);
   }
 
-  void make(Size order, WorkingKernels<float>& kernels) override { make_for(order, kernels); }
-  void make(Size order, WorkingKernels<double>& kernels) override { make_for(order, kernels); }
+  void make(Size order, WorkingKernels<Scalar32>& kernels) override { make_for(order, kernels); }
+  void make(Size order, WorkingKernels<Scalar>& kernels) override { make_for(order, kernels); }
 
  private:
   template <class T>

@@ -10,23 +10,24 @@ class HostDense final : public PortableDense {
  public:
   using PortableDense::PortableDense;
 
-  void survey_rows(MatrixView<const double> a, Size first_row, const RowSurvey& survey) override {
-    if ((survey.asymmetry && a.rows < a.columns) || backend().device.threads > 1 || !choose(a.rows).specialized) {
+  void survey_rows(MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey) override {
+    if (survey.squares || (survey.asymmetry && a.rows < a.columns) || backend().device.threads > 1 ||
+        !choose(a.rows).specialized) {
       return PortableDense::survey_rows(a, first_row, survey);
     }
     x86::survey_rows(backend().device.vector_unit, a, first_row, survey);
   }
-  void multiply(MatrixView<const double> a, const DenseProduct& product) override {
+  void multiply(MatrixView<const Scalar> a, const DenseProduct& product) override {
     const Device& device = backend().device;
     if (!choose(a.rows).specialized) return PortableDense::multiply(a, product);
-    if (product.is_symmetric && device.threads == 1) return x86::multiply_symmetric(device.vector_unit, a, product);
+    if (product.is_hermitian && device.threads == 1) return x86::multiply_hermitian(device.vector_unit, a, product);
     if (!product.y || !device.has_blas) return PortableDense::multiply(a, product);
     x86::multiply_dense(backend().find_blas, a, product);
     if (product.magnitudes) PortableDense::multiply(a, {.x = product.x, .magnitudes = product.magnitudes});
   }
 
-  void make(Size order, WorkingKernels<float>& kernels) override { make_for(order, kernels); }
-  void make(Size order, WorkingKernels<double>& kernels) override { make_for(order, kernels); }
+  void make(Size order, WorkingKernels<Scalar32>& kernels) override { make_for(order, kernels); }
+  void make(Size order, WorkingKernels<Scalar>& kernels) override { make_for(order, kernels); }
 
  private:
   template <class T>

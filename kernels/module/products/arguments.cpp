@@ -40,14 +40,17 @@ struct Layout {
 
 template <class Float>
 PlainView rows_of(MatrixView<const Float> matrix, const char* name) {
+  constexpr int parts = parts_of<Float>;
   const Size rows = matrix.rows, columns = matrix.columns;
   if (rows < 0 || columns < 0) throw Error(Error::Kind::invalid, name, " has a negative size");
-  if (std::max({rows, columns}) > longest_side || std::max(matrix.row_stride, matrix.column_stride) > INT32_MAX ||
-      ceil_div(rows, block_length) * ceil_div(columns, block_length) > most_tiles) {
+  if (std::max({rows, columns}) > longest_side / parts ||
+      std::max(matrix.row_stride, matrix.column_stride) > INT32_MAX / parts ||
+      ceil_div(parts * rows, block_length) * ceil_div(parts * columns, block_length) > most_tiles) {
     throw Error(Error::Kind::unsupported, name, " is too large for a dense product, which takes sides up to 2^27, ",
-                "strides below 2^31 and 2^39 entries");
+                "strides below 2^31 and 2^39 entries, counting both parts of a complex side");
   }
   PlainView view{matrix.data, !is_fp32<Float>, static_cast<int>(rows), static_cast<int>(columns)};
+  view.is_complex = parts_of<Float> == 2;
   if (rows == 0 || columns == 0) return view;
   if (!matrix.data) throw Error(Error::Kind::invalid, name, " is a null pointer");
 
@@ -65,12 +68,20 @@ void check_shapes(Size a_lines, Size a_depth, Size b_lines, Size b_depth, Size r
               ", which do not make a C of ", rows, " x ", columns);
 }
 
+Target Target::as_real() const {
+  Target real = *this;
+  real.output.columns *= 2;
+  real.output.stride *= 2;
+  real.columns_per_entry = 2;
+  return real;
+}
+
 bool Target::is_aligned() const {
   return reinterpret_cast<std::uintptr_t>(output.data) % 16 == 0 && output.stride % 4 == 0 && output.columns % 4 == 0;
 }
 
 template <class Float>
-Target target_of(Float alpha, Float beta, MatrixView<Float> c) {
+Target target_of(double alpha, double beta, MatrixView<Float> c) {
   const PlainView view = rows_of<Float>(c, "C");
   ProductOutput output{c.data, view.is_fp64, view.lines, view.depth, view.stride, alpha, beta};
   if (!view.is_line_major) std::swap(output.rows, output.columns);
@@ -99,7 +110,11 @@ PackedView lay_out(std::byte* storage, const Packing& packing, Side side, int li
 
 template PlainView rows_of(MatrixView<const float>, const char*);
 template PlainView rows_of(MatrixView<const double>, const char*);
-template Target target_of(float, float, MatrixView<float>);
+template PlainView rows_of(MatrixView<const Complex<float>>, const char*);
+template PlainView rows_of(MatrixView<const Complex<double>>, const char*);
+template Target target_of(double, double, MatrixView<float>);
+template Target target_of(double, double, MatrixView<Complex<float>>);
+template Target target_of(double, double, MatrixView<Complex<double>>);
 template Target target_of(double, double, MatrixView<double>);
 
 }  // namespace mxp::module

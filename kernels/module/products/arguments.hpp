@@ -19,12 +19,15 @@ void check_shapes(Size a_lines, Size a_depth, Size b_lines, Size b_depth, Size r
 struct Target {
   ProductOutput output;
   bool swaps_operands;
+  int columns_per_entry = 1;
 
+  /// A complex C, with a column for each part.
+  Target as_real() const;
   bool is_aligned() const;
 };
 
 template <class Float>
-Target target_of(Float alpha, Float beta, MatrixView<Float> c);
+Target target_of(double alpha, double beta, MatrixView<Float> c);
 
 /// The bound that a request gives for an operand.
 float bound_of(const ProductRequest& request, Side side);

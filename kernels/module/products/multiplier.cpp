@@ -53,10 +53,16 @@ class GuardedMultiplier final : public Multiplier {
                        MatrixView<const double> b, double beta, MatrixView<double> c) override {
     return convert_and_multiply(request, alpha, a, b, beta, c);
   }
-  ProductPath multiply(double alpha, MatrixView<const double> a, MatrixView<const double> b, double beta,
-                       MatrixView<double> c) override {
-    return convert_and_multiply({.format = Format::fp64}, alpha, a, b, beta, c);
+  ProductPath multiply(const ProductRequest& request, float alpha, MatrixView<const Complex<float>> a,
+                       MatrixView<const Complex<float>> b, float beta, MatrixView<Complex<float>> c) override {
+    return convert_and_multiply(request, alpha, a, b, beta, c);
   }
+
+  ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const Complex<double>> a,
+                       MatrixView<const Complex<double>> b, double beta, MatrixView<Complex<double>> c) override {
+    return convert_and_multiply(request, alpha, a, b, beta, c);
+  }
+
   ProductPath multiply(float alpha, const PackedView& a, const PackedView& b, float beta,
                        MatrixView<float> c) override {
     return multiply_packed(alpha, a, b, beta, c);
@@ -68,6 +74,7 @@ class GuardedMultiplier final : public Multiplier {
 
   void reserve(const ProductRequest& request, Size rows, Size columns, Size depth) override {
     if (request.format == Format::fp64) return;
+    columns *= scalar_parts, depth *= scalar_parts;
     const ProductPlan plan = dispatch::choose_product(
         device_, settings_,
         {packing_for(request, false), rows, columns, depth, false, false, true, request.may_fall_back});
@@ -113,19 +120,70 @@ class GuardedMultiplier final : public Multiplier {
   }
 
  private:
-  template <class Float>
-  ProductPath convert_and_multiply(const ProductRequest& request, Float alpha, MatrixView<const Float> a_matrix,
-                                   MatrixView<const Float> b_matrix, Float beta, MatrixView<Float> c) {
-    const PlainView a = rows_of(a_matrix, "A"), b = rows_of(b_matrix.transposed(), "B");
+  template <class T>
+  ProductPath convert_and_multiply(const ProductRequest& request, double alpha, MatrixView<const T> a_matrix,
+                                   MatrixView<const T> b_matrix, double beta, MatrixView<T> c) {
+    PlainView a = rows_of(a_matrix, "A"), b = rows_of(b_matrix.transposed(), "B");
     const Target target = target_of(alpha, beta, c);
-    const ProductOutput& output = target.output;
     check_shapes(a.lines, a.depth, b.lines, b.depth, c.rows, c.columns);
     if (request.upper_only && c.rows != c.columns) throw Error(Error::Kind::invalid, "Only a square C has a triangle");
-    const float bound_a = bound_of(request, Side::left), bound_b = bound_of(request, Side::right);
+    if constexpr (parts_of<T> == 1) {
+      return multiply_real(request, a, b, target);
+    } else {
+      a.is_conjugated = request.conjugates_a;
+      b.is_conjugated = request.conjugates_b;
+      const ProductProblem problem = problem_for(request, 2 * a.depth, target.as_real());
+      const ProductPlan plan = dispatch::choose_product(device_, settings_, problem);
+      if (is_empty(problem)) return scale_only(plan, target.as_real().output);
+      const bool suits_library = !plan.converts && (plan.engine == Engine::blas || plan.engine == Engine::cublaslt);
+      if (!suits_library) return multiply_embedded(request, a, b, target);
 
-    ProductProblem problem = problem_of(packing_for(request, a.is_fp64), a.depth, target);
+      ProductRequest whole = request;
+      whole.upper_only = false;
+      return for_each_strip(request.upper_only, target, [&](int top, int rows, int left, int columns) {
+        const bool swaps = target.swaps_operands;
+        const PlainView a_part = lines_of<T>(a, swaps ? left : top, swaps ? columns : rows),
+                        b_part = lines_of<T>(b, swaps ? top : left, swaps ? rows : columns);
+        Target part = target;
+        part.output = {target.output.row<T>(top) + left, a.is_fp64, rows, columns, target.output.stride, alpha, beta};
+        const bool has_run = engines_->multiply(plan, swaps ? b_part : a_part, swaps ? a_part : b_part, part.output);
+        return has_run ? plan.path : multiply_embedded(whole, a_part, b_part, part);
+      });
+    }
+  }
+
+  template <class T>
+  static PlainView lines_of(PlainView view, int first, int count) {
+    view.data = view.at<T>(first, 0);
+    view.lines = count;
+    return view;
+  }
+
+  /// The operand whose lines are the rows of the target is read as real, and the other is embedded.
+  ProductPath multiply_embedded(const ProductRequest& request, PlainView a, PlainView b, const Target& target) {
+    PlainView &down = target.swaps_operands ? b : a, &across = target.swaps_operands ? a : b;
+    const auto room = [&](Buffer<std::byte>& storage, const PlainView& from, Size reals_per_entry) {
+      const Size bytes = reals_per_entry * from.lines * from.depth * (from.is_fp64 ? 8 : 4);
+      return grow(runtime_, stream_, storage, bytes, "complex operand as a real one");
+    };
+    across = portable::embed(stream_, across, down.is_conjugated, room(embedded_, across, 4));
+    down = down.is_line_major ? PlainView{down.data, down.is_fp64, down.lines, 2 * down.depth, true, 2 * down.stride}
+                              : portable::separate_parts(stream_, down, room(separated_, down, 2));
+    return multiply_real(request, a, b, target.as_real());
+  }
+
+  static ProductProblem problem_for(const ProductRequest& request, Size depth, const Target& target) {
+    ProductProblem problem = problem_of(packing_for(request, target.output.is_fp64), depth, target);
     problem.may_fall_back = request.may_fall_back;
     problem.may_rescale = request.scaling == Scaling::automatic;
+    return problem;
+  }
+
+  ProductPath multiply_real(const ProductRequest& request, const PlainView& a, const PlainView& b,
+                            const Target& target) {
+    const ProductOutput& output = target.output;
+    const float bound_a = bound_of(request, Side::left), bound_b = bound_of(request, Side::right);
+    const ProductProblem problem = problem_for(request, a.depth, target);
     const ProductPlan plan = dispatch::choose_product(device_, settings_, problem);
     if (is_empty(problem)) return scale_only(plan, output);
     if (!plan.converts) {
@@ -187,22 +245,30 @@ class GuardedMultiplier final : public Multiplier {
     for (const Conversion& conversion : conversions) portable::pack(stream_, conversion);
   }
 
-  /// Calls multiply(rows, columns, output) for all of C, or for strips of rows that cover its upper triangle.
-  template <class Operand, class Multiply>
-  ProductPath in_strips(bool upper_only, const Operand& a, const Operand& b, const Target& target, Multiply multiply) {
-    const Operand &rows = target.swaps_operands ? b : a, &columns = target.swaps_operands ? a : b;
+  /// Calls visit(top, rows, left, columns) for all of C, or for strips of rows that cover its upper triangle.
+  template <class Visit>
+  ProductPath for_each_strip(bool upper_only, const Target& target, const Visit& visit) const {
     const ProductOutput& c = target.output;
-    if (!upper_only) return multiply(rows, columns, c);
+    if (!upper_only) return visit(0, c.rows, 0, c.columns);
 
     const int height = std::clamp(c.rows / 12 / 128 * 128, tuning_of(device_.kind).least_strip_rows, upper_only_band);
     ProductPath path;
     for (int top = 0; top < c.rows; top += height) {
-      const int count = std::min(height, c.rows - top);
-      const int left = target.swaps_operands ? 0 : top, width = target.swaps_operands ? top + count : c.columns - top;
-      path = multiply(rows.from_band(top / block_length, count), columns.from_band(left / block_length, width),
-                      c.block(top, left, count, width));
+      const int rows = std::min(height, c.rows - top), diagonal = top * target.columns_per_entry;
+      path = target.swaps_operands ? visit(top, rows, 0, diagonal + rows * target.columns_per_entry)
+                                   : visit(top, rows, diagonal, c.columns - diagonal);
     }
     return path;
+  }
+
+  /// Calls multiply(rows, columns, output) for each of those, with real operands.
+  template <class Operand, class Multiply>
+  ProductPath in_strips(bool upper_only, const Operand& a, const Operand& b, const Target& target, Multiply multiply) {
+    const Operand &down = target.swaps_operands ? b : a, &across = target.swaps_operands ? a : b;
+    return for_each_strip(upper_only, target, [&](int top, int rows, int left, int columns) {
+      return multiply(down.from_band(top / block_length, rows), across.from_band(left / block_length, columns),
+                      target.output.block(top, left, rows, columns));
+    });
   }
 
   ProductPath scale_only(const ProductPlan& plan, const ProductOutput& c) {
@@ -232,7 +298,7 @@ class GuardedMultiplier final : public Multiplier {
   Settings settings_;
   Stream stream_;
   std::unique_ptr<Engines> engines_;
-  Buffer<std::byte> packed_a_, packed_b_;
+  Buffer<std::byte> packed_a_, packed_b_, embedded_, separated_;
 };
 
 class Products final : public TileProducts {

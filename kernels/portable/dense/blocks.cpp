@@ -19,17 +19,18 @@ KOKKOS_FORCEINLINE_FUNCTION T& at(const MatrixView<T>& m, Size i, Size j) {
 /// Of equally large entries, the first. A NaN counts as the largest.
 template <class T>
 KOKKOS_INLINE_FUNCTION int find_pivot(const Team& team, const MatrixView<T>& panel, int j) {
-  T own_size = -1;
+  using Part = RealOf<T>;
+  Part own_size = -1;
   int row = j;
   stream_through(
-      team, j, panel.rows, [&](Size i) { return Kokkos::abs(at(panel, i, j)); },
-      [&](Size i, T size) {
+      team, j, panel.rows, [&](Size i) { return sum_of_parts(at(panel, i, j)); },
+      [&](Size i, Part size) {
         if (size <= own_size) return;
-        own_size = Kokkos::isnan(size) ? static_cast<T>(HUGE_VAL) : size;
+        own_size = Kokkos::isnan(size) ? static_cast<Part>(HUGE_VAL) : size;
         row = static_cast<int>(i);
       });
-  T largest = own_size;
-  team.team_reduce(Kokkos::Max<T>(largest));
+  Part largest = own_size;
+  team.team_reduce(Kokkos::Max<Part>(largest));
   if (own_size != largest) row = static_cast<int>(panel.rows);
   team.team_reduce(Kokkos::Min<int>(row));
   return row;
@@ -46,7 +47,7 @@ void factor_with_pivoting(Stream stream, MatrixView<T> panel, std::int32_t* pivo
                                [&](Size k) { Kokkos::kokkos_swap(at(panel, j, k), at(panel, chosen, k)); });
           team.team_barrier();
           const T* const pivot_row = &at(panel, j, 0);
-          const bool is_usable = is_usable_pivot(Kokkos::abs(pivot_row[j]));
+          const bool is_usable = is_usable_pivot(sum_of_parts(pivot_row[j]));
           if (team.team_rank() == 0) {
             pivots[j] = chosen;
             if (!is_usable) report->broke_down = 1;
@@ -79,15 +80,18 @@ void factor_by_cholesky(Stream stream, MatrixView<T> block, PanelReport* report)
   Kokkos::parallel_for(
       "factor a definite block", teams(stream, 1, width), KOKKOS_LAMBDA(const Team& team) {
         for (Size j = 0; j < block.rows; ++j) {
-          const bool is_usable = is_usable_pivot(at(block, j, j));
-          const T root = is_usable ? Kokkos::sqrt(at(block, j, j)) : 1;
+          const RealOf<T> pivot = real_part(at(block, j, j));
+          const bool is_usable = is_usable_pivot(pivot);
+          const RealOf<T> root = is_usable ? Kokkos::sqrt(pivot) : 1;
           if (!is_usable && team.team_rank() == 0) report->broke_down = 1;
           team.team_barrier();
-          Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j, block.rows),
-                               [&](Size k) { at(block, j, k) = k == j ? root : at(block, j, k) / root; });
+          Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j, block.rows), [&](Size k) {
+            at(block, j, k) = k == j ? root : at(block, j, k) / root;
+            at(block, k, j) = conjugate(at(block, j, k));
+          });
           team.team_barrier();
           Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j + 1, block.rows), [&](Size i) {
-            for (Size k = i; k < block.rows; ++k) at(block, i, k) -= at(block, j, i) * at(block, j, k);
+            for (Size k = i; k < block.rows; ++k) at(block, i, k) -= at(block, i, j) * at(block, j, k);
           });
           team.team_barrier();
         }
@@ -169,7 +173,7 @@ std::unique_ptr<BlockOperations<T>> make_block_operations(Stream stream, const c
   return std::make_unique<PortableBlocks<T>>(stream, reason);
 }
 
-template std::unique_ptr<BlockOperations<float>> make_block_operations(Stream, const char*);
-template std::unique_ptr<BlockOperations<double>> make_block_operations(Stream, const char*);
+template std::unique_ptr<BlockOperations<Scalar32>> make_block_operations(Stream, const char*);
+template std::unique_ptr<BlockOperations<Scalar>> make_block_operations(Stream, const char*);
 
 }  // namespace mxp::portable

@@ -11,12 +11,12 @@ constexpr Size zeroed_band = upper_only_band;
 
 /// Writes one row of W from one column of A, and finds its exponent.
 template <class T>
-KOKKOS_INLINE_FUNCTION int narrow_column(const Team& team, const double* column, const std::int32_t* exponents, Size n,
+KOKKOS_INLINE_FUNCTION int narrow_column(const Team& team, const Scalar* column, const std::int32_t* exponents, Size n,
                                          T* row) {
   int has_large_entry = 0;
   scale_and_round<T>(team, column, exponents, 0, 0, n, [&](Size i, T entry) {
     row[i] = entry;
-    has_large_entry |= Kokkos::abs(entry) >= T{0.0625};
+    has_large_entry |= largest_part(entry) >= 0.0625F;
   });
   team.team_reduce(Kokkos::Max<int>(has_large_entry));
   if (has_large_entry) return 0;
@@ -27,7 +27,7 @@ KOKKOS_INLINE_FUNCTION int narrow_column(const Team& team, const double* column,
 }
 
 template <class T>
-void narrow_rows(Stream stream, MatrixView<const double> a, Narrowing how, MatrixView<T> w) {
+void narrow_rows(Stream stream, MatrixView<const Scalar> a, Narrowing how, MatrixView<T> w) {
   Kokkos::parallel_for(
       "narrow a dense matrix", teams(stream, w.rows), KOKKOS_LAMBDA(const Team& team) {
         const Size j = team.league_rank(), n = a.rows;
@@ -35,7 +35,7 @@ void narrow_rows(Stream stream, MatrixView<const double> a, Narrowing how, Matri
         Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j < n ? n : 0, w.columns), [&](Size i) { row[i] = i == j; });
         if (j >= n) return;
 
-        const double* column = a.data + j * a.column_stride;
+        const Scalar* column = a.data + j * a.column_stride;
         if (how.symmetric) {
           Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j > zeroed_band ? j - zeroed_band : 0, j),
                                [&](Size i) { row[i] = 0; });
@@ -46,12 +46,12 @@ void narrow_rows(Stream stream, MatrixView<const double> a, Narrowing how, Matri
           if (team.team_rank() == 0) how.column_exponents[j] = exponent;
         }
         team.team_barrier();
-        if (team.team_rank() == 0) row[j] += static_cast<T>(how.shift);
+        if (team.team_rank() == 0) row[j] += static_cast<RealOf<T>>(how.shift);
       });
 }
 
 template <class T>
-void gather_columns(Stream stream, MatrixView<const double> b, Transfer transfer, MatrixView<T> w) {
+void gather_columns(Stream stream, MatrixView<const Scalar> b, Transfer transfer, MatrixView<T> w) {
   Kokkos::parallel_for(
       "scale right-hand sides", teams(stream, b.columns, 512), KOKKOS_LAMBDA(const Team& team) {
         const Size k = team.league_rank();
@@ -61,7 +61,7 @@ void gather_columns(Stream stream, MatrixView<const double> b, Transfer transfer
   Kokkos::parallel_for(
       "gather right-hand sides", range(stream, w.rows * w.columns), KOKKOS_LAMBDA(Size item) {
         const Size i = item / w.columns, k = item % w.columns;
-        double entry = 0;
+        Scalar entry = 0;
         if (i < b.rows && k < b.columns) {
           const Size p = transfer.order ? transfer.order[i] : i;
           entry = times_two_to(b.data[p + k * b.column_stride], transfer.exponents[p] - transfer.norm_exponents[k]);
@@ -71,12 +71,12 @@ void gather_columns(Stream stream, MatrixView<const double> b, Transfer transfer
 }
 
 template <class T>
-void scatter_columns(Stream stream, MatrixView<const T> w, Transfer transfer, MatrixView<double> x) {
+void scatter_columns(Stream stream, MatrixView<const T> w, Transfer transfer, MatrixView<Scalar> x) {
   Kokkos::parallel_for(
       "scatter solutions", range(stream, x.rows * x.columns), KOKKOS_LAMBDA(Size item) {
         const Size i = item / x.columns, k = item % x.columns;
         const Size p = transfer.order ? transfer.order[i] : i;
-        const double entry = w.data[i * w.row_stride + k];
+        const Scalar entry = w.data[i * w.row_stride + k];
         x.data[p + k * x.column_stride] = times_two_to(entry, transfer.exponents[p] + transfer.norm_exponents[k]);
       });
 }
@@ -86,13 +86,13 @@ class PortableConversions final : public Conversions<T> {
  public:
   explicit PortableConversions(Stream stream) : stream_(stream) {}
 
-  void narrow(MatrixView<const double> a, const Narrowing& narrowing, MatrixView<T> w) override {
+  void narrow(MatrixView<const Scalar> a, const Narrowing& narrowing, MatrixView<T> w) override {
     narrow_rows(stream_, a, narrowing, w);
   }
-  void gather(MatrixView<const double> b, const Transfer& transfer, MatrixView<T> w) override {
+  void gather(MatrixView<const Scalar> b, const Transfer& transfer, MatrixView<T> w) override {
     gather_columns(stream_, b, transfer, w);
   }
-  void scatter(MatrixView<const T> w, const Transfer& transfer, MatrixView<double> x) override {
+  void scatter(MatrixView<const T> w, const Transfer& transfer, MatrixView<Scalar> x) override {
     scatter_columns(stream_, w, transfer, x);
   }
 
@@ -107,7 +107,7 @@ std::unique_ptr<Conversions<T>> make_conversions(Stream stream) {
   return std::make_unique<PortableConversions<T>>(stream);
 }
 
-template std::unique_ptr<Conversions<float>> make_conversions(Stream);
-template std::unique_ptr<Conversions<double>> make_conversions(Stream);
+template std::unique_ptr<Conversions<Scalar32>> make_conversions(Stream);
+template std::unique_ptr<Conversions<Scalar>> make_conversions(Stream);
 
 }  // namespace mxp::portable

@@ -8,9 +8,9 @@
 
 namespace mxp::portable {
 
-void survey_rows(Runtime& runtime, MatrixView<const double> a, Size first_row, const RowSurvey& survey);
-void multiply_dense(Runtime& runtime, MatrixView<const double> a, const DenseProduct& product);
-void column_norms(Runtime& runtime, MatrixView<const double> block, MatrixView<const double> weights, double* norms);
+void survey_rows(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey);
+void multiply_dense(Runtime& runtime, MatrixView<const Scalar> a, const DenseProduct& product);
+void column_norms(Runtime& runtime, MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms);
 
 template <class T>
 std::unique_ptr<Conversions<T>> make_conversions(Stream stream);

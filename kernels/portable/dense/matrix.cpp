@@ -11,12 +11,12 @@ namespace mxp::portable {
 namespace {
 
 constexpr Size run = run_length<2048>;
-constexpr int batch = 8;  ///< columns that are read at once
+constexpr int batch = 8 / scalar_parts;  ///< columns that are read at once
 
 /// The columns are cut into slabs, whose results are combined afterwards. Rows alone are too few to fill a GPU, and the
 /// rounding error of one long sum would limit the accuracy of refinement.
 struct Slabs {
-  explicit Slabs(MatrixView<const double> a)
+  explicit Slabs(MatrixView<const Scalar> a)
       : runs(ceil_div(a.rows, run)),
         width(batch * ceil_div(a.columns, batch * std::clamp<Size>(a.columns / 32, 1, 64))),
         count(ceil_div(a.columns, width)) {}
@@ -29,18 +29,18 @@ struct Slabs {
 /// Folds one slab's columns into one state for each row of one run, by fold(state, a_ij, i, j), then keep(state, i,
 /// slab).
 template <class State, class Fold, class Keep>
-KOKKOS_FORCEINLINE_FUNCTION void fold_rows(const MatrixView<const double>& a, const Slabs& slabs, Size item,
+KOKKOS_FORCEINLINE_FUNCTION void fold_rows(const MatrixView<const Scalar>& a, const Slabs& slabs, Size item,
                                            const Fold& fold, const Keep& keep) {
   const Size slab = item / slabs.runs, first = item % slabs.runs * run;
   const int rows = on_gpu ? 1 : static_cast<int>(Kokkos::min(Size{run}, a.rows - first));
   const Size last = Kokkos::min(a.columns, (slab + 1) * slabs.width);
-  const double* top = a.data + first;
+  const Scalar* top = a.data + first;
   State states[run] = {};
   Size j = slab * slabs.width;
   for (; j + batch <= last; j += batch) {
     for (int i = 0; i < rows; ++i) {
-      double entries[batch];
-      for (int k = 0; k < batch; ++k) entries[k] = top[i + (j + k) * a.column_stride];
+      Scalar entries[batch];
+      for (int k = 0; k < batch; ++k) entries[k] = load_whole(top + i + (j + k) * a.column_stride);
       for (int k = 0; k < batch; ++k) fold(states[i], entries[k], first + i, j + k);
     }
   }
@@ -52,17 +52,17 @@ KOKKOS_FORCEINLINE_FUNCTION void fold_rows(const MatrixView<const double>& a, co
 
 /// Sums a row's products with x, or their magnitudes, or both.
 template <bool Products, bool Magnitudes>
-void multiply_by_columns(Runtime& runtime, MatrixView<const double> a, DenseProduct product) {
-  using Sums = Kokkos::Array<double, Products + Magnitudes>;
+void multiply_by_columns(Runtime& runtime, MatrixView<const Scalar> a, DenseProduct product) {
+  using Sums = Kokkos::Array<Scalar, Products + Magnitudes>;
   const Slabs slabs(a);
-  const Buffer<double> scratch(runtime, (Products + Magnitudes) * slabs.count * a.rows,
+  const Buffer<Scalar> scratch(runtime, (Products + Magnitudes) * slabs.count * a.rows,
                                "partial sums of a dense product");
-  double* const parts = scratch.data();
+  Scalar* const parts = scratch.data();
   Kokkos::parallel_for(
       "multiply dense slabs", range(runtime.stream(), slabs.runs * slabs.count), KOKKOS_LAMBDA(Size item) {
-        const auto fold = [&](Sums& sums, double entry, Size, Size j) {
+        const auto fold = [&](Sums& sums, Scalar entry, Size, Size j) {
           if (Products) sums[0] += entry * product.x[j];
-          if (Magnitudes) sums[Products && Magnitudes] += Kokkos::abs(entry) * Kokkos::abs(product.x[j]);
+          if (Magnitudes) sums[Products && Magnitudes] += abs(entry) * abs(product.x[j]);
         };
         fold_rows<Sums>(a, slabs, item, fold, [&](Sums sums, Size i, Size slab) {
           for (int k = 0; k < Products + Magnitudes; ++k) parts[(k * slabs.count + slab) * a.rows + i] = sums[k];
@@ -71,27 +71,27 @@ void multiply_by_columns(Runtime& runtime, MatrixView<const double> a, DenseProd
   Kokkos::parallel_for(
       "add dense slabs", range(runtime.stream(), (Products + Magnitudes) * a.rows), KOKKOS_LAMBDA(Size item) {
         const Size k = item >= a.rows, i = item - k * a.rows;
-        double sum = 0;
+        Scalar sum = 0;
         for (Size slab = 0; slab < slabs.count; ++slab) sum += parts[(k * slabs.count + slab) * a.rows + i];
         (Products && k == 0 ? product.y : product.magnitudes)[i] = sum;
       });
 }
 
 template <bool Magnitudes>
-void multiply_by_rows(Runtime& runtime, MatrixView<const double> a, const double* x, double* y) {
+void multiply_by_rows(Runtime& runtime, MatrixView<const Scalar> a, const Scalar* x, Scalar* y) {
   Kokkos::parallel_for(
       "multiply dense rows", teams(runtime.stream(), a.rows), KOKKOS_LAMBDA(const Team& team) {
-        const double* row = a.data + team.league_rank() * a.row_stride;
-        double sum = 0;
+        const Scalar* row = a.data + team.league_rank() * a.row_stride;
+        Scalar sum = 0;
         const Size slab_width = on_gpu ? a.columns : 64;  // as with slabs; a GPU's threads have short sums anyway
         for (Size first = 0; first < a.columns; first += slab_width) {
-          double part = 0;
+          Scalar part = 0;
           stream_through(
               team, first, Kokkos::min(first + slab_width, a.columns), [&](Size j) { return row[j] * x[j]; },
-              [&](Size, double term) { part += Magnitudes ? Kokkos::abs(term) : term; });
+              [&](Size, Scalar term) { part += Magnitudes ? abs(term) : term; });
           sum += part;
         }
-        team.team_reduce(Kokkos::Sum<double>(sum));
+        team.team_reduce(Kokkos::Sum<Scalar>(sum));
         if (team.team_rank() == 0) y[team.league_rank()] = sum;
       });
 }
@@ -99,31 +99,39 @@ void multiply_by_rows(Runtime& runtime, MatrixView<const double> a, const double
 struct RowStatistics {
   double largest;
   double sum;
+  double squares;
   std::uint64_t asymmetry;
 };
 
 /// a_ij and an equal a_ji give opposite terms. So one pass over each rank's own rows shows whether A is symmetric.
-KOKKOS_FORCEINLINE_FUNCTION std::uint64_t asymmetry_term(double entry, std::uint32_t i, std::uint32_t j) {
-  const auto bits = Kokkos::bit_cast<std::uint64_t>(entry + 0.0);  // which makes -0 the same as 0
+KOKKOS_FORCEINLINE_FUNCTION std::uint64_t asymmetry_term(Scalar entry, std::uint32_t i, std::uint32_t j,
+                                                         bool conjugates) {
+  const auto folded = [](double part) {
+    const std::uint64_t bits = bits_of(part + 0.0);  // which makes -0 the same as 0
+    return bits ^ bits >> 32;
+  };
+  const double imaginary = imaginary_part(conjugate_if(conjugates && j < i, entry));
   const std::uint64_t pair = std::uint64_t{Kokkos::min(i, j)} << 32 | Kokkos::max(i, j);
-  const std::uint64_t hash = scramble((bits ^ bits >> 32) + pair);
-  return j > i ? hash : j < i ? 0 - hash : 0;
+  const std::uint64_t hash =
+      scramble(folded(real_part(entry)) + (has_complex_scalars ? scramble(folded(imaginary)) : 0) + pair);
+  return j > i ? hash : j < i ? 0 - hash : conjugates && imaginary != 0 ? hash : 0;
 }
 
 template <bool Hashes>
-void survey_slabs(Runtime& runtime, MatrixView<const double> a, Size first_row, RowSurvey survey) {
+void survey_slabs(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, RowSurvey survey) {
   const Slabs slabs(a);
   const Size n = a.rows;
   const Buffer<RowStatistics> scratch(runtime, slabs.count * n, "partial survey of a dense matrix");
   RowStatistics* const parts = scratch.data();
   Kokkos::parallel_for(
       "survey dense slabs", range(runtime.stream(), slabs.runs * slabs.count), KOKKOS_LAMBDA(Size item) {
-        const auto fold = [=](RowStatistics& row, double entry, Size i, Size j) {
+        const auto fold = [=](RowStatistics& row, Scalar entry, Size i, Size j) {
           const auto global_i = static_cast<std::uint32_t>(first_row + i), global_j = static_cast<std::uint32_t>(j);
-          const double size = global_i == global_j ? 0 : Kokkos::abs(entry);
+          const double size = global_i == global_j ? 0 : abs(entry);
           row.largest = size > row.largest ? size : row.largest;
           row.sum += size;
-          if (Hashes) row.asymmetry += asymmetry_term(entry, global_i, global_j);
+          row.squares += size * size;
+          if (Hashes) row.asymmetry += asymmetry_term(entry, global_i, global_j, survey.conjugates);
         };
         fold_rows<RowStatistics>(a, slabs, item, fold,
                                  [&](RowStatistics row, Size i, Size slab) { parts[slab * n + i] = row; });
@@ -133,22 +141,24 @@ void survey_slabs(Runtime& runtime, MatrixView<const double> a, Size first_row, 
         RowStatistics row{};
         for (Size slab = 0; slab < slabs.count; ++slab) {
           const RowStatistics part = parts[slab * n + i];
-          row = {Kokkos::max(row.largest, part.largest), row.sum + part.sum, row.asymmetry + part.asymmetry};
+          row = {Kokkos::max(row.largest, part.largest), row.sum + part.sum, row.squares + part.squares,
+                 row.asymmetry + part.asymmetry};
         }
-        survey.diagonal[i] = a.data[i + (first_row + i) * a.column_stride];
+        survey.diagonal[i] = signed_abs(a.data[i + (first_row + i) * a.column_stride]);
         survey.largest[i] = row.largest;
         survey.sum[i] = row.sum;
+        if (survey.squares) survey.squares[i] = row.squares;
         if (Hashes) survey.asymmetry[i] = static_cast<double>(row.asymmetry % RowSurvey::modulus);
       });
 }
 
 }  // namespace
 
-void survey_rows(Runtime& runtime, MatrixView<const double> a, Size first_row, const RowSurvey& survey) {
+void survey_rows(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey) {
   (survey.asymmetry ? survey_slabs<true> : survey_slabs<false>)(runtime, a, first_row, survey);
 }
 
-void multiply_dense(Runtime& runtime, MatrixView<const double> a, const DenseProduct& product) {
+void multiply_dense(Runtime& runtime, MatrixView<const Scalar> a, const DenseProduct& product) {
   if (a.row_stride != 1) {
     if (product.y) multiply_by_rows<false>(runtime, a, product.x, product.y);
     if (product.magnitudes) multiply_by_rows<true>(runtime, a, product.x, product.magnitudes);
@@ -159,15 +169,15 @@ void multiply_dense(Runtime& runtime, MatrixView<const double> a, const DensePro
   }
 }
 
-void column_norms(Runtime& runtime, MatrixView<const double> block, MatrixView<const double> weights, double* norms) {
+void column_norms(Runtime& runtime, MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms) {
   Kokkos::parallel_for(
       "column norms", teams(runtime.stream(), block.columns), KOKKOS_LAMBDA(const Team& team) {
         const Size k = team.league_rank();
-        const double* column = block.data + k * block.column_stride;
-        const double* scale = weights.data ? weights.data + k * weights.column_stride : nullptr;
+        const Scalar* column = block.data + k * block.column_stride;
+        const Scalar* scale = weights.data ? weights.data + k * weights.column_stride : nullptr;
         double norm = 0;
         stream_through(
-            team, 0, block.rows, [&](Size i) { return Kokkos::abs(column[i]) * (scale ? scale[i] : 1); },
+            team, 0, block.rows, [&](Size i) { return abs(column[i]) * (scale ? real_part(scale[i]) : 1); },
             [&](Size, double size) { norm = Kokkos::max(norm, Kokkos::isnan(size) ? HUGE_VAL : size); });
         team.team_reduce(Kokkos::Max<double>(norm));
         if (team.team_rank() == 0) norms[k] = norm;

@@ -16,7 +16,8 @@ void copy_rows(Stream stream, MatrixView<const T> from, MatrixView<T> to, Copy h
         const Size last = how.part == Copy::Part::lower_triangle ? i + 1 : from.columns;
         const T* const source = from.data + (how.from_rows ? how.from_rows[i] : i) * from.row_stride;
         T* const target = to.data + (how.to_rows ? how.to_rows[i] : i) * to.row_stride;
-        if (!on_gpu && !how.adds && from.column_stride == 1 && to.column_stride == 1) {
+        if (!on_gpu && !how.adds && how.entries == Copy::Entries::same && from.column_stride == 1 &&
+            to.column_stride == 1) {
           memcpy(target + first, source + first, (last - first) * sizeof(T));
           return;
         }
@@ -24,6 +25,9 @@ void copy_rows(Stream stream, MatrixView<const T> from, MatrixView<T> to, Copy h
             team, first, last, [&](Size j) { return source[j * from.column_stride]; },
             [&](Size j, T entry) {
               T& place = target[j * to.column_stride];
+              entry = how.entries == Copy::Entries::real_parts
+                          ? real_part(entry)
+                          : conjugate_if(how.entries == Copy::Entries::conjugates, entry);
               place = how.adds ? place + entry : entry;
             });
       });
@@ -39,13 +43,13 @@ void copy_lines(Stream stream, MatrixView<const T> from, MatrixView<T> to, Copy 
   copy_rows(stream, from.transposed(), to.transposed(), how);
 }
 
-void weigh_columns(Stream stream, MatrixView<const double> a, const std::int32_t* exponents, std::int32_t* found) {
+void weigh_columns(Stream stream, MatrixView<const Scalar> a, const std::int32_t* exponents, std::int32_t* found) {
   Kokkos::parallel_for(
       "find column exponents", teams(stream, a.columns), KOKKOS_LAMBDA(const Team& team) {
-        const double* column = a.data + team.league_rank() * a.column_stride;
+        const Scalar* column = a.data + team.league_rank() * a.column_stride;
         constexpr int ways = on_gpu ? 1 : 8;  // maxima that a CPU keeps in flight
         double sizes[ways] = {};
-        const auto size_at = [&](Size i) { return Kokkos::abs(column[i]) * two_to<double>(exponents[i]); };
+        const auto size_at = [&](Size i) { return largest_part(column[i]) * two_to<double>(exponents[i]); };
         Size first = 0;
         for (; !on_gpu && first + ways <= a.rows; first += ways) {
           for (int k = 0; k < ways; ++k) sizes[k] = larger(size_at(first + k), sizes[k]);
@@ -62,13 +66,13 @@ void weigh_columns(Stream stream, MatrixView<const double> a, const std::int32_t
 }
 
 template <class T>
-void narrow_piece(Stream stream, MatrixView<const double> a, const std::int32_t* row_exponents,
+void narrow_piece(Stream stream, MatrixView<const Scalar> a, const std::int32_t* row_exponents,
                   const std::int32_t* column_exponents, MatrixView<T> w) {
   if (a.rows == 0 || a.columns == 0) return;
   Kokkos::parallel_for(
       "narrow a piece", teams(stream, a.columns), KOKKOS_LAMBDA(const Team& team) {
         const Size j = team.league_rank();
-        const double* column = a.data + j * a.column_stride;
+        const Scalar* column = a.data + j * a.column_stride;
         T* const row = w.data + j * w.row_stride;
         scale_and_round<T>(team, column, row_exponents, column_exponents[j], 0, a.rows,
                            [&](Size i, T entry) { row[i] = entry; });
@@ -78,34 +82,35 @@ void narrow_piece(Stream stream, MatrixView<const double> a, const std::int32_t*
 template <class T>
 void shift_diagonal(Stream stream, double amount, MatrixView<T> square) {
   Kokkos::parallel_for(
-      "shift a diagonal", range(stream, square.rows),
-      KOKKOS_LAMBDA(Size i) { square.data[i * (square.row_stride + square.column_stride)] += static_cast<T>(amount); });
+      "shift a diagonal", range(stream, square.rows), KOKKOS_LAMBDA(Size i) {
+        square.data[i * (square.row_stride + square.column_stride)] += static_cast<RealOf<T>>(amount);
+      });
 }
 
 class PortablePieces final : public PieceKernels {
  public:
   explicit PortablePieces(Stream stream) : stream_(stream) {}
 
-  void copy(MatrixView<const float> from, MatrixView<float> to, const Copy& how) override {
+  void copy(MatrixView<const Scalar32> from, MatrixView<Scalar32> to, const Copy& how) override {
     copy_lines(stream_, from, to, how);
   }
-  void copy(MatrixView<const double> from, MatrixView<double> to, const Copy& how) override {
+  void copy(MatrixView<const Scalar> from, MatrixView<Scalar> to, const Copy& how) override {
     copy_lines(stream_, from, to, how);
   }
-  void find_column_exponents(MatrixView<const double> a, const std::int32_t* row_exponents,
+  void find_column_exponents(MatrixView<const Scalar> a, const std::int32_t* row_exponents,
                              std::int32_t* found) override {
     weigh_columns(stream_, a, row_exponents, found);
   }
-  void narrow(MatrixView<const double> a, const std::int32_t* row_exponents, const std::int32_t* column_exponents,
-              MatrixView<float> w) override {
+  void narrow(MatrixView<const Scalar> a, const std::int32_t* row_exponents, const std::int32_t* column_exponents,
+              MatrixView<Scalar32> w) override {
     narrow_piece(stream_, a, row_exponents, column_exponents, w);
   }
-  void narrow(MatrixView<const double> a, const std::int32_t* row_exponents, const std::int32_t* column_exponents,
-              MatrixView<double> w) override {
+  void narrow(MatrixView<const Scalar> a, const std::int32_t* row_exponents, const std::int32_t* column_exponents,
+              MatrixView<Scalar> w) override {
     narrow_piece(stream_, a, row_exponents, column_exponents, w);
   }
-  void add_to_diagonal(double amount, MatrixView<float> square) override { shift_diagonal(stream_, amount, square); }
-  void add_to_diagonal(double amount, MatrixView<double> square) override { shift_diagonal(stream_, amount, square); }
+  void add_to_diagonal(double amount, MatrixView<Scalar32> square) override { shift_diagonal(stream_, amount, square); }
+  void add_to_diagonal(double amount, MatrixView<Scalar> square) override { shift_diagonal(stream_, amount, square); }
 
  private:
   Stream stream_;

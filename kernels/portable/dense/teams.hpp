@@ -2,6 +2,7 @@
 // reads a run of them.
 #pragma once
 
+#include "formats/scalar.hpp"
 #include "portable/execution.hpp"
 
 namespace mxp::portable {
@@ -13,6 +14,11 @@ inline constexpr Size run_length = on_gpu ? 1 : OnHost;
 /// Teams of `threads` on a GPU, and of one thread on a CPU.
 inline auto teams(Stream stream, Size count, int threads = 256) {
   return recordable(TeamPolicy(space(stream), static_cast<int>(count), on_gpu ? threads : 1));
+}
+
+/// In one instruction on a GPU, where even complex arrays are aligned to their entries.
+KOKKOS_FORCEINLINE_FUNCTION Scalar load_whole(const Scalar* entry) {
+  return *static_cast<const Scalar*>(on_gpu ? __builtin_assume_aligned(entry, sizeof(Scalar)) : entry);
 }
 
 /// Calls use(i, load(i)) for this thread's share of [first, last). Loads are batched, so that several are in flight.

@@ -71,8 +71,10 @@ void BatchedFronts<T>::multiply(const Fronts<T>& all, const FrontBatch& batch, c
   const Size across = step.kind == FrontStep::Kind::trailing ? down : ceil_div(step.width, Kernel::side);
   const Sharing sharing(stream_, batch, all.sides() * down * across,
                         wanted_warps / (step.kind == FrontStep::Kind::trailing ? 8 : 24));
-  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Kernel::team_size, sizeof(T) == sizeof(float) ? 3 : 2>> policy(
-      space(stream_), sharing.workers(), Kernel::team_size);
+  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Kernel::team_size, sizeof(T) == 4   ? 3
+                                                                    : sizeof(T) == 8 ? 2
+                                                                                     : 1>>
+      policy(space(stream_), sharing.workers(), Kernel::team_size);
   policy.set_scratch_size(0, Kokkos::PerTeam(sizeof(typename Kernel::Slices) + 16));
   Kokkos::parallel_for("multiply in fronts", recordable(policy), Kernel{all, sharing, step, limit});
 }
@@ -118,15 +120,15 @@ void BatchedFronts<T>::store(const Fronts<T>& all, const std::int32_t* owners, S
       });
 }
 
-template class BatchedFronts<float>;
-template class BatchedFronts<double>;
+template class BatchedFronts<Scalar32>;
+template class BatchedFronts<Scalar>;
 
-void CsrKernels::make(std::unique_ptr<FrontOperations<float>>& operations) {
-  operations = std::make_unique<BatchedFronts<float>>(runtime_.stream());
+void CsrKernels::make(std::unique_ptr<FrontOperations<Scalar32>>& operations) {
+  operations = std::make_unique<BatchedFronts<Scalar32>>(runtime_.stream());
 }
 
-void CsrKernels::make(std::unique_ptr<FrontOperations<double>>& operations) {
-  operations = std::make_unique<BatchedFronts<double>>(runtime_.stream());
+void CsrKernels::make(std::unique_ptr<FrontOperations<Scalar>>& operations) {
+  operations = std::make_unique<BatchedFronts<Scalar>>(runtime_.stream());
 }
 
 }  // namespace mxp::portable

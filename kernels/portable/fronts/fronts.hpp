@@ -36,11 +36,12 @@ class CsrKernels : public FrontKernels {
   explicit CsrKernels(Runtime& runtime) : runtime_(runtime) {}
 
   void survey_lines(const CsrPattern& pattern, const CsrValues& values, const LineSurvey& survey) override;
-  Mirroring mirror_upper_triangle(const CsrPattern& pattern, Scalar* values) override;
+  Mirroring mirror_upper_triangle(const CsrPattern& pattern, bool is_hermitian, Scalar* values) override;
+  bool is_hermitian(const CsrBlock& a) override;
   void multiply(const CsrBlock& a, const CsrProduct& product) override;
 
-  void make(std::unique_ptr<FrontOperations<float>>& operations) override;
-  void make(std::unique_ptr<FrontOperations<double>>& operations) override;
+  void make(std::unique_ptr<FrontOperations<Scalar32>>& operations) override;
+  void make(std::unique_ptr<FrontOperations<Scalar>>& operations) override;
 
  private:
   Runtime& runtime_;

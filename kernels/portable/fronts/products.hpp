@@ -1,5 +1,5 @@
-// The products of one step in all the fronts of a batch. A team computes 64 x 64 entries at a time, in patches that fit
-// in registers: one patch a thread on a GPU, and each in turn on a CPU.
+// The products of one step in all the fronts of a batch. A team computes a square of entries at a time, in patches that
+// fit in registers: one patch a thread on a GPU, and each in turn on a CPU.
 #pragma once
 
 #include "portable/fronts/sharing.hpp"
@@ -8,7 +8,7 @@ namespace mxp::portable {
 
 template <class T>
 struct MultiplyFronts {
-  static constexpr int side = 64, depth = pivot_block, patches = side * side / 16;
+  static constexpr int side = sizeof(T) > 8 ? 32 : 64, depth = pivot_block, patches = side * side / 16;
   static constexpr int team_size = on_gpu ? patches : 1, patches_a_thread = patches / team_size;
 
   struct alignas(16) Quad {
@@ -108,6 +108,8 @@ struct MultiplyFronts {
       loaded.a[k] = i < rows && p < count ? a.data[top + i + (done + p) * a.column_stride] : 0;
       loaded.b[k] = i < columns && p < count ? b.data[(done + p) * b.row_stride + (left + i) * b.column_stride] : 0;
     });
+    if (parts_of<T> == 2 && product.conjugates_b)
+      for_each_loaded(team, count, [&](int k, int, int) { loaded.b[k] = conjugate(loaded.b[k]); });
     if (product.signs)
       for_each_loaded(team, count, [&](int k, int, int p) { loaded.b[k] *= p < count ? product.signs[done + p] : 1; });
   }

@@ -34,7 +34,8 @@ struct GatherVectors {
 
 /// The sum of a[k a_step] x[k x_step] for k below the count. Loads are batched, so that several are in flight.
 template <class T>
-KOKKOS_FORCEINLINE_FUNCTION T sum_of_products(const T* a, Size a_step, const T* x, int x_step, int count) {
+KOKKOS_FORCEINLINE_FUNCTION T sum_of_products(const T* a, Size a_step, const T* x, int x_step, int count,
+                                              bool conjugates = false) {
   constexpr int batch = 8;
   T sum = 0;
   for (int first = 0; first < count; first += batch) {
@@ -43,7 +44,7 @@ KOKKOS_FORCEINLINE_FUNCTION T sum_of_products(const T* a, Size a_step, const T* 
       entries[k] = first + k < count ? a[(first + k) * a_step] : 0;
       weights[k] = first + k < count ? x[(first + k) * x_step] : 0;
     }
-    for (int k = 0; k < batch; ++k) sum += entries[k] * weights[k];
+    for (int k = 0; k < batch; ++k) sum += conjugate_if(conjugates, entries[k]) * weights[k];
   }
   return sum;
 }
@@ -74,7 +75,8 @@ struct SolveByDots {
       Kokkos::parallel_reduce(
           Kokkos::ThreadVectorRange(team, lanes),
           [&](int i, T& sum) {
-            sum += sum_of_products(a.data + i + j * a.column_stride, lanes, x + i, lanes, ceil_div(rows - i, lanes));
+            sum += sum_of_products(a.data + i + j * a.column_stride, lanes, x + i, lanes, ceil_div(rows - i, lanes),
+                                   strip.conjugates);
           },
           dot);
       if (strip.signs) dot *= strip.signs[j];

@@ -84,7 +84,7 @@ Index eliminate_by_level(Runtime& runtime, const Elimination& e, const Schedule&
 
 /// Half the exponent of a diagonal entry of D^-1, or 0 if it has none.
 KOKKOS_INLINE_FUNCTION int exponent_of_scale(const Scalar* inverses, Index row, int size) {
-  const auto biased = static_cast<int>(bits_of(inverses[Size{row} * size + row % size]) >> 52 & 0x7ff);
+  const auto biased = static_cast<int>(bits_of(largest_part(inverses[Size{row} * size + row % size])) >> 52 & 0x7ff);
   return biased == 0 || biased == 0x7ff ? 0 : (biased - 1022) >> 1;
 }
 
@@ -128,7 +128,7 @@ Real shift_to_dominance(Runtime& runtime, const Elimination& elimination) {
         const Index node = static_cast<Index>(row) / size, r = static_cast<Index>(row) % size;
         const GraphView& graph = elimination.graph;
         return NodeElimination<0>(elimination, node).magnitude_beside_diagonal(r, graph.offsets[node]) -
-               elimination.values[(Size{graph.diagonals[node]} * size + r) * size + r];
+               real_part(elimination.values[(Size{graph.diagonals[node]} * size + r) * size + r]);
       });
 }
 
@@ -160,10 +160,10 @@ Growth round_factors(Runtime& runtime, const triangular::Rounding& rounding) {
 }
 
 void set_bits(Runtime& runtime, Buffer<Scalar>& vector) {
-  Scalar* x = vector.data();
+  Real* x = parts_at(vector.data());
   for_each(
-      "set bits", runtime, vector.size(),
-      KOKKOS_LAMBDA(Size i) { x[i] = reinterpret_bits<Scalar>(~std::uint64_t{0}); });
+      "set bits", runtime, scalar_parts * vector.size(),
+      KOKKOS_LAMBDA(Size i) { x[i] = reinterpret_bits<Real>(~std::uint64_t{0}); });
 }
 
 void make_trial_vector(Runtime& runtime, const triangular::Factors& factors, Scalar* r) {
@@ -184,7 +184,7 @@ Real gain_of_trial(Runtime& runtime, const triangular::Factors& factors, const S
         for (int k = 0; k < factors.node_size; ++k) {
           const Scalar entry = z[Size{factors.outputs[position]} * factors.node_size + k];
           if (!is_finite(entry)) return std::numeric_limits<Real>::infinity();
-          gain = larger(gain, Kokkos::abs(entry) / factors.scales[position * factors.node_size + k]);
+          gain = larger(gain, abs(entry) / factors.scales[position * factors.node_size + k]);
         }
         return gain;
       });

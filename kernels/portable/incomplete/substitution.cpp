@@ -49,7 +49,7 @@ struct SubstituteRow {
     static_cast<Work*>(pass.to)[row] = sum;
     if (!pass.writes_z) return;
     solve.write(Size{factors.outputs[position]} * size + r,
-                sum * factors.scales[row] * static_cast<Work>(solve.factor));
+                sum * factors.scales[row] * static_cast<RealOf<Work>>(solve.factor));
   }
 };
 

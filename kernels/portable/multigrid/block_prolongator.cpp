@@ -11,20 +11,20 @@ struct Orthonormalize {
   static constexpr double dependent = 1e-16;
 
   CsrPattern members;
-  const double* inverse_diagonal;
-  const double* fine;
+  const Scalar* inverse_diagonal;
+  const Scalar* fine;
   NodeCsr tentative;
-  double* values;
-  double* coarse;
+  Scalar* values;
+  Scalar* coarse;
 
   /// Sums term(row, that row of T) over the aggregate.
   template <class Term>
-  KOKKOS_FUNCTION double sum_rows(const Team& team, Index aggregate, const Term& term) const {
+  KOKKOS_FUNCTION Scalar sum_rows(const Team& team, Index aggregate, const Term& term) const {
     const Index first = members.row_offsets[aggregate], count = members.row_offsets[aggregate + 1] - first;
-    double total = 0;
+    Scalar total = 0;
     Kokkos::parallel_reduce(
         Kokkos::ThreadVectorRange(team, count),
-        [&](Index k, double& sum) {
+        [&](Index k, Scalar& sum) {
           const Index node = members.column_indices[first + k], block = tentative.pattern.row_offsets[node];
           for (int i = 0; i < tentative.height; ++i)
             sum += term(node * tentative.height + i, values + tentative.place_of(node, i, block));
@@ -33,35 +33,36 @@ struct Orthonormalize {
     return total;
   }
 
-  KOKKOS_FUNCTION double weighted(Index row, double product) const {
-    return inverse_diagonal[row] != 0 ? product / Kokkos::abs(inverse_diagonal[row]) : 0;
+  KOKKOS_FUNCTION Scalar weighted(Index row, Scalar product) const {
+    return inverse_diagonal[row] != 0 ? product / abs(inverse_diagonal[row]) : 0;
   }
 
   KOKKOS_FUNCTION void operator()(const Team& team, Index aggregate) const {
     const int vectors = tentative.width;
     const Size rows = Size{tentative.pattern.rows} * tentative.height, coarse_rows = Size{members.rows} * vectors;
-    const auto set_coarse = [&](int i, int j, double value) {
+    const auto set_coarse = [&](int i, int j, Scalar value) {
       Kokkos::single(Kokkos::PerThread(team), [&] { coarse[j * coarse_rows + aggregate * vectors + i] = value; });
     };
     for (int j = 0; j < vectors; ++j) {
       // Each pass changes column j, and multiplies it with the next column: in the end, with itself.
-      double overlap = sum_rows(team, aggregate, [&](Index row, double* t) {
+      Scalar overlap = sum_rows(team, aggregate, [&](Index row, Scalar* t) {
         t[j] = inverse_diagonal[row] != 0 ? fine[j * rows + row] : 0;
-        return weighted(row, t[0] * t[j]);
+        return weighted(row, conjugate(t[0]) * t[j]);
       });
       double taken = 0;
       for (int i = 0; i < j; ++i) {
         set_coarse(i, j, overlap);
         set_coarse(j, i, 0);
-        taken += overlap * overlap;
-        overlap = sum_rows(team, aggregate, [&](Index row, double* t) {
+        taken += squared_abs(overlap);
+        overlap = sum_rows(team, aggregate, [&](Index row, Scalar* t) {
           t[j] -= overlap * t[i];
-          return weighted(row, t[i + 1] * t[j]);
+          return weighted(row, conjugate(t[i + 1]) * t[j]);
         });
       }
-      const double norm = overlap > dependent * taken ? Kokkos::sqrt(overlap) : 0, inverse = norm > 0 ? 1 / norm : 0;
+      const double squares = real_part(overlap);
+      const double norm = squares > dependent * taken ? Kokkos::sqrt(squares) : 0, inverse = norm > 0 ? 1 / norm : 0;
       set_coarse(j, j, norm);
-      sum_rows(team, aggregate, [&](Index, double* t) { return t[j] *= inverse; });
+      sum_rows(team, aggregate, [&](Index, Scalar* t) { return t[j] *= inverse; });
     }
   }
 };
@@ -99,9 +100,9 @@ struct FindAggregates {
 template <int run>
 struct SmoothBlock {
   NodeCsr a, t, p;
-  const double* inverse_diagonal;
+  const Scalar* inverse_diagonal;
   double omega;
-  double* values;
+  Scalar* values;
 
   /// Whether FindAggregates has left some of the node's aggregates out.
   KOKKOS_FUNCTION bool is_unsmoothed(Index node, Index aggregate) const {
@@ -118,7 +119,7 @@ struct SmoothBlock {
     const int size = a.height;
     const bool is_own = aggregate_of(t.pattern, node) == aggregate;
     for (int i = 0; i < size; ++i) {
-      double* row = values + p.place_of(node, i, block);
+      Scalar* row = values + p.place_of(node, i, block);
       for (int j = 0; j < p.width; ++j)
         row[j] = is_own ? t.values[t.place_of(node, i, t.pattern.row_offsets[node]) + j] : 0;
     }
@@ -127,12 +128,12 @@ struct SmoothBlock {
     for (Index k = a.pattern.row_offsets[node]; k < a.pattern.row_offsets[node + 1]; ++k) {
       const Index other = a.pattern.column_indices[k];
       if (aggregate_of(t.pattern, other) != aggregate) continue;
-      const double* terms = t.values + t.place_of(other, 0, t.pattern.row_offsets[other]);
+      const Scalar* terms = t.values + t.place_of(other, 0, t.pattern.row_offsets[other]);
       for (int i = 0; i < size; ++i) {
-        const double *factors = a.values + a.place_of(node, i, k), damping = omega * inverse_diagonal[node * size + i];
-        double* row = values + p.place_of(node, i, block);
+        const Scalar *factors = a.values + a.place_of(node, i, k), damping = omega * inverse_diagonal[node * size + i];
+        Scalar* row = values + p.place_of(node, i, block);
         for (int first = 0; first < p.width; first += run) {
-          double sums[run] = {};
+          Scalar sums[run] = {};
           for (int m = 0; m < size; ++m) {
             for (int j = 0; j < run; ++j) sums[j] += factors[m] * terms[m * p.width + first + j];
           }
@@ -145,13 +146,13 @@ struct SmoothBlock {
 
 }  // namespace
 
-void Multigrid::orthonormalize(const CsrPattern& members, const double* inverse_diagonal, const double* fine,
-                               OwnedCsr& tentative, double* coarse) {
+void Multigrid::orthonormalize(const CsrPattern& members, const Scalar* inverse_diagonal, const Scalar* fine,
+                               OwnedCsr& tentative, Scalar* coarse) {
   for_rows("orthonormalize", stream_, members.rows, lanes_for(members.entries, members.rows),
            Orthonormalize{members, inverse_diagonal, fine, tentative.blocks(), tentative.values.data(), coarse});
 }
 
-void Multigrid::smooth_blocks(const NodeCsr& a, const double* inverse_diagonal, double omega, const NodeCsr& tentative,
+void Multigrid::smooth_blocks(const NodeCsr& a, const Scalar* inverse_diagonal, double omega, const NodeCsr& tentative,
                               OwnedCsr& p) {
   if (!p.has_pattern()) {
     p = start_rows(runtime_, a.pattern.rows, tentative.pattern.columns);

@@ -93,15 +93,15 @@ OwnedCsr Multigrid::find_blocks(const NodeRows& a) {
   return blocks;
 }
 
-void Multigrid::fill_blocks(const NodeRows& a, const CsrPattern& blocks, double* values) {
+void Multigrid::fill_blocks(const NodeRows& a, const CsrPattern& blocks, Scalar* values) {
   const int size = a.node_size;
   const NodeCsr layout{blocks, values, size, size};
   if (blocks.entries * size * size > a.csr.entries())
-    runtime_.zero(values, blocks.entries * size * size * sizeof(double));
+    runtime_.zero(values, blocks.entries * size * size * sizeof(Scalar));
   Kokkos::parallel_for(
       "fill_blocks", range(stream_, a.csr.local.pattern.rows), KOKKOS_LAMBDA(Size row) {
         const Index node = static_cast<Index>(row) / size, first = blocks.row_offsets[node];
-        double* to = values + layout.place_of(node, static_cast<Index>(row) % size, first);
+        Scalar* to = values + layout.place_of(node, static_cast<Index>(row) % size, first);
         const Index* neighbour = blocks.column_indices + first;
         for (int part = 0; part < 2; ++part) {
           const NodeColumns columns(a, part == 1);
@@ -137,15 +137,15 @@ OwnedCsr Multigrid::expand(const NodeCsr& a) {
   return scalar;
 }
 
-void Multigrid::measure_blocks(const NodeCsr& a, const double* inverse_diagonal, double* values) {
+void Multigrid::measure_blocks(const NodeCsr& a, const Scalar* inverse_diagonal, Scalar* values) {
   const int size = a.height;
   for_entries(
       "measure_blocks", stream_, a.pattern, KOKKOS_LAMBDA(Index node, Index k) {
-        const double* right = inverse_diagonal + a.pattern.column_indices[k] * size;
+        const Scalar* right = inverse_diagonal + a.pattern.column_indices[k] * size;
         double squares = 0;
         for (int i = 0; i < size; ++i) {
-          const double *row = a.values + a.place_of(node, i, k), left = inverse_diagonal[node * size + i];
-          for (int j = 0; j < size; ++j) squares += Kokkos::abs(row[j] * left * (row[j] * right[j]));
+          const Scalar *row = a.values + a.place_of(node, i, k), left = inverse_diagonal[node * size + i];
+          for (int j = 0; j < size; ++j) squares += abs(row[j] * left * (row[j] * right[j]));
         }
         values[k] = -Kokkos::sqrt(squares);
       });
@@ -154,12 +154,12 @@ void Multigrid::measure_blocks(const NodeCsr& a, const double* inverse_diagonal,
         const Index first = a.pattern.row_offsets[node], length = length_of_row(a.pattern, node);
         const Index diagonal = find_entry(a.pattern, node, static_cast<Index>(node));
         double couplings = 0, excess = dominance / 4;
-        for (Index k = first; k < first + length; ++k) couplings -= k == diagonal ? 0 : values[k];
+        for (Index k = first; k < first + length; ++k) couplings -= k == diagonal ? 0 : real_part(values[k]);
         for (int i = 0; i < size && excess <= 4 * dominance; ++i) {  // beyond that, the amount changes no decision
-          const double* row = a.values + a.place_of(node, i, first);
+          const Scalar* row = a.values + a.place_of(node, i, first);
           double magnitude = 0;
-          for (Index k = 0; k < length * size; ++k) magnitude += Kokkos::abs(row[k]);
-          excess = Kokkos::max(excess, magnitude * Kokkos::abs(inverse_diagonal[node * size + i]) - 1);
+          for (Index k = 0; k < length * size; ++k) magnitude += abs(row[k]);
+          excess = Kokkos::max(excess, magnitude * abs(inverse_diagonal[node * size + i]) - 1);
         }
         if (diagonal >= 0) values[diagonal] = couplings / excess;
       });

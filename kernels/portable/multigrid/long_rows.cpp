@@ -36,10 +36,10 @@ void multiply_costly_rows(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, 
   const std::vector<Index> a_offsets = offsets_of(runtime, a.pattern), b_offsets = offsets_of(runtime, b.pattern),
                            c_offsets = offsets_of(runtime, c.pattern());
   const std::vector<Index> b_columns = download(runtime, b.pattern.column_indices, b.pattern.entries);
-  const std::vector<double> b_values = download(runtime, b.values, b.pattern.entries * b.height * b.width);
+  const std::vector<Scalar> b_values = download(runtime, b.values, b.pattern.entries * b.height * b.width);
   const NodeCsr host_b{{.row_offsets = b_offsets.data()}, nullptr, b.height, b.width};
 
-  std::vector<double> sums(Size{c.columns} * c.width), result;
+  std::vector<Scalar> sums(Size{c.columns} * c.width), result;
   for (Index row = 0; row < c.rows; ++row) {
     const Size first = a_offsets[row], length = a_offsets[row + 1] - first, count = c_offsets[row + 1] - c_offsets[row];
     if (!is_costly(length, count)) continue;
@@ -51,7 +51,7 @@ void multiply_costly_rows(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, 
       for (Size k = 0; k < std::ssize(factors); ++k) {
         const Index middle = middles[k / a.width];
         for (Index l = b_offsets[middle]; l < b_offsets[middle + 1]; ++l) {
-          const double* terms = &b_values[host_b.place_of(middle, static_cast<int>(k % a.width), l)];
+          const Scalar* terms = &b_values[host_b.place_of(middle, static_cast<int>(k % a.width), l)];
           for (int j = 0; j < c.width; ++j) sums[Size{b_columns[l]} * c.width + j] += factors[k] * terms[j];
         }
       }
@@ -60,7 +60,7 @@ void multiply_costly_rows(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, 
       }
     }
     runtime.upload(c.values.data() + Size{c_offsets[row]} * c.height * c.width, result.data(),
-                   result.size() * sizeof(double));
+                   result.size() * sizeof(Scalar));
   }
 }
 

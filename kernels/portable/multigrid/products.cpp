@@ -67,22 +67,22 @@ Transpose Multigrid::transpose_pattern(const CsrPattern& a) {
   return result;
 }
 
-void Multigrid::transpose_values(const NodeCsr& a, const Transpose& transpose, double* values) {
+void Multigrid::transpose_values(const NodeCsr& a, const Transpose& transpose, bool conjugates, Scalar* values) {
   const NodeCsr t{transpose.matrix.pattern(), values, a.width, a.height};
   const Index* origins = transpose.origins.data();
   if (a.height * a.width == 1) {
     return Kokkos::parallel_for(
         "transpose_entries", range(stream_, t.pattern.entries),
-        KOKKOS_LAMBDA(Size k) { values[k] = a.values[origins[k]]; });
+        KOKKOS_LAMBDA(Size k) { values[k] = conjugate_if(conjugates, a.values[origins[k]]); });
   }
   for_entries(
       "transpose_blocks", stream_, t.pattern, KOKKOS_LAMBDA(Index row, Index k) {
         const Index column = t.pattern.column_indices[k];
-        const double* from = a.values + a.place_of(column, 0, origins[k]);
+        const Scalar* from = a.values + a.place_of(column, 0, origins[k]);
         const Size pitch = Size{length_of_row(a.pattern, column)} * a.width;
         for (int i = 0; i < t.height; ++i) {
-          double* to = values + t.place_of(row, i, k);
-          for (int j = 0; j < t.width; ++j) to[j] = from[j * pitch + i];
+          Scalar* to = values + t.place_of(row, i, k);
+          for (int j = 0; j < t.width; ++j) to[j] = conjugate_if(conjugates, from[j * pitch + i]);
         }
       });
 }

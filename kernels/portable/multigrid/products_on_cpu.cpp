@@ -26,7 +26,7 @@ struct ProductPiece {
   static constexpr Size capacity = 1 << 13;
 
   std::vector<Index> columns;
-  std::vector<double> values;
+  std::vector<Scalar> values;
 };
 
 /// Returns the row's length.
@@ -40,7 +40,7 @@ template <class RowSum>
   columns.resize(columns.size() + length);
   values.resize(values.size() + entries);
   Index* sorted = columns.data() + columns.size() - length;
-  double* next = values.data() + values.size() - entries;
+  Scalar* next = values.data() + values.size() - entries;
   sort_distinct(row.columns(), length, sorted);
   for (int i = 0; i < size; ++i) {
     for (Index k = 0; k < length; ++k) {
@@ -68,13 +68,13 @@ void multiply_scalar_rows(NodeCsr r, NodeCsr a, NodeCsr p, Index row, Index end,
 /// to[x][j] += sum over m of left(x, m) right[m][j], where j runs along rows in memory.
 template <class Left>
 [[gnu::always_inline]] inline void add_block_product(int rows, int inner, int width, const Left& left,
-                                                     const double* __restrict right, Size pitch,
-                                                     double* __restrict to) {
+                                                     const Scalar* __restrict right, Size pitch,
+                                                     Scalar* __restrict to) {
   for (int x = 0; x < rows; ++x, to += width) {
-    double sums[largest_node];
+    Scalar sums[largest_node];
     for (int j = 0; j < width; ++j) sums[j] = to[j];
     for (int m = 0; m < inner; ++m) {
-      const double factor = left(x, m);
+      const Scalar factor = left(x, m);
       for (int j = 0; j < width; ++j) sums[j] += factor * right[m * pitch + j];
     }
     for (int j = 0; j < width; ++j) to[j] = sums[j];
@@ -92,24 +92,24 @@ void multiply_rows(NodeCsr r, NodeCsr a, NodeCsr p, Index row, Index end, Size m
   for (; row < end && most >= 0; ++row) {
     for (Index k = r.pattern.row_offsets[row]; k < r.pattern.row_offsets[row + 1]; ++k) {
       // The blocks of R and of R A are held transposed, so that the innermost loops are the longest.
-      double r_block[(known_fine ? known_fine : largest_node) * (known_coarse ? known_coarse : largest_node)];
+      Scalar r_block[(known_fine ? known_fine : largest_node) * (known_coarse ? known_coarse : largest_node)];
       for (int i = 0; i < coarse; ++i) {
         for (int m = 0; m < fine; ++m) r_block[m * coarse + i] = r.values[r.place_of(row, i, k) + m];
       }
       const Index middle = r.pattern.column_indices[k];
-      const double* start = a.values + a.place_of(middle, 0, a.pattern.row_offsets[middle]);
+      const Scalar* start = a.values + a.place_of(middle, 0, a.pattern.row_offsets[middle]);
       const Size first = a.pattern.row_offsets[middle], pitch = Size{length_of_row(a.pattern, middle)} * fine;
-      r_a.add_row(a.pattern, middle, [&](Index l, double* sums, Size place) {
+      r_a.add_row(a.pattern, middle, [&](Index l, Scalar* sums, Size place) {
         const auto transposed = [&](int x, int m) { return start[m * pitch + (l - first) * fine + x]; };
         add_block_product(fine, fine, coarse, transposed, r_block, coarse, sums + place * fine * coarse);
       });
     }
     for (Index k = 0; k < r_a.size(); ++k) {
       const Index middle = r_a.columns()[k];
-      const double *block = r_a.values() + Size{k} * fine * coarse,
+      const Scalar *block = r_a.values() + Size{k} * fine * coarse,
                    *start = p.values + p.place_of(middle, 0, p.pattern.row_offsets[middle]);
       const Size first = p.pattern.row_offsets[middle], pitch = Size{length_of_row(p.pattern, middle)} * coarse;
-      r_a_p.add_row(p.pattern, middle, [&](Index l, double* sums, Size place) {
+      r_a_p.add_row(p.pattern, middle, [&](Index l, Scalar* sums, Size place) {
         const auto transposed = [&](int x, int m) { return block[m * coarse + x]; };
         add_block_product(coarse, fine, coarse, transposed, start + (l - first) * coarse, pitch,
                           sums + place * coarse * coarse);

@@ -148,7 +148,7 @@ bool find_pattern(Runtime& runtime, const NodeCsr& a, const NodeCsr& b, Size mos
 template <int run, bool is_scalar>
 struct SearchTerms {
   NodeCsr a, b, c;
-  double* values;
+  Scalar* values;
 
   KOKKOS_FUNCTION void operator()(Size item) const {
     const int runs = is_scalar ? 1 : c.width / run, in_block = is_scalar ? 1 : c.height * runs;
@@ -159,13 +159,13 @@ struct SearchTerms {
     if (is_costly(length, length_of_row(c.pattern, row))) return;
 
     const Index* middles = a.pattern.column_indices + a.pattern.row_offsets[row];
-    const double* factors = a.values + a.place_of(row, i, a.pattern.row_offsets[row]);
-    double sums[run] = {};
+    const Scalar* factors = a.values + a.place_of(row, i, a.pattern.row_offsets[row]);
+    Scalar sums[run] = {};
     for (Index k = 0; k < length; ++k) {
       const Index middle = middles[k], found = find_entry(b.pattern, middle, column);
       if (found < 0) continue;
       for (int m = 0; m < inner; ++m) {
-        const double* terms = b.values + (is_scalar ? found : b.place_of(middle, m, found) + first);
+        const Scalar* terms = b.values + (is_scalar ? found : b.place_of(middle, m, found) + first);
         for (int j = 0; j < run; ++j) sums[j] += factors[k * inner + m] * terms[j];
       }
     }

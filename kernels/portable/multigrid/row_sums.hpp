@@ -21,7 +21,7 @@ class BlockRowSum {
     Index count = count_;
     if (count + last - first > capacity_) grow(count + last - first);
     Index *places = places_.data(), *columns = columns_.data();
-    double* values = values_.data();
+    Scalar* values = values_.data();
     for (Index k = first; k < last; ++k) {
       const Index column = b.column_indices[k], known = places[column], is_new = known < 0;
       const Index place = known + (-is_new & (count + 1));
@@ -35,8 +35,8 @@ class BlockRowSum {
 
   Index size() const { return count_; }
   const Index* columns() const { return columns_.data(); }
-  const double* values() const { return values_.data(); }
-  const double* sums_of(Index column) const { return &values_[Size{places_[column]} * block_entries_]; }
+  const Scalar* values() const { return values_.data(); }
+  const Scalar* sums_of(Index column) const { return &values_[Size{places_[column]} * block_entries_]; }
 
   void clear() {
     for (Index k = 0; k < count_; ++k) places_[columns_[k]] = -1;
@@ -51,7 +51,7 @@ class BlockRowSum {
   }
 
   std::vector<Index> places_, columns_;
-  std::vector<double> values_;
+  std::vector<Scalar> values_;
   Size capacity_ = 0;
   int block_entries_;
   Index count_ = 0;
@@ -68,10 +68,10 @@ class ScalarRowSum {
 
   /// Becomes the product of a sparse row with B, most of whose rows should have about `chunk` entries or more.
   template <int chunk>
-  void multiply(const Index* middles, const double* factors, Index count, const CsrBlock& b) {
+  void multiply(const Index* middles, const Scalar* factors, Index count, const CsrBlock& b) {
     const Size terms = list_terms<chunk>(middles, factors, count, b);
     Index* columns = columns_.data();
-    double *values = values_.data(), *sums = sums_.data();
+    Scalar *values = values_.data(), *sums = sums_.data();
     std::uint8_t *is_listed = is_listed_.data(), *is_old = is_old_.data();
     for (int k = 0; k < group; ++k) columns[terms + k] = b.pattern.columns + k, values[terms + k] = 0;
     for (Size first = 0; first < terms; first += group) {
@@ -95,12 +95,12 @@ class ScalarRowSum {
 
   Index size() const { return size_; }
   const Index* columns() const { return columns_.data(); }
-  const double* values() const { return values_.data(); }
-  const double* sums_of(Index column) const { return &sums_[column]; }
+  const Scalar* values() const { return values_.data(); }
+  const Scalar* sums_of(Index column) const { return &sums_[column]; }
 
   void clear() {
     const Index* columns = columns_.data();
-    double* sums = sums_.data();
+    Scalar* sums = sums_.data();
     std::uint8_t* is_listed = is_listed_.data();
     for (Index k = 0, size = size_; k < size; ++k) sums[columns[k]] = 0, is_listed[columns[k]] = 0;
   }
@@ -119,7 +119,7 @@ class ScalarRowSum {
   }
 
   template <int chunk>
-  Size list_terms(const Index* middles, const double* factors, Index count, const CsrBlock& b) {
+  Size list_terms(const Index* middles, const Scalar* factors, Index count, const CsrBlock& b) {
     static_assert(chunk <= group);
     if (std::ssize(rows_) < count) rows_.resize(2 * Size{count});
     std::pair<Index, Index>* rows = rows_.data();
@@ -134,13 +134,13 @@ class ScalarRowSum {
       columns_.resize(2 * terms + group), values_.resize(columns_.size()), is_old_.resize(columns_.size());
     }
     Index* columns = columns_.data();
-    double* values = values_.data();
+    Scalar* values = values_.data();
     for (Index k = 0; k < count; ++k) {
       const auto [first, length] = rows[k];
-      const double factor = factors[k];
+      const Scalar factor = factors[k];
       const auto copy = [&, first = first](Index from, int size) {
-        double entries[chunk];
-        std::memcpy(entries, b.values + first + from, size * sizeof(double));
+        Scalar entries[chunk];
+        std::memcpy(entries, b.values + first + from, size * sizeof(Scalar));
         std::memcpy(columns + from, b.pattern.column_indices + first + from, size * sizeof(Index));
         for (int l = 0; l < size; ++l) values[from + l] = factor * entries[l];
       };
@@ -154,7 +154,7 @@ class ScalarRowSum {
     return terms;
   }
 
-  std::vector<double> sums_, values_;
+  std::vector<Scalar> sums_, values_;
   std::vector<std::uint8_t> is_listed_, is_old_;
   std::vector<Index> columns_;
   std::vector<std::pair<Index, Index>> rows_;  ///< the start and length of each row of B

@@ -139,7 +139,7 @@ inline constexpr double dominance = 0.05;
 KOKKOS_INLINE_FUNCTION double magnitude_of_row(const CsrBlock& a, Size row) {
   double sum = 0;
   if (a.pattern.entries == 0) return sum;
-  for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) sum += Kokkos::abs(a.values[k]);
+  for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) sum += abs(a.values[k]);
   return sum;
 }
 

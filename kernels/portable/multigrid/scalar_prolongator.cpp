@@ -10,11 +10,11 @@ struct Weights {
   static constexpr int capacity = 24;
 
   Index columns[capacity];
-  double values[capacity];
+  Scalar values[capacity];
   int count = 0, room = capacity;
-  double total = 0;
+  Scalar total = 0;
 
-  KOKKOS_FUNCTION void add(Index column, double term) {
+  KOKKOS_FUNCTION void add(Index column, Scalar term) {
     int place = 0;
     while (place < count && columns[place] != column) ++place;
     total += term;
@@ -30,11 +30,11 @@ struct Weights {
   /// differ between devices, decide few ties.
   KOKKOS_FUNCTION void truncate(Truncation truncation) {
     double largest = 0;
-    for (int k = 0; k < count; ++k) largest = Kokkos::max(largest, Kokkos::abs(values[k]));
+    for (int k = 0; k < count; ++k) largest = Kokkos::max(largest, abs(values[k]));
     float shares[capacity];
     int kept = 0;
     for (int k = 0; k < count && largest > 0; ++k) {
-      const auto share = static_cast<float>(Kokkos::abs(values[k]) / largest);
+      const auto share = static_cast<float>(abs(values[k]) / largest);
       shares[kept] = share, columns[kept] = columns[k], values[kept] = values[k];
       kept += share >= static_cast<float>(truncation.least_share);
     }
@@ -65,15 +65,15 @@ struct SmoothedAggregates {
   CsrBlock a;
   CsrPattern graph;
   const Index* aggregates;
-  const double* vector;
+  const Scalar* vector;
   double omega;
 
-  KOKKOS_FUNCTION double operator()(Size row, Weights& weights) const {
+  KOKKOS_FUNCTION Scalar operator()(Size row, Weights& weights) const {
     if (aggregates[row] < 0) return 0;
-    double weak = 0, weak_product = 0, strong = 0;
+    Scalar weak = 0, weak_product = 0, strong = 0;
     weights.add(aggregates[row], 0);
-    for_couplings(a, graph, row, [&](Index column, double value, bool is_strong) {
-      const double product = vector ? value * vector[column] : value;
+    for_couplings(a, graph, row, [&](Index column, Scalar value, bool is_strong) {
+      const Scalar product = vector ? value * vector[column] : value;
       if (is_strong) {
         strong -= value;
         if (aggregates[column] >= 0) weights.add(aggregates[column], product);
@@ -82,7 +82,7 @@ struct SmoothedAggregates {
       }
     });
     // The filtered row is made diagonally dominant, so that no eigenvalue of F^-1 A_s is above 2.
-    const double diagonal = strong == 0 ? 1 : weak / strong > 1 ? weak : strong, factor = -omega / diagonal;
+    const Scalar diagonal = strong == 0 ? 1 : signed_abs(weak / strong) > 1 ? weak : strong, factor = -omega / diagonal;
     weights.add(aggregates[row], (strong == 0 ? 0 : weak_product) + (vector ? vector[row] : 1) / factor);
     return factor;
   }
@@ -98,32 +98,33 @@ struct ExtendedInterpolation {
   bool is_symmetric;
 
   /// k's coupling to i, given a_ik. That stands in for it if k is a ghost.
-  KOKKOS_FUNCTION double coupling_back(Size i, Index k, double value) const {
-    if (is_symmetric || k >= a.pattern.rows) return Kokkos::abs(value);
+  KOKKOS_FUNCTION double coupling_back(Size i, Index k, Scalar value) const {
+    if (is_symmetric || k >= a.pattern.rows) return abs(value);
     const Index mirror = find_entry(a.pattern, k, static_cast<Index>(i));
-    return mirror >= 0 && (a.values[mirror] < 0) == (value < 0) ? Kokkos::abs(a.values[mirror]) : 0;
+    return mirror >= 0 && real_part(conjugate(sign_of(value)) * a.values[mirror]) > 0 ? abs(a.values[mirror]) : 0;
   }
 
-  KOKKOS_FUNCTION double operator()(Size row, Weights& weights) const {
+  KOKKOS_FUNCTION Scalar operator()(Size row, Weights& weights) const {
     if (points[row] >= 0) weights.add(points[row], 1);
     if (points[row] != CoarseNodes::none) return 1;
-    double diagonal = 0;
-    for_couplings(a, graph, row, [&](Index k, double value, bool is_strong) {
+    Scalar diagonal = 0;
+    for_couplings(a, graph, row, [&](Index k, Scalar value, bool is_strong) {
       if (!is_strong) return void(diagonal += value);
       if (points[k] >= 0) weights.add(points[k], value);
       if (points[k] != CoarseNodes::none) return;
       const Index first = couplings.pattern.row_offsets[k], last = couplings.pattern.row_offsets[k + 1];
       double sum = 0;
-      for (Index l = first; l < last; ++l) sum += couplings.values[l];
+      for (Index l = first; l < last; ++l) sum += real_part(couplings.values[l]);
       if (sum == 0) return void(diagonal += value);
-      const double back = coupling_back(row, k, value), share = value / (sum + back);
+      const double back = coupling_back(row, k, value);
+      const Scalar share = value / (sum + back);
       diagonal += share * back;
       for (Index l = first; l < last; ++l)
         weights.add(couplings.pattern.column_indices[l], share * couplings.values[l]);
     });
     // The weights sum to at most 1 in an M-matrix. In an indefinite one, nothing else would bound them.
     if (weights.total == 0) return 0;
-    return -diagonal / weights.total > 0.8 ? -1 / diagonal : 1.25 / weights.total;
+    return signed_abs(-diagonal / weights.total) > 0.8 ? -1 / diagonal : 1.25 / weights.total;
   }
 };
 
@@ -135,7 +136,7 @@ struct FindWeights {
   Truncation truncation;
   const Index* offsets;
   Index *lengths, *columns;
-  double* values;
+  Scalar* values;
 
   KOKKOS_FUNCTION void operator()(Size row) const {
     const Size first = lengths ? row * truncation.most_weights : offsets[row];
@@ -144,30 +145,31 @@ struct FindWeights {
       weights.room = weights.count = offsets[row + 1] - offsets[row];
       for (int k = 0; k < weights.count; ++k) weights.columns[k] = columns[first + k], weights.values[k] = 0;
     }
-    const double factor = terms(row, weights);
+    const Scalar factor = terms(row, weights);
     if (lengths) {
       weights.truncate(truncation);
       lengths[row] = weights.count;
     }
-    double dropped = weights.total, magnitude = 0;
-    for (int k = 0; k < weights.count; ++k) dropped -= weights.values[k], magnitude += Kokkos::abs(weights.values[k]);
-    const double spread = magnitude > 0 ? dropped / magnitude : 0;
+    Scalar dropped = weights.total;
+    double magnitude = 0;
+    for (int k = 0; k < weights.count; ++k) dropped -= weights.values[k], magnitude += abs(weights.values[k]);
+    const Scalar spread = magnitude > 0 ? dropped / magnitude : 0;
     for (int k = 0; k < weights.count; ++k) {
       int place = 0;
       for (int other = 0; other < weights.count; ++other) place += weights.columns[other] < weights.columns[k];
       columns[first + place] = weights.columns[k];
-      values[first + place] = factor * (weights.values[k] + spread * Kokkos::abs(weights.values[k]));
+      values[first + place] = factor * (weights.values[k] + spread * abs(weights.values[k]));
     }
   }
 };
 
 /// Gives P the rows that are stored `pitch` places apart, whose lengths it has.
-void pack_rows(Runtime& runtime, int pitch, const Index* columns, const double* values, OwnedCsr& p) {
+void pack_rows(Runtime& runtime, int pitch, const Index* columns, const Scalar* values, OwnedCsr& p) {
   lay_out_rows(runtime, p);
   p.provide_values(runtime, "prolongator");
   const Index* offsets = p.row_offsets.data();
   Index* packed_columns = p.column_indices.data();
-  double* packed_values = p.values.data();
+  Scalar* packed_values = p.values.data();
   Kokkos::parallel_for(
       "pack_rows", range(runtime.stream(), p.rows), KOKKOS_LAMBDA(Size row) {
         const Index first = offsets[row], length = offsets[row + 1] - first;
@@ -189,14 +191,14 @@ void interpolate(Runtime& runtime, Index rows, const Terms& terms, Truncation tr
   }
   p = start_rows(runtime, rows, 0);
   const Buffer<Index> columns(runtime, Size{rows} * truncation.most_weights, "prolongator");
-  const Buffer<double> values(runtime, columns.size(), "prolongator");
+  const Buffer<Scalar> values(runtime, columns.size(), "prolongator");
   launch({terms, truncation, nullptr, p.row_offsets.data(), columns.data(), values.data()});
   pack_rows(runtime, truncation.most_weights, columns.data(), values.data(), p);
 }
 
 }  // namespace
 
-OwnedCsr Multigrid::make_tentative(Index rows, const CoarseNodes& aggregates, const double* vector) {
+OwnedCsr Multigrid::make_tentative(Index rows, const CoarseNodes& aggregates, const Scalar* vector) {
   OwnedCsr t = start_rows(runtime_, rows, aggregates.count);
   const Index* of_node = aggregates.of_node.data();
   Index* offsets = t.row_offsets.data();
@@ -205,7 +207,7 @@ OwnedCsr Multigrid::make_tentative(Index rows, const CoarseNodes& aggregates, co
   lay_out_rows(runtime_, t);
   t.provide_values(runtime_, "tentative prolongator");
   Index* columns = t.column_indices.data();
-  double* values = t.values.data();
+  Scalar* values = t.values.data();
   Kokkos::parallel_for(
       "list_members", range(stream_, rows), KOKKOS_LAMBDA(Size i) {
         if (of_node[i] < 0) return;
@@ -216,7 +218,7 @@ OwnedCsr Multigrid::make_tentative(Index rows, const CoarseNodes& aggregates, co
 }
 
 void Multigrid::smooth_aggregates(const CsrBlock& a, const StrengthGraph& graph, const CoarseNodes& aggregates,
-                                  const double* vector, double omega, Truncation truncation, OwnedCsr& p) {
+                                  const Scalar* vector, double omega, Truncation truncation, OwnedCsr& p) {
   interpolate(runtime_, a.pattern.rows,
               SmoothedAggregates{a, graph.edges.pattern(), aggregates.of_node.data(), vector, omega}, truncation, p);
 }
@@ -237,7 +239,7 @@ OwnedCsr Multigrid::couple_to_coarse_points(const CsrBlock& a, const StrengthGra
   lay_out_rows(runtime_, couplings);
   couplings.provide_values(runtime_, "couplings to coarse points");
   Index* columns = couplings.column_indices.data();
-  double* values = couplings.values.data();
+  Scalar* values = couplings.values.data();
   Kokkos::parallel_for(
       "list_coarse_neighbours", range(stream_, edges.rows), KOKKOS_LAMBDA(Size i) {
         Index edge = edges.row_offsets[i];
@@ -245,7 +247,7 @@ OwnedCsr Multigrid::couple_to_coarse_points(const CsrBlock& a, const StrengthGra
           const Index column = a.pattern.column_indices[k], point = of_node[column];
           const bool is_strong = edges.column_indices[edge] == column;
           columns[next] = point;
-          values[next] = Kokkos::abs(a.values[k]);
+          values[next] = abs(a.values[k]);
           edge += is_strong;
           next += is_strong & (point >= 0);
         }

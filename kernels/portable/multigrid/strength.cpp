@@ -5,25 +5,33 @@
 namespace mxp::portable {
 namespace {
 
-/// The extremes of a row's couplings, -a_ij sign(a_ii).
+/// The extremes of a row's couplings. A complex row is first turned so that its diagonal is positive.
 struct RowCouplings {
   double sign, largest, most_negative, sum = 0, diagonal = 0;
+  Scalar turn = 1;
 
   KOKKOS_FUNCTION RowCouplings(const CsrBlock& a, Size row) {
+    if (const Index k = has_complex_scalars ? find_entry(a.pattern, row, static_cast<Index>(row)) : -1; k >= 0)
+      turn = conjugate(sign_of(a.values[k]));
     double least = 0, greatest = 0;
     for (Index k = a.pattern.row_offsets[row]; k < a.pattern.row_offsets[row + 1]; ++k) {
-      const double share = a.pattern.column_indices[k] != row, value = share * a.values[k];
-      diagonal += a.values[k] - value;
+      const double share = a.pattern.column_indices[k] != row, entry = on_real_axis(a.values[k]), value = share * entry;
+      diagonal += entry - value;
       least = value < least ? value : least;
       greatest = value > greatest ? value : greatest;
-      sum += Kokkos::abs(value);
+      sum += abs(value);
     }
     sign = diagonal < 0 ? 1 : -1;
     largest = diagonal < 0 ? greatest : -least;
     most_negative = diagonal < 0 ? -least : greatest;
   }
 
-  KOKKOS_FUNCTION bool is_isolated(double share) const { return largest == 0 || sum <= share * Kokkos::abs(diagonal); }
+  KOKKOS_FUNCTION double on_real_axis(Scalar entry) const {
+    return signed_abs(has_complex_scalars ? turn * entry : entry);
+  }
+  KOKKOS_FUNCTION double coupling(Scalar entry) const { return sign * on_real_axis(entry); }
+
+  KOKKOS_FUNCTION bool is_isolated(double share) const { return largest == 0 || sum <= share * abs(diagonal); }
 
   /// Stretched and high-order elements have couplings of both signs that cancel for smooth vectors. A coupling no
   /// larger than the row's most negative one may be such a partner, so it is weak.
@@ -52,7 +60,7 @@ struct CountChanged {
     bool has_changed = was_isolated[node];
     Index edge = graph.row_offsets[node];
     for (Index k = a.pattern.row_offsets[node]; k < a.pattern.row_offsets[node + 1] && !has_changed; ++k) {
-      const double coupling = row.sign * a.values[k];
+      const double coupling = row.coupling(a.values[k]);
       if (edge < graph.row_offsets[node + 1] && graph.column_indices[edge] == a.pattern.column_indices[k]) {
         const double earlier = strengths[edge++] / 255.0;
         has_changed = earlier >= least_watched && coupling < Kokkos::min(threshold, earlier / margin) * row.largest;
@@ -80,11 +88,11 @@ StrengthGraph Multigrid::find_strong(const CsrBlock& a, double threshold) {
         is_isolated[node] = row.is_isolated(dominance);
         if (is_isolated[node]) return;
         const double cutoff = row.cutoff(threshold), unit = Kokkos::min(254 / row.largest, 1e300);
-        const double* values = a.values;
+        const Scalar* values = a.values;
         std::uint8_t* const own_marks = marks;
         Index count = 0;
         for (Index k = pattern.row_offsets[node], end = pattern.row_offsets[node + 1]; k < end; ++k) {
-          const double coupling = row.sign * values[k];
+          const double coupling = row.coupling(values[k]);
           const int is_strong = coupling > cutoff;
           own_marks[k] =
               static_cast<std::uint8_t>(-is_strong & static_cast<int>(Kokkos::max(coupling, 0.0) * unit + 1.5));

@@ -20,10 +20,10 @@ int teams_for(const Layout& layout, int slices) {
 }
 
 struct MagnitudeFetch {
-  const double* x;
+  const Scalar* x;
 
   KOKKOS_INLINE_FUNCTION MagnitudeFetch from(int base) const { return {x + base}; }
-  KOKKOS_INLINE_FUNCTION double operator()(int column) const { return Kokkos::abs(x[column]); }
+  KOKKOS_INLINE_FUNCTION Real operator()(int column) const { return abs(x[column]); }
 };
 
 template <class Precision, class Fetch>
@@ -33,7 +33,7 @@ struct SumPieces {
 
   KOKKOS_INLINE_FUNCTION void operator()(const LaneGroup& group, int piece) const {
     if (product.is_skipped()) return;
-    const double sum = group.reduce<Kokkos::Sum<double>>(
+    const Scalar sum = group.reduce<Kokkos::Sum<Scalar>>(
         [&](int lane) { return sum_piece_lane<Precision>(product, piece, lane, fetch); });
     group.once([&] { product.piece_sums[piece] = sum; });
   }
@@ -44,12 +44,12 @@ struct MultiplyRows {
   Product product;
   Fetch fetch;
   int share;
-  double* partial_dots;
+  Scalar* partial_dots;
 
   KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
     if (product.is_skipped()) return;
     const unsigned first = static_cast<unsigned>(team.league_rank()) * share, lane_count = product.visits * lanes;
-    double dot = 0;
+    Scalar dot = 0;
     for (unsigned item = first + team.team_rank(); item < first + share; item += team_threads) {
       if (item < lane_count) {
         multiply_lane<Precision>(product, product.slice_at(item / lanes), item % lanes, fetch, dot);
@@ -58,27 +58,27 @@ struct MultiplyRows {
       }
     }
     if (!product.vectors.dot) return;
-    team.team_reduce(Kokkos::Sum<double>(dot));
+    team.team_reduce(Kokkos::Sum<Scalar>(dot));
     if (team.team_rank() == 0) partial_dots[team.league_rank()] = dot;
   }
 };
 
 /// One team's work. A Kokkos reduction would do, but a later one may move the scratch that a recording refers to.
 struct AddPartialDots {
-  const double* partial_dots;
+  const Scalar* partial_dots;
   int count;
-  double* dot;
+  Scalar* dot;
 
   KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
-    double sum = 0;
+    Scalar sum = 0;
     for (int i = team.team_rank(); i < count; i += team_threads) sum += partial_dots[i];
-    team.team_reduce(Kokkos::Sum<double>(sum));
+    team.team_reduce(Kokkos::Sum<Scalar>(sum));
     if (team.team_rank() == 0) *dot = sum;
   }
 };
 
 template <class Precision, class Fetch>
-void launch(Stream stream, const Product& product, const Fetch& fetch, double* partial_dots) {
+void launch(Stream stream, const Product& product, const Fetch& fetch, Scalar* partial_dots) {
   for_each_group("sum pieces", stream, product.layout.piece_count, SumPieces<Precision, Fetch>{product, fetch});
   const int count = teams_for(product.layout, product.visits);
   if (count > 0) {
@@ -106,7 +106,7 @@ class KokkosMultiplier final : public Multiplier {
 
  private:
   Runtime& runtime_;
-  Buffer<double> partial_dots_;
+  Buffer<Scalar> partial_dots_;
 };
 
 }  // namespace
@@ -118,8 +118,8 @@ std::unique_ptr<Multiplier> make_multiplier(Runtime& runtime, const Shape& shape
 }
 
 void multiply_magnitudes(Stream stream, const Product& product) {
-  const MagnitudeFetch fetch{static_cast<const double*>(product.vectors.x)};
-  launch<Precision<MagnitudeReader, double>>(stream, product, fetch, nullptr);
+  const MagnitudeFetch fetch{static_cast<const Scalar*>(product.vectors.x)};
+  launch<Precision<MagnitudeReader, Scalar>>(stream, product, fetch, nullptr);
 }
 
 }  // namespace mxp::portable

@@ -15,11 +15,11 @@ struct Source {
   bool has_fp32_scales;
 
   /// Zero for padding.
-  KOKKOS_INLINE_FUNCTION double at(const LaneEntries& row, int step) const {
+  KOKKOS_INLINE_FUNCTION Scalar at(const LaneEntries& row, int step) const {
     if (step >= row.count) return 0;
     // The scales meet first, so that a_ij and a_ji are rounded alike.
-    const double row_scale = values.row_scale ? values.row_scale[row.row] : 1;
-    const double column_scale = values.column_scale ? values.column_scale[csr.column_indices[row[step]]] : 1;
+    const Scalar row_scale = values.row_scale ? values.row_scale[row.row] : 1;
+    const Scalar column_scale = values.column_scale ? values.column_scale[csr.column_indices[row[step]]] : 1;
     return values.values[row[step]] * (row_scale * column_scale);
   }
 
@@ -28,7 +28,8 @@ struct Source {
     const double largest = group.reduce<Kokkos::Max<double>>([&](int lane) {
       const LaneEntries row = entries_of_lane(csr, layout, slice, lane);
       double most = 0;
-      for (int step = 0; step < row.count; ++step) most = Kokkos::max(most, finite_magnitude(at(row, step)));
+      for (int step = 0; step < row.count; ++step)
+        most = Kokkos::max(most, finite_magnitude(largest_part(at(row, step))));
       return most;
     });
     const int exponent = Kokkos::max(scale_exponent(largest, limit), has_fp32_scales ? -126 : -1022);
@@ -57,7 +58,7 @@ struct StoreNumbers {
     group.each([&](int lane) {
       const LaneEntries row = entries_of_lane(source.csr, source.layout, number, lane);
       ValueReader<Stored>(values, slice, lane).fill(slice.steps(), [&](int step) {
-        return static_cast<Stored>(source.at(row, step) * two_to<double>(-exponent));
+        return static_cast<ScalarOf<Stored>>(source.at(row, step) * two_to<double>(-exponent));
       });
     });
   }
@@ -66,7 +67,7 @@ struct StoreNumbers {
 struct StoreMinifloats {
   struct Scratch {
     LaneEntries rows[lanes];
-    float step[lanes];
+    float step[scalar_parts][lanes];
   };
 
   Source source;
@@ -78,23 +79,32 @@ struct StoreMinifloats {
   KOKKOS_INLINE_FUNCTION void operator()(const LaneGroup& group, int number) const {
     const Slice slice = source.layout.slices[number];
     const double unscale = two_to<double>(-source.scale_slice(group, number, limit, values.slice_scales));
-    std::uint32_t* words = static_cast<std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits;
+    std::uint32_t* words =
+        static_cast<std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits * scalar_parts;
     auto& scratch = group.scratch<Scratch>();
     group.each([&](int lane) { scratch.rows[lane] = entries_of_lane(source.csr, source.layout, number, lane); });
     for (int step = 0; step < slice.steps(); ++step) {
-      group.each([&](int lane) { scratch.step[lane] = round_to_odd(source.at(scratch.rows[lane], step) * unscale); });
+      group.each([&](int lane) {
+        const Scalar entry = source.at(scratch.rows[lane], step) * unscale;
+        for (int k = 0; k < scalar_parts; ++k) scratch.step[k][lane] = round_to_odd(parts_at(&entry)[k]);
+      });
       // As bits, magnitudes keep their order, and NaN is the largest.
-      const float largest = float_from_bits(
-          group.reduce<Kokkos::Max<std::uint32_t>>([&](int lane) { return bits_of(scratch.step[lane]) & ~fp32_sign; }));
+      const float largest = float_from_bits(group.reduce<Kokkos::Max<std::uint32_t>>([&](int lane) {
+        return Kokkos::max(bits_of(scratch.step[0][lane]) & ~fp32_sign,
+                           bits_of(scratch.step[scalar_parts - 1][lane]) & ~fp32_sign);
+      }));
       const int relative = Kokkos::max(scale_exponent(finite_magnitude(largest), limit), -100);
       const E8m0 scale = is_finite(largest) ? E8m0::from_exponent(relative + rebias) : E8m0::nan();
       group.each([&](int lane) {
         if (lane == 0) values.step_scales[slice.first_step + step] = scale;
         if (!is_finite(largest)) return;
         const int position = code_position(step, lane, slice.steps(), values.bits);
-        const auto code = std::uint64_t{encode(scratch.step[lane] * two_to<float>(-relative))} << position % 32;
-        add_bits(words[position / 32], static_cast<std::uint32_t>(code));
-        if (code >> 32) add_bits(words[position / 32 + 1], static_cast<std::uint32_t>(code >> 32));
+        for (int k = 0; k < scalar_parts; ++k) {
+          const auto code = std::uint64_t{encode(scratch.step[k][lane] * two_to<float>(-relative))} << position % 32;
+          std::uint32_t* const word = words + k * slice.steps() * values.bits + position / 32;
+          add_bits(word[0], static_cast<std::uint32_t>(code));
+          if (code >> 32) add_bits(word[1], static_cast<std::uint32_t>(code >> 32));
+        }
       });
     }
   }

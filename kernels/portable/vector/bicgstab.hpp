@@ -7,15 +7,15 @@
 namespace mxp::portable::bicgstab {
 
 /// A quotient that fails is 0, which leaves the iterate as it is.
-KOKKOS_INLINE_FUNCTION double ratio(double above, double below) {
-  const double quotient = above / below;
-  return Kokkos::isfinite(quotient) ? quotient : 0;
+KOKKOS_INLINE_FUNCTION Scalar ratio(Scalar above, Scalar below) {
+  const Scalar quotient = above / below;
+  return is_finite(quotient) ? quotient : 0;
 }
 
 struct UpdateDirection {
   static constexpr int sums = 0;
   BicgstabData data;
-  double beta = 0, omega = 0;
+  Scalar beta = 0, omega = 0;
 
   KOKKOS_FUNCTION bool prepare() {
     const BicgstabScalars s = *data.scalars;
@@ -32,7 +32,7 @@ struct UpdateDirection {
 struct HalfStep {
   static constexpr int sums = 0;
   BicgstabData data;
-  double alpha = 0;
+  Scalar alpha = 0;
 
   KOKKOS_FUNCTION bool prepare() {
     alpha = ratio(data.scalars->rho, data.scalars->shadow_v);
@@ -47,20 +47,20 @@ struct HalfStep {
 struct UpdateResidual {
   static constexpr int sums = 2;
   BicgstabData data;
-  double alpha = 0, omega = 0;
+  Scalar alpha = 0, omega = 0;
 
   KOKKOS_FUNCTION bool prepare() {
     const BicgstabScalars s = *data.scalars;
     alpha = ratio(s.rho, s.shadow_v);
-    omega = ratio(s.t_s, s.t_t);
+    omega = ratio(conjugate(s.s_t), s.t_t);
     return is_running(data.progress);
   }
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
     const auto y = plus(plus(at.load(data.y), alpha, at.load(data.m_p)), omega, at.load(data.m_s));
     const auto r = plus(at.load(data.r), -omega, at.load(data.t));
-    sum.of[0] += dot(r, r);
-    sum.of[1] += dot(r, at.load(data.shadow));
+    sum.of[0] += squares(r);
+    sum.of[1] += dot(at.load(data.shadow), r);
     at.store(data.y, y);
     at.store(data.r, r);
   }
@@ -70,7 +70,7 @@ struct UpdateResidual {
     s.omega = omega;
     s.last_rho = s.rho;
     s.rho = total.of[1];
-    end_step(data.progress, total.of[0]);
+    end_step(data.progress, real_part(total.of[0]));
     if (alpha == 0 || omega == 0 || s.rho == 0) halt(data.progress, Halt::breakdown);
   }
 };

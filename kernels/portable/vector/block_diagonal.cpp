@@ -26,9 +26,9 @@ struct Planes {
   Size rows;
   int block_size;
   Header* headers;
-  Fp16* fp16;
-  float* fp32;
-  double* fp64;
+  ScalarOf<Fp16>* fp16;
+  Scalar32* fp32;
+  Scalar* fp64;
 
   KOKKOS_FUNCTION int order_of(Size block) const {
     return static_cast<int>(Kokkos::min(Size{block_size}, rows - block * block_size));
@@ -41,7 +41,7 @@ struct Invert {
 
   Planes planes;
   CsrPattern pattern;
-  const double* values;
+  const Scalar* values;
   bool is_forced;
   Width forced;
 
@@ -54,12 +54,12 @@ struct Invert {
   KOKKOS_FUNCTION void operator()(Size block, BlockCensus& census) const {
     const Size first = block * planes.block_size;
     const int order = planes.order_of(block);
-    const auto a = [&](int i, int j) -> double& { return planes.fp64[j * planes.rows + first + i]; };
+    const auto a = [&](int i, int j) -> Scalar& { return planes.fp64[j * planes.rows + first + i]; };
     const auto norm = [&] {
       double largest = 0;
       for (int i = 0; i < order; ++i) {
         double sum = 0;
-        for (int j = 0; j < order; ++j) sum += Kokkos::abs(a(i, j));
+        for (int j = 0; j < order; ++j) sum += abs(a(i, j));
         largest = sum <= largest || Kokkos::isnan(largest) ? largest : sum;
       }
       return largest;
@@ -72,20 +72,20 @@ struct Invert {
     };
 
     set_to_multiple_of_identity(0);
-    for_entries(first, order, [&](int i, int j, double value) { a(i, j) = value; });
+    for_entries(first, order, [&](int i, int j, Scalar value) { a(i, j) = value; });
     double norm_of_block = norm();
     eliminate(a, order);
 
     bool is_singular = !Kokkos::isfinite(norm());
     for_entries(first, order,
-                [&](int i, int j, double value) { is_singular |= Kokkos::abs(a(j, i) * value) > most_cancellation; });
+                [&](int i, int j, Scalar value) { is_singular |= abs(a(j, i) * value) > most_cancellation; });
     if (is_singular && Kokkos::isfinite(norm_of_block)) {
       set_to_multiple_of_identity(1);
-      for_entries(first, order, [&](int i, int j, double value) {
+      for_entries(first, order, [&](int i, int j, Scalar value) {
         if (i == j && value != 0) a(i, i) = 1 / value;
       });
       norm_of_block = 0;
-      for (int i = 0; i < order; ++i) norm_of_block = Kokkos::max(norm_of_block, 1 / Kokkos::abs(a(i, i)));
+      for (int i = 0; i < order; ++i) norm_of_block = Kokkos::max(norm_of_block, 1 / abs(a(i, i)));
     }
     const double norm_of_inverse = norm();
 
@@ -117,15 +117,15 @@ struct Invert {
     std::int8_t pivots[largest_diagonal_block];
     for (int k = 0; k < order; ++k) {
       int pivot = k;
-      for (int i = k + 1; i < order; ++i) pivot = Kokkos::abs(a(i, k)) > Kokkos::abs(a(pivot, k)) ? i : pivot;
+      for (int i = k + 1; i < order; ++i) pivot = abs(a(i, k)) > abs(a(pivot, k)) ? i : pivot;
       pivots[k] = static_cast<std::int8_t>(pivot);
       for (int j = 0; j < order; ++j) Kokkos::kokkos_swap(a(k, j), a(pivot, j));
-      const double inverse = 1 / a(k, k);
+      const Scalar inverse = 1 / a(k, k);
       a(k, k) = 1;
       for (int j = 0; j < order; ++j) a(k, j) *= inverse;
       for (int i = 0; i < order; ++i) {
         if (i == k) continue;
-        const double multiplier = a(i, k);
+        const Scalar multiplier = a(i, k);
         a(i, k) = 0;
         for (int j = 0; j < order; ++j) a(i, j) -= multiplier * a(k, j);
       }
@@ -145,8 +145,8 @@ struct Narrow {
     for (int j = 0; j < planes.order_of(block); ++j) {
       const Size at = j * planes.rows + row;
       planes.fp64[at] *= two_to<double>(-header.exponent);
-      if (header.width == Width::fp16) planes.fp16[at] = Fp16(planes.fp64[at]);
-      if (header.width == Width::fp32) planes.fp32[at] = static_cast<float>(planes.fp64[at]);
+      if (header.width == Width::fp16) planes.fp16[at] = ScalarOf<Fp16>(planes.fp64[at]);
+      if (header.width == Width::fp32) planes.fp32[at] = static_cast<Scalar32>(planes.fp64[at]);
     }
   }
 };
@@ -166,12 +166,12 @@ struct Apply {
     const Size start = transposed ? (row - first) * planes.rows + first : row;
     const Size step = transposed ? 1 : planes.rows;
     const auto product = [&](const auto* plane) {
-      double sum = 0;
+      Scalar sum = 0;
       for (int j = 0; j < planes.order_of(block); ++j)
-        sum += static_cast<double>(plane[start + j * step]) * r[first + j];
+        sum += static_cast<Scalar>(plane[start + j * step]) * r[first + j];
       return sum;
     };
-    const double sum = header.width == Width::fp16   ? product(planes.fp16)
+    const Scalar sum = header.width == Width::fp16   ? product(planes.fp16)
                        : header.width == Width::fp32 ? product(planes.fp32)
                                                      : product(planes.fp64);
     z[row] = static_cast<T>(factor * two_to<double>(header.exponent) * sum);
@@ -180,7 +180,7 @@ struct Apply {
 
 class PortableInverse final : public BlockInverse {
  public:
-  PortableInverse(Runtime& runtime, const CsrPattern& pattern, const double* values, int block_size,
+  PortableInverse(Runtime& runtime, const CsrPattern& pattern, const Scalar* values, int block_size,
                   std::optional<Format> format)
       : stream_(runtime.stream()),
         rows_(pattern.rows),
@@ -190,8 +190,8 @@ class PortableInverse final : public BlockInverse {
     const Width forced = format == Format::fp16 ? Width::fp16 : format == Format::fp32 ? Width::fp32 : Width::fp64;
     Kokkos::parallel_reduce("invert_blocks", range(stream_, headers_.size()),
                             Invert{planes(), pattern, values, format.has_value(), forced}, census_);
-    if (census_.fp16 > 0) fp16_ = Buffer<Fp16>(runtime, fp64_.size(), "inverse blocks");
-    if (census_.fp32 > 0) fp32_ = Buffer<float>(runtime, fp64_.size(), "inverse blocks");
+    if (census_.fp16 > 0) fp16_ = Buffer<ScalarOf<Fp16>>(runtime, fp64_.size(), "inverse blocks");
+    if (census_.fp32 > 0) fp32_ = Buffer<Scalar32>(runtime, fp64_.size(), "inverse blocks");
     Kokkos::parallel_for("narrow_blocks", range(stream_, rows_), Narrow{planes()});
     if (census_.fp64 + census_.not_finite == 0) fp64_ = {};
   }
@@ -203,7 +203,7 @@ class PortableInverse final : public BlockInverse {
       Kokkos::parallel_for("apply_blocks", range(stream_, rows_),
                            Apply<T>{planes(), static_cast<const T*>(r.data), factor, transposed, typed_z});
     };
-    r.format == Format::fp32 ? launch(static_cast<float*>(z)) : launch(static_cast<double*>(z));
+    r.format == Format::fp32 ? launch(static_cast<Scalar32*>(z)) : launch(static_cast<Scalar*>(z));
   }
 
  private:
@@ -213,9 +213,9 @@ class PortableInverse final : public BlockInverse {
   Size rows_;
   int block_size_;
   Buffer<Header> headers_;
-  Buffer<Fp16> fp16_;
-  Buffer<float> fp32_;
-  Buffer<double> fp64_;
+  Buffer<ScalarOf<Fp16>> fp16_;
+  Buffer<Scalar32> fp32_;
+  Buffer<Scalar> fp64_;
   BlockCensus census_;
 };
 
@@ -223,7 +223,7 @@ class PortableBlockDiagonal final : public BlockDiagonalKernels {
  public:
   explicit PortableBlockDiagonal(Runtime& runtime) : runtime_(runtime) {}
 
-  std::unique_ptr<BlockInverse> invert(const CsrPattern& pattern, const double* values, int block_size,
+  std::unique_ptr<BlockInverse> invert(const CsrPattern& pattern, const Scalar* values, int block_size,
                                        std::optional<Format> format) override {
     return std::make_unique<PortableInverse>(runtime_, pattern, values, block_size, format);
   }

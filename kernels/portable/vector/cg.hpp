@@ -6,40 +6,65 @@
 
 namespace mxp::portable::cg {
 
-KOKKOS_INLINE_FUNCTION void set_alpha(const CgData& data, double alpha) {
+KOKKOS_INLINE_FUNCTION bool is_hermitian(const CgData& data) {
+  return !has_complex_scalars || !data.is_complex_symmetric;
+}
+
+/// x . A x or x . M x, without the imaginary part that only rounding errors give it if the matrix is Hermitian.
+KOKKOS_INLINE_FUNCTION Scalar as_quadratic_form(const CgData& data, Scalar sum) {
+  return is_hermitian(data) ? real_part(sum) : sum;
+}
+
+KOKKOS_INLINE_FUNCTION void set_alpha(const CgData& data, Scalar alpha) {
   CgScalars& s = *data.scalars;
-  data.progress->coefficients[(data.progress->steps + 1) % Progress::window] = {alpha,
-                                                                                s.beta * s.last_rho / s.rho * s.beta};
+  data.progress->coefficients[(data.progress->steps + 1) % Progress::window] =
+      is_hermitian(data) ? CgCoefficients{real_part(alpha), real_part(s.beta * s.last_rho / s.rho * conjugate(s.beta))}
+                         : CgCoefficients{};
   s.alpha = alpha;
   s.last_rho = s.rho;
 }
 
 /// Takes beta from the A-orthogonality of successive directions. Unlike a ratio of rhos, that survives a replaced and
 /// rescaled residual and a preconditioner that rounds.
-KOKKOS_INLINE_FUNCTION void set_beta(const CgData& data, double r_z, double z_q, double r_p) {
+KOKKOS_INLINE_FUNCTION void set_beta(const CgData& data, Scalar z_r, Scalar q_z, Scalar p_r) {
   CgScalars& s = *data.scalars;
-  halt(data.progress, fault_of_divisor(r_z));
-  if (r_z * s.rho < 0) halt(data.progress, Halt::indefinite_preconditioner);
-  s.rho = r_z;
-  s.beta = s.last_curvature == 0 ? 0 : -z_q / s.last_curvature;
-  s.r_p = r_z + s.beta * r_p;
-  if (Kokkos::abs(s.r_p) >= 1e-3 * Kokkos::abs(r_z)) return;
+  z_r = as_quadratic_form(data, z_r);
+  halt(data.progress, fault_of_divisor(z_r));
+  if (is_hermitian(data) && real_part(z_r) * real_part(s.rho) < 0) halt(data.progress, Halt::indefinite_preconditioner);
+  s.rho = z_r;
+  s.beta = s.last_curvature == 0 ? 0 : -q_z / s.last_curvature;
+  s.p_r = z_r + conjugate_if(is_hermitian(data), s.beta) * p_r;
+  if (abs(s.p_r) >= 1e-3 * abs(z_r)) return;
   // z lies along p, as when both are rounding errors in a row with a huge penalty. The rest would be lost in
   // cancellation.
   s.beta = 0;
-  s.r_p = r_z;
+  s.p_r = z_r;
 }
 
 /// As in PETSc, only a change of sign is indefinite, so that a negative definite system solves.
-KOKKOS_INLINE_FUNCTION Halt fault_of_curvature(double curvature, double last_curvature) {
+KOKKOS_INLINE_FUNCTION Halt fault_of_curvature(const CgData& data, Scalar curvature) {
   const Halt fault = fault_of_divisor(curvature);
-  return fault == Halt::breakdown || curvature * last_curvature < 0 ? Halt::indefinite_matrix : fault;
+  if (!is_hermitian(data)) return fault;
+  const bool has_changed_sign = real_part(curvature) * real_part(data.scalars->last_curvature) < 0;
+  return fault == Halt::breakdown || has_changed_sign ? Halt::indefinite_matrix : fault;
+}
+
+/// The square of the tested norm, from the sum that tested_sum() has made and from z . r.
+KOKKOS_INLINE_FUNCTION Real tested_square(const CgData& data, Scalar sum, Scalar z_r) {
+  return data.norm != Norm::natural ? real_part(sum) : abs(is_hermitian(data) ? z_r : sum);
+}
+
+/// The natural norm is |r^H z|^1/2 even where z . r does not conjugate, and then needs a sum of its own.
+template <class Window, class Entries>
+KOKKOS_FORCEINLINE_FUNCTION Scalar tested_sum(const CgData& data, Window at, const Entries& tested, const Entries& r,
+                                              const Entries& z) {
+  return !is_hermitian(data) && data.norm == Norm::natural ? dot(r, z) : squares(at.scaled(tested, data.weights));
 }
 
 struct UpdateDirection {
   static constexpr int sums = 0;
   CgData data;
-  double alpha = 0, beta = 0;
+  Scalar alpha = 0, beta = 0;
 
   KOKKOS_FUNCTION bool prepare() {
     alpha = data.scalars->alpha;
@@ -57,13 +82,14 @@ struct UpdateDirection {
 struct UpdateResidual {
   static constexpr int sums = 3;
   CgData data;
-  double alpha = 0;
+  Scalar alpha = 0, curvature = 0;
   Halt fault = Halt::none;
 
   KOKKOS_FUNCTION bool prepare() {
     const CgScalars s = *data.scalars;
-    fault = fault_of_curvature(s.curvature, s.last_curvature);
-    alpha = fault == Halt::none ? s.r_p / s.curvature : 0;
+    curvature = as_quadratic_form(data, s.curvature);
+    fault = fault_of_curvature(data, curvature);
+    alpha = fault == Halt::none ? s.p_r / curvature : 0;
     return is_running(data.progress);
   }
   template <class Window>
@@ -71,18 +97,18 @@ struct UpdateResidual {
     const auto q = at.load(data.q);
     const auto r = plus(at.load(data.r), -alpha, q);
     const auto z = at.scaled(r, data.diagonal);
-    sum.of[0] += squares(at.scaled(r, data.weights));
-    sum.of[1] += dot(r, z);
-    sum.of[2] += dot(z, q);
+    sum.of[0] += tested_sum(data, at, r, r, z);
+    sum.of[1] += dot(z, r, is_hermitian(data));
+    sum.of[2] += dot(q, z, is_hermitian(data));
     at.store(data.r, r);
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
     set_alpha(data, alpha);
-    data.scalars->last_curvature = data.scalars->curvature;
+    data.scalars->last_curvature = curvature;
     if (fault != Halt::none) return halt(data.progress, fault);
     const bool z_is_r = data.z == data.r;
     if (z_is_r || data.norm == Norm::unpreconditioned) {
-      end_step(data.progress, data.norm == Norm::natural ? Kokkos::abs(total.of[1]) : total.of[0]);
+      end_step(data.progress, tested_square(data, total.of[0], total.of[1]));
     }
     if (z_is_r) set_beta(data, total.of[1], total.of[2], 0);
   }
@@ -111,32 +137,34 @@ struct SingleReductionDots {
     sum.of[q_q] += dot(at.scaled(q, data.diagonal), q);
     if (!has_two_products()) return;
     const auto weighted_r = at.scaled(r, data.weights), weighted_q = at.scaled(q, data.weights);
-    sum.of[weighted_r_r] += dot(weighted_r, weighted_r);
+    sum.of[weighted_r_r] += squares(weighted_r);
     sum.of[weighted_r_q] += dot(weighted_r, weighted_q);
-    sum.of[weighted_q_q] += dot(weighted_q, weighted_q);
+    sum.of[weighted_q_q] += squares(weighted_q);
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
     CgScalars& s = *data.scalars;
     const bool z_is_r = data.z == data.r;
-    const Halt fault = fault_of_curvature(total.of[curvature], s.last_curvature);
-    const double r_p = z_is_r ? s.r_p - s.rho + total.of[r_r] : s.r_p;  // with the true rho
-    set_alpha(data, fault == Halt::none ? r_p / total.of[curvature] : 0);
-    s.last_curvature = total.of[curvature];
+    const double p_q = real_part(total.of[curvature]);
+    const Halt fault = fault_of_curvature(data, p_q);
+    const Scalar p_r = z_is_r ? s.p_r - s.rho + real_part(total.of[r_r]) : s.p_r;  // with the true rho
+    set_alpha(data, fault == Halt::none ? p_r / p_q : 0);
+    s.last_curvature = p_q;
     if (fault != Halt::none) return halt(data.progress, fault);
     if (!z_is_r && data.norm != Norm::unpreconditioned) return;
 
     bool is_lost = false;
     const auto square = [&](int first) {
-      const double* of = total.of + first;
-      const double predicted = of[0] - s.alpha * (2 * of[1] - s.alpha * of[2]), least = noise * of[0];
+      const Scalar* of = total.of + first;
+      const double predicted = real_part(of[0] - s.alpha * (2 * of[1] - conjugate(s.alpha) * of[2])),
+                   least = noise * real_part(of[0]);
       const bool is_noise = least < 0 ? predicted >= least : predicted <= least;  // a diagonal may be negative
       is_lost |= is_noise;
       return is_noise ? least : predicted;
     };
     const double rho = square(r_r);
-    end_step(data.progress, has_two_products() ? square(weighted_r_r) : Kokkos::abs(rho));
+    end_step(data.progress, has_two_products() ? square(weighted_r_r) : abs(rho));
     if (is_lost) halt(data.progress, Halt::converged);  // only a true residual can tell how far it has come
-    if (z_is_r) set_beta(data, rho, total.of[r_q] - s.alpha * total.of[q_q], 0);
+    if (z_is_r) set_beta(data, rho, conjugate(total.of[r_q]) - s.alpha * total.of[q_q], 0);
   }
 };
 
@@ -166,13 +194,13 @@ struct Coefficients {
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
     const auto r = at.load(data.r), stored_z = at.load(data.z), z = at.scaled(stored_z, data.diagonal);
-    sum.of[0] += squares(at.scaled(data.norm == Norm::preconditioned ? stored_z : r, data.weights));
-    sum.of[1] += dot(r, z);
-    sum.of[2] += dot(z, at.load(data.q));
-    sum.of[3] += dot(r, at.load(data.p));
+    sum.of[0] += tested_sum(data, at, data.norm == Norm::preconditioned ? stored_z : r, r, z);
+    sum.of[1] += dot(z, r, is_hermitian(data));
+    sum.of[2] += dot(at.load(data.q), z, is_hermitian(data));
+    sum.of[3] += dot(at.load(data.p), r, is_hermitian(data));
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
-    const double tested = data.norm == Norm::natural ? Kokkos::abs(total.of[1]) : total.of[0];
+    const double tested = tested_square(data, total.of[0], total.of[1]);
     if (ends_step) {
       end_step(data.progress, tested);
     } else if (data.progress->steps == 0) {
@@ -186,7 +214,7 @@ struct Complete {
   static constexpr int sums = 0;
   CgData data;
   void* sum;
-  double alpha = 0;
+  Scalar alpha = 0;
 
   KOKKOS_FUNCTION bool prepare() {
     alpha = data.scalars->alpha;

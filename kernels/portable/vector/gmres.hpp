@@ -7,14 +7,14 @@
 namespace mxp::portable::gmres {
 
 /// Where the coefficients go that express a vector in C: to U's next column for w, and to the amounts for r.
-KOKKOS_INLINE_FUNCTION double* coefficients_of(const GmresData& data, const void* vector) {
+KOKKOS_INLINE_FUNCTION Scalar* coefficients_of(const GmresData& data, const void* vector) {
   return vector == data.r ? data.amounts : data.u + Size{data.scalars->columns} * data.restart;
 }
 
 /// x + sign basis coefficients.
 template <class Window, class Entries>
 KOKKOS_FORCEINLINE_FUNCTION Entries add_columns(Window at, Entries x, double sign, const void* basis, Size stride,
-                                                const double* coefficients, int columns) {
+                                                const Scalar* coefficients, int columns) {
   constexpr int group = 4;  // loads in flight
   int j = 0;
   for (; j + group <= columns; j += group) {
@@ -28,7 +28,7 @@ KOKKOS_FORCEINLINE_FUNCTION Entries add_columns(Window at, Entries x, double sig
 /// Normalize.
 template <class T>
 struct Project {
-  static constexpr int group = on_gpu ? 8 : 4;
+  static constexpr int group = (on_gpu ? 8 : 4) / scalar_parts;
   GmresData data;
   const void* x;
   int first;
@@ -42,7 +42,7 @@ struct Project {
     const auto entries = at.load(x);
     for (int k = 0; k < group; ++k) {
       const int column = first + Kokkos::min(slot + k, count - 1);
-      sum.of[k] += dot(entries, at.load(data.c, column * data.stride));
+      sum.of[k] += dot(at.load(data.c, column * data.stride), entries);
     }
   }
 
@@ -67,7 +67,7 @@ struct Project {
       workspace.enter(team, slot, visit_share<T, group>(team, size, visit));
     }
     if (!workspace.arrive(team)) return;
-    double* coefficients = coefficients_of(data, x);
+    Scalar* coefficients = coefficients_of(data, x);
     for (int slot = 0; slot < count; slot += group) {
       const auto totals = workspace.total<group>(team, slot);
       Kokkos::parallel_for(Kokkos::TeamThreadRange(team, Kokkos::min(int{group}, count - slot)), [&](int k) {
@@ -83,7 +83,7 @@ struct Normalize {
   GmresData data;
   const void* x;
   int first;
-  const double* totals;
+  const Scalar* totals;
 
   KOKKOS_FUNCTION void operator()(Size k) const {
     const Size column = first + k;
@@ -99,7 +99,7 @@ struct Append {
   GmresData data;
   double negligible;  ///< the share of |w|^2 that is only rounding
   int columns = 0;
-  const double* coefficients = nullptr;
+  const Scalar* coefficients = nullptr;
 
   KOKKOS_FUNCTION bool prepare() {
     columns = data.scalars->columns;
@@ -110,22 +110,22 @@ struct Append {
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
     const auto w = at.load(data.w), r = at.load(data.r), z = at.load(data.m_v);
     const auto c = add_columns(at, w, -1, data.c, data.stride, coefficients, columns);
-    sum.of[0] += dot(w, w);
-    sum.of[1] += dot(c, c);
+    sum.of[0] += squares(w);
+    sum.of[1] += squares(c);
     sum.of[2] += dot(c, r);
     sum.of[3] += dot(w, r);
     at.store(data.c, c, columns * data.stride);
     at.store(data.z, z, columns * data.stride);
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
-    const double w_w = total.of[0], c_c = total.of[1], c_r = total.of[2];
-    if (!Kokkos::isfinite(w_w + c_c + c_r)) return halt(data.progress, Halt::not_finite);
+    const double w_w = real_part(total.of[0]), c_c = real_part(total.of[1]);
+    const Scalar c_r = total.of[2];
+    if (!is_finite(w_w + c_c + c_r)) return halt(data.progress, Halt::not_finite);
     if (c_c <= negligible * w_w) return halt(data.progress, Halt::breakdown);
-    data.scalars->skewed_columns +=
-        Kokkos::abs(total.of[3] - c_r) > Kokkos::abs(c_r) / 2;  // equal, if r is orthogonal to C
+    data.scalars->skewed_columns += abs(total.of[3] - c_r) > abs(c_r) / 2;  // equal, if r is orthogonal to C
     data.inverse_squares[columns] = 1 / c_c;
     data.amounts[columns] = c_r / c_c;
-    data.scalars->follows_residual = c_r / c_c * c_r >= good_step * data.scalars->residual_squares;
+    data.scalars->follows_residual = abs(c_r) / c_c * abs(c_r) >= good_step * data.scalars->residual_squares;
   }
 };
 
@@ -134,7 +134,8 @@ struct UpdateResidual {
   GmresData data;
   int column = 0;
   bool follows_residual = false;
-  double amount = 0, to_unit = 0;
+  Scalar amount = 0;
+  double to_unit = 0;
 
   KOKKOS_FUNCTION bool prepare() {
     if (!is_running(data.progress)) return false;
@@ -149,14 +150,14 @@ struct UpdateResidual {
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
     const auto c = at.load(data.c, column * data.stride);
     const auto r = plus(at.load(data.r), -amount, c);
-    sum.of[0] += dot(r, r);
+    sum.of[0] += squares(r);
     at.store(data.r, r);
     at.store(data.v, plus({}, to_unit, follows_residual ? r : c));
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
     data.scalars->columns = column + 1;
-    data.scalars->residual_squares = total.of[0];
-    end_step(data.progress, total.of[0]);
+    data.scalars->residual_squares = real_part(total.of[0]);
+    end_step(data.progress, data.scalars->residual_squares);
     if (column + 1 == data.restart) halt(data.progress, Halt::basis_full);
   }
 };
@@ -173,17 +174,17 @@ struct ReplaceResidual {
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
     const auto r = add_columns(at, at.load(data.r), -1, data.c, data.stride, data.amounts, scalars.columns);
-    sum.of[0] += dot(r, r);
+    sum.of[0] += squares(r);
     at.store(data.r, r);
     if (scalars.follows_residual) at.store(data.v, r);
   }
-  KOKKOS_FUNCTION void finish(Sums<sums> total) const { data.scalars->residual_squares = total.of[0]; }
+  KOKKOS_FUNCTION void finish(Sums<sums> total) const { data.scalars->residual_squares = real_part(total.of[0]); }
 };
 
 struct Expand {
   static constexpr int sums = 0;
   GmresData data;
-  const double* coefficients;
+  const Scalar* coefficients;
   void* y;
   int columns = 0;
 

@@ -68,7 +68,7 @@ class PortableKrylov final : public KrylovKernels {
     project(extent, data, data.r);
     sweeper_.run("gmres_replace_residual", extent, gmres::ReplaceResidual{data});
   }
-  void gmres_expand(const Extent& extent, const GmresData& data, const double* coefficients, void* y) override {
+  void gmres_expand(const Extent& extent, const GmresData& data, const Scalar* coefficients, void* y) override {
     sweeper_.run("gmres_expand", extent, gmres::Expand{data, coefficients, y});
   }
 

@@ -25,7 +25,7 @@ KOKKOS_INLINE_FUNCTION bool next_direction_is_unbounded(MinresScalars& s) {
                with_last_w = of_w * s.w_last_w + of_last_w * s.last_w_last_w;
   s.last_w_last_w = s.w_w;
   s.w_last_w = with_w;
-  s.w_w = of_z * of_z + Kokkos::abs(of_w * with_w + of_last_w * with_last_w);
+  s.w_w = of_z * of_z + abs(of_w * with_w + of_last_w * with_last_w);
   return s.matrix_norm * Kokkos::sqrt(s.w_w) > largest_condition;
 }
 
@@ -43,10 +43,11 @@ struct Start {
     at.store(data.r, r);
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
-    halt(data.progress, total.of[0] == 0 ? Halt::indefinite_preconditioner : fault_of_square(total.of[0]));
+    const double square = real_part(total.of[0]);
+    halt(data.progress, square == 0 ? Halt::indefinite_preconditioner : fault_of_square(square));
     *data.scalars = {};
-    data.scalars->eta = data.scalars->gamma = Kokkos::sqrt(total.of[0]);
-    data.progress->first_squares = total.of[data.norm == Norm::natural ? 0 : 1];
+    data.scalars->eta = data.scalars->gamma = Kokkos::sqrt(square);
+    data.progress->first_squares = data.norm == Norm::natural ? square : real_part(total.of[1]);
   }
 };
 
@@ -58,7 +59,7 @@ struct Lanczos {
   KOKKOS_FUNCTION bool prepare() {
     const MinresScalars& s = *data.scalars;
     of_q = 1 / s.gamma;
-    of_v = -s.z_q * of_q * of_q * of_q;
+    of_v = -real_part(s.z_q) * of_q * of_q * of_q;
     of_last_v = -s.gamma / s.last_gamma;
     return is_running(data.progress);
   }
@@ -81,13 +82,14 @@ struct Rotate {
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
     MinresScalars& s = *data.scalars;
-    const double delta = s.z_q / s.gamma / s.gamma, next_gamma = Kokkos::sqrt(total.of[0]);
+    const double square = real_part(total.of[0]);
+    const double delta = real_part(s.z_q) / s.gamma / s.gamma, next_gamma = Kokkos::sqrt(square);
     const double above = s.last_rotation.cosine * s.gamma;
     const double diagonal = s.rotation.cosine * delta - s.rotation.sine * above;
     s.column[0] = Kokkos::hypot(diagonal, next_gamma);
     s.column[1] = s.rotation.sine * delta + s.rotation.cosine * above;
     s.column[2] = s.last_rotation.sine * s.gamma;
-    halt(data.progress, fault_of_square(total.of[0]));
+    halt(data.progress, fault_of_square(square));
     halt(data.progress, fault_of_divisor(s.column[0]));
     s.matrix_norm = Kokkos::max(s.matrix_norm, Kokkos::hypot(delta, next_gamma));
     if (next_direction_is_unbounded(s)) halt(data.progress, Halt::breakdown);
@@ -131,7 +133,7 @@ struct Update {
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const {
     const double eta = data.scalars->eta;
-    end_step(data.progress, data.norm == Norm::natural ? eta * eta : total.of[0]);
+    end_step(data.progress, data.norm == Norm::natural ? eta * eta : real_part(total.of[0]));
   }
 };
 

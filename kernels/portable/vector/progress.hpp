@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/krylov.hpp"
+#include "formats/bits.hpp"
 #include "portable/execution.hpp"
 
 namespace mxp::portable {
@@ -14,8 +15,8 @@ KOKKOS_INLINE_FUNCTION void halt(Progress* progress, Halt reason) {
 }
 
 /// Why a method cannot divide by this, if it cannot.
-KOKKOS_INLINE_FUNCTION Halt fault_of_divisor(double divisor) {
-  return !Kokkos::isfinite(divisor) ? Halt::not_finite : divisor == 0 ? Halt::breakdown : Halt::none;
+KOKKOS_INLINE_FUNCTION Halt fault_of_divisor(Scalar divisor) {
+  return !is_finite(divisor) ? Halt::not_finite : divisor == 0 ? Halt::breakdown : Halt::none;
 }
 
 /// Records the step's norm, and halts the inner solve at its limits.

@@ -7,7 +7,7 @@ namespace mxp::portable {
 
 template <int count>
 struct Sums {
-  double of[count] = {};
+  Scalar of[count] = {};
 
   KOKKOS_FORCEINLINE_FUNCTION Sums& operator+=(const Sums& other) {
     for (int k = 0; k < count; ++k) of[k] += other.of[k];
@@ -30,8 +30,8 @@ struct ReductionWorkspace {
   /// The most sums that a kernel may keep at once.
   static constexpr int width = 128;
 
-  double* shares;  ///< `width` for each team
-  double* totals;  ///< `width`
+  Scalar* shares;  ///< `width` for each team
+  Scalar* totals;  ///< `width`
   int* arrivals;
 
   template <int count>
@@ -58,12 +58,15 @@ struct ReductionWorkspace {
 
   template <int count>
   KOKKOS_FUNCTION Sums<count> total(const Team& team, int slot) const {
-    const volatile double* entries = shares;
+    const volatile Real* parts = parts_at(shares);
     Sums<count> sums;
     Kokkos::parallel_reduce(
         Kokkos::TeamThreadRange(team, team.league_size()),
         [&](int other, Sums<count>& sum) {
-          for (int k = 0; k < count; ++k) sum.of[k] += entries[(slot + k) * team.league_size() + other];
+          for (int k = 0; k < count; ++k) {
+            const volatile Real* share = parts + scalar_parts * ((slot + k) * team.league_size() + other);
+            sum.of[k] += from_parts<Scalar>(share[0], has_complex_scalars ? share[1] : 0);
+          }
         },
         sums);
     return sums;

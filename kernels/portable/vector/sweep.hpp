@@ -24,17 +24,17 @@ namespace mxp::portable {
 /// Calls visit(window, sums) for this team's packs, and returns the team's sums.
 template <class T, int count, class Visit>
 KOKKOS_FORCEINLINE_FUNCTION Sums<count> visit_share(const Team& team, Size size, const Visit& visit) {
-  constexpr int lanes = Pack<T>::lanes;
-  const Size whole = size / lanes;
+  constexpr int entries = Pack<T>::entries;
+  const Size whole = size / entries;
   const Size share = (whole / team.league_size() / team.team_size() + 1) * team.team_size();
   const Size first = share * team.league_rank();
-  const Size last = Kokkos::min(first + share, whole + (size % lanes != 0));
+  const Size last = Kokkos::min(first + share, whole + (size % entries != 0));
   const auto visit_pack = [&](int k, Sums<count>& sums) {
     const Size pack = first + k;
     if (pack < whole) {
-      visit(Window<T, true>{pack * lanes, lanes}, sums);
+      visit(Window<T, true>{pack * entries, entries}, sums);
     } else {
-      visit(Window<T, false>{pack * lanes, static_cast<int>(size % lanes)}, sums);
+      visit(Window<T, false>{pack * entries, static_cast<int>(size % entries)}, sums);
     }
   };
   Sums<count> sums;
@@ -68,10 +68,10 @@ using RegisterBytes = std::integral_constant<int, bytes>;
 template <class T, int count, int bytes, class Visit>
 Sums<count> visit_all(RegisterBytes<bytes>, Size size, const Visit& visit) {
   [[maybe_unused]] const SubnormalsFlushed flushed(std::is_same_v<T, float>);
-  constexpr int lanes = Pack<T>::lanes;
+  constexpr int entries = Pack<T>::entries;
   Sums<count> sums;
   Size first = 0;
-  for (; first + lanes <= size; first += lanes) visit(Window<T, true, bytes>{first, lanes}, sums);
+  for (; first + entries <= size; first += entries) visit(Window<T, true, bytes>{first, entries}, sums);
   if (first < size) visit(Window<T, false, bytes>{first, static_cast<int>(size - first)}, sums);
   return sums;
 }
@@ -102,7 +102,7 @@ class Sweeper {
   /// For kernels that use the workspace themselves.
   template <class T>
   auto teams(Size size) const {
-    constexpr Size least_share = on_gpu ? Size{team_size} * Pack<T>::lanes : least_share_of_thread;
+    constexpr Size least_share = on_gpu ? Size{team_size} * Pack<T>::entries : least_share_of_thread;
     const auto count = static_cast<int>(std::min<Size>(size / least_share + 1, most_teams_));
     return recordable(
         Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_size, on_gpu ? 4 : 1>>(space(stream()), count, team_size));
@@ -132,11 +132,11 @@ class Sweeper {
       Pass local = pass;
       if (!local.prepare()) return;
       [[maybe_unused]] const SubnormalsFlushed flushed(std::is_same_v<T, float>);
-      constexpr int lanes = Pack<T>::lanes;
-      const Size last = Kokkos::min((block + 1) * block_packs * lanes, size);
-      Size first = block * block_packs * lanes;
-      for (int k = 0; k < block_packs && first + lanes <= last; ++k, first += lanes) {
-        local.visit(Window<T, true>{first, lanes});
+      constexpr int entries = Pack<T>::entries;
+      const Size last = Kokkos::min((block + 1) * block_packs * entries, size);
+      Size first = block * block_packs * entries;
+      for (int k = 0; k < block_packs && first + entries <= last; ++k, first += entries) {
+        local.visit(Window<T, true>{first, entries});
       }
       if (first < last) local.visit(Window<T, false>{first, static_cast<int>(last - first)});
     }
@@ -167,7 +167,7 @@ class Sweeper {
   template <class Pass>
   struct Finish {
     Pass pass;
-    const double* totals;
+    const Scalar* totals;
 
     KOKKOS_FUNCTION void operator()(Size) const {
       Pass local = pass;
@@ -189,7 +189,7 @@ class Sweeper {
     if (is_serial(extent.size)) return run_serially<T>(extent, pass);
 #endif
     if constexpr (Pass::sums == 0) {
-      constexpr Size block = Size{block_packs} * Pack<T>::lanes;
+      constexpr Size block = Size{block_packs} * Pack<T>::entries;
       Kokkos::parallel_for(label, range(stream(), ceil_div(extent.size, block)), Update<T, Pass>{pass, extent.size});
     } else {
       Kokkos::parallel_for(label, teams<T>(extent.size),
@@ -221,7 +221,7 @@ class Sweeper {
   Runtime& runtime_;
   bool has_avx2_;
   int most_teams_;
-  Buffer<double> sums_;
+  Buffer<Scalar> sums_;
   Buffer<int> arrivals_;
 };
 

@@ -13,34 +13,39 @@ template <class Void, class Use>
 void with_type(Tagged<Void> array, const Use& use) {
   constexpr bool is_const = std::is_const_v<Void>;
   if (array.format == Format::fp32)
-    return use(static_cast<std::conditional_t<is_const, const float, float>*>(array.data));
-  use(static_cast<std::conditional_t<is_const, const double, double>*>(array.data));
+    return use(static_cast<std::conditional_t<is_const, const Scalar32, Scalar32>*>(array.data));
+  use(static_cast<std::conditional_t<is_const, const Scalar, Scalar>*>(array.data));
 }
 
 template <class From, class To>
-void combine_as(Stream stream, Size size, const double* addend, double factor, const double* scale, const From* x,
+void combine_as(Stream stream, Size size, const Scalar* addend, double factor, const Scalar* scale, const From* x,
                 To* y) {
   for_each_index(
       "combine", stream, size, KOKKOS_LAMBDA(Size i) {
         // In this order, a normalising factor meets an entry that it was made for.
-        const double term = factor * (scale ? scale[i] * x[i] : x[i]);
+        const Scalar term = factor * (scale ? scale[i] * x[i] : x[i]);
         y[i] = static_cast<To>(addend ? addend[i] + term : term);
       });
 }
 
+KOKKOS_INLINE_FUNCTION double noise_at(Size place) {
+  return static_cast<std::int64_t>(scramble(scramble(place))) * 0x1p-63;
+}
+
 template <class To>
-void map_as(Stream stream, Size size, double factor, Function f, const double* x, To* y) {
+void map_as(Stream stream, Size size, double factor, Function f, const Scalar* x, To* y) {
   for_each_index(
       "map", stream, size, KOKKOS_LAMBDA(Size i) {
-        double value = 1;
+        Scalar value = 1;
         if (f == Function::reciprocal) value = 1 / x[i];
         if (f == Function::reciprocal_or_zero) value = x[i] == 0 ? 0 : 1 / x[i];
-        if (f == Function::bounded_reciprocal) value = 1 / Kokkos::clamp(Kokkos::abs(x[i]), DBL_MIN, DBL_MAX);
-        if (f == Function::magnitude) value = Kokkos::abs(x[i]);
-        if (f == Function::exceeds_one) value = Kokkos::abs(x[i]) > 1;
-        if (f == Function::noise) value = static_cast<std::int64_t>(scramble(scramble(i + 1))) * 0x1p-63;
-        if (f == Function::root_of_magnitude || f == Function::signed_root) value = Kokkos::sqrt(Kokkos::abs(x[i]));
-        if (f == Function::signed_root) value = Kokkos::copysign(value, x[i]);
+        if (f == Function::bounded_reciprocal) value = 1 / Kokkos::clamp(abs(x[i]), DBL_MIN, DBL_MAX);
+        if (f == Function::magnitude) value = abs(x[i]);
+        if (f == Function::exceeds_one) value = abs(x[i]) > 1;
+        if (f == Function::noise) value = from_parts<Scalar>(noise_at(i + 1), noise_at(~i));
+        if (f == Function::conjugate) value = conjugate(x[i]);
+        if (f == Function::root_of_magnitude || f == Function::signed_root) value = Kokkos::sqrt(abs(x[i]));
+        if (f == Function::signed_root) value *= sign_of(x[i]);
         y[i] = static_cast<To>(factor * value);
       });
 }
@@ -70,18 +75,20 @@ struct Surveyor {
   static constexpr double infinity = std::numeric_limits<double>::infinity();
 
   double factor;
-  const double* scale;
-  const double* x;
+  const Scalar* scale;
+  const Scalar* x;
 
   KOKKOS_FUNCTION void init(Survey& found) const { found = {0, infinity, -infinity}; }
   KOKKOS_FUNCTION void join(Survey& found, const Survey& other) const {
     found.squares += other.squares;
     found.least = other.least < found.least ? other.least : found.least;
     found.greatest = other.greatest > found.greatest ? other.greatest : found.greatest;
+    if (has_complex_scalars) found.is_real &= other.is_real;
   }
   KOKKOS_FUNCTION void operator()(Size i, Survey& found) const {
-    const double value = factor * (scale ? scale[i] * x[i] : x[i]);
-    join(found, {value * value, value, value});
+    const Scalar value = factor * (scale ? scale[i] * x[i] : x[i]);
+    const double size = signed_abs(value);
+    join(found, {squared_abs(value), size, size, imaginary_part(value) == 0});
   }
 };
 
@@ -89,12 +96,13 @@ struct Dot {
   static constexpr int sums = 1;
   const void* x;
   const void* y;
-  double* result;
+  Scalar* result;
+  bool conjugates;
 
   KOKKOS_FUNCTION bool prepare() const { return true; }
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
-    sum.of[0] += dot(at.load(x), at.load(y));
+    sum.of[0] += dot(at.load(x), at.load(y), conjugates);
   }
   KOKKOS_FUNCTION void finish(Sums<sums> total) const { *result = total.of[0]; }
 };
@@ -103,29 +111,29 @@ class PortableVectors final : public VectorKernels {
  public:
   PortableVectors(Runtime& runtime, bool has_avx2) : stream_(runtime.stream()), sweeper_(runtime, has_avx2) {}
 
-  void combine(Size size, const double* addend, double factor, const double* scale, Input x, Output y) override {
+  void combine(Size size, const Scalar* addend, double factor, const Scalar* scale, Input x, Output y) override {
     with_type(x, [&](auto* from) {
       with_type(y, [&](auto* to) { combine_as(stream_, size, addend, factor, scale, from, to); });
     });
   }
-  void map(Size size, double factor, Function f, const double* x, Output y) override {
+  void map(Size size, double factor, Function f, const Scalar* x, Output y) override {
     with_type(y, [&](auto* to) { map_as(stream_, size, factor, f, x, to); });
   }
   void gather(Size count, const std::int32_t* indices, Input x, void* y) override {
     with_type(Output(y, x.format),
               [&]<class T>(T* to) { gather_as(stream_, count, indices, static_cast<const T*>(x.data), to); });
   }
-  Survey survey(Size size, double factor, const double* scale, const double* x) override {
+  Survey survey(Size size, double factor, const Scalar* scale, const Scalar* x) override {
     return reduce_indices("survey", stream_, size, Surveyor{factor, scale, x});
   }
   std::uint64_t fingerprint(Size size, const std::int32_t* x) override {
     return reduce_indices("fingerprint", stream_, size, Fingerprint<std::uint32_t, std::int32_t>{x});
   }
-  std::uint64_t fingerprint(Size size, const double* x) override {
-    return reduce_indices("fingerprint", stream_, size, Fingerprint<std::uint64_t, double>{x});
+  std::uint64_t fingerprint(Size size, const Scalar* x) override {
+    return reduce_indices("fingerprint", stream_, scalar_parts * size, Fingerprint<std::uint64_t, double>{parts_at(x)});
   }
-  void dot(const Extent& extent, const void* x, const void* y, double* result) override {
-    sweeper_.run("dot", extent, Dot{x, y, result});
+  void dot(const Extent& extent, const void* x, const void* y, Scalar* result, bool conjugates) override {
+    sweeper_.run("dot", extent, Dot{x, y, result, conjugates});
   }
 
  private:

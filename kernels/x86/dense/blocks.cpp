@@ -23,7 +23,21 @@ constexpr Size run = 256 / sizeof(T);
 template <class T>
 void subtract_lines(T* y, const T* lines, Size stride, const T* weights, Size count, Size length) {
   Size i = 0;
-  for (; i + run<T> <= length; i += run<T>) {
+  if constexpr (parts_of<T> == 2) {
+    // The products with the two parts of the weights are summed apart, as real ones.
+    for (constexpr Size half = run<T> / 2; i + half <= length; i += half) {
+      RealOf<T> of_real[2 * half] = {}, of_imaginary[2 * half] = {};
+      for (Size k = 0; k < count; ++k) {
+        const RealOf<T>* const parts = parts_at(lines + k * stride + i);
+#pragma omp simd
+        for (Size r = 0; r < 2 * half; ++r)
+          of_real[r] += weights[k].re * parts[r], of_imaginary[r] += weights[k].im * parts[r];
+      }
+      for (Size r = 0; r < half; ++r)
+        y[i + r] -= T(of_real[2 * r] - of_imaginary[2 * r + 1], of_real[2 * r + 1] + of_imaginary[2 * r]);
+    }
+  }
+  for (; parts_of<T> == 1 && i + run<T> <= length; i += run<T>) {
     T sums[run<T>];
     for (Size r = 0; r < run<T>; ++r) sums[r] = y[i + r];
     for (Size k = 0; k < count; ++k) {
@@ -41,7 +55,7 @@ void subtract_lines(T* y, const T* lines, Size stride, const T* weights, Size co
 /// vectorizes.
 template <class T>
 Size find_largest(const T* x, Size length) {
-  const auto size = [x](Size i) { return bits_of(x[i]) << 1; };
+  const auto size = [x](Size i) { return bits_of(sum_of_parts(x[i])); };
   const auto largest_in = [&](Size first, Size last) {
     decltype(size(0)) largest = 0;
     for (Size i = first; i < last; ++i) largest = std::max(largest, size(i));
@@ -67,7 +81,7 @@ bool factor_columns(T* a, Size rows, Size columns, Size stride, std::int32_t* pi
     const Size chosen = j + find_largest(column + j, rows - j);
     pivots[j] = static_cast<std::int32_t>(chosen);
     for (Size k = 0; k < columns; ++k) std::swap(a[k * stride + j], a[k * stride + chosen]);
-    const bool is_usable = is_usable_pivot(std::abs(column[j]));
+    const bool is_usable = is_usable_pivot(sum_of_parts(column[j]));
     const T inverse = is_usable ? 1 / column[j] : 0;
     for (Size i = j + 1; i < rows; ++i) column[i] *= inverse;
     are_usable &= is_usable;
@@ -176,11 +190,12 @@ class CpuBlocks final : public BlockOperations<T> {
       T* const row = block.data + j * block.row_stride;
       for (Size k = 0; k < j; ++k) {
         const T* const above = block.data + k * block.row_stride;
-        for (Size i = j; i < block.rows; ++i) row[i] -= above[j] * above[i];
+        for (Size i = j; i < block.rows; ++i) row[i] -= row[k] * above[i];
       }
-      if (!is_usable_pivot(row[j])) report->broke_down = 1;
-      const T inverse_root = 1 / std::sqrt(row[j]);
-      for (Size i = j; i < block.rows; ++i) row[i] *= inverse_root;
+      row[j] = real_part(row[j]);
+      if (!is_usable_pivot(real_part(row[j]))) report->broke_down = 1;
+      const RealOf<T> inverse_root = 1 / std::sqrt(real_part(row[j]));
+      for (Size i = j; i < block.rows; ++i) block.data[i * block.row_stride + j] = conjugate(row[i] *= inverse_root);
     }
   }
 
@@ -213,7 +228,7 @@ std::unique_ptr<BlockOperations<T>> make_block_operations(const Backend& backend
   return std::make_unique<CpuBlocks<T>>(backend, reason);
 }
 
-template std::unique_ptr<BlockOperations<float>> make_block_operations(const Backend&, const char*);
-template std::unique_ptr<BlockOperations<double>> make_block_operations(const Backend&, const char*);
+template std::unique_ptr<BlockOperations<Scalar32>> make_block_operations(const Backend&, const char*);
+template std::unique_ptr<BlockOperations<Scalar>> make_block_operations(const Backend&, const char*);
 
 }  // namespace mxp::x86

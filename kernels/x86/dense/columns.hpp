@@ -26,7 +26,8 @@ void add_columns(T factor, MatrixView<const T> a, const T* x, T* __restrict y) {
 
 /// y += factor a^T x, for a column-major a.
 template <class T>
-void add_dots(T factor, MatrixView<const T> a, const T* x, T* __restrict y) {
+requires(parts_of<T> == 1) void add_dots(T factor, MatrixView<const T> a, const T* x, T* __restrict y,
+                                         bool /*conjugates*/ = false) {
   const Size stride = a.column_stride;
   Size j = 0;
   for (; j + 4 <= a.columns; j += 4) {
@@ -48,6 +49,29 @@ void add_dots(T factor, MatrixView<const T> a, const T* x, T* __restrict y) {
     T sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (Size i = 0; i < a.rows; ++i) sum += a.data[j * stride + i] * x[i];
+    y[j] += factor * sum;
+  }
+}
+
+/// The same for complex numbers, or with a^H. The four products of their parts are summed apart, as real ones.
+template <class T>
+requires(parts_of<T> == 2) void add_dots(T factor, MatrixView<const T> a, const T* x, T* __restrict y,
+                                         bool conjugates = false) {
+  constexpr Size run = 64 / sizeof(T);
+  for (Size j = 0; j < a.columns; ++j) {
+    const T* const column = a.data + j * a.column_stride;
+    RealOf<T> straight[2 * run] = {}, crossed[2 * run] = {};
+    Size i = 0;
+    for (; i + run <= a.rows; i += run) {
+      const RealOf<T>*const c = parts_at(column + i), *const v = parts_at(x + i);
+      for (Size r = 0; r < 2 * run; ++r) straight[r] += c[r] * v[r];
+      for (Size r = 0; r < 2 * run; r += 2) crossed[r] += c[r] * v[r + 1], crossed[r + 1] += c[r + 1] * v[r];
+    }
+    const RealOf<T> sign = conjugates ? -1 : 1;
+    T sum = 0;
+    for (Size r = 0; i > 0 && r < 2 * run; r += 2)
+      sum += T(straight[r] - sign * straight[r + 1], crossed[r] + sign * crossed[r + 1]);
+    for (; i < a.rows; ++i) sum += T(column[i].re, sign * column[i].im) * x[i];
     y[j] += factor * sum;
   }
 }

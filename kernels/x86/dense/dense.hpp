@@ -8,14 +8,14 @@
 
 namespace mxp::x86 {
 
-/// It finds the asymmetry only of a whole matrix.
-void survey_rows(VectorUnit unit, MatrixView<const double> a, Size first_row, const RowSurvey& survey);
+/// It finds the asymmetry only of a whole matrix, and no squares.
+void survey_rows(VectorUnit unit, MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey);
 
 /// Reads one triangle, once for both results.
-void multiply_symmetric(VectorUnit unit, MatrixView<const double> a, const DenseProduct& product);
+void multiply_hermitian(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product);
 
 /// By the BLAS, and not for magnitudes.
-void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product);
+void multiply_dense(BlasLookup find_blas, MatrixView<const Scalar> a, const DenseProduct& product);
 
 template <class T>
 std::unique_ptr<BlockOperations<T>> make_block_operations(const Backend& backend, const char* reason);

@@ -12,12 +12,12 @@ namespace {
 
 /// Adds rows [first, last) of some columns to the survey.
 template <int Columns>
-void fold(const double* columns, Size stride, Size first, Size last, double* __restrict largest,
+void fold(const Scalar* columns, Size stride, Size first, Size last, double* __restrict largest,
           double* __restrict sums) {
   for (Size i = first; i < last; ++i) {
     double most = largest[i], sum = sums[i];
     for (int k = 0; k < Columns; ++k) {
-      const double size = std::abs(columns[k * stride + i]);
+      const double size = abs(columns[k * stride + i]);
       most = size > most ? size : most;
       sum += size;
     }
@@ -26,7 +26,7 @@ void fold(const double* columns, Size stride, Size first, Size last, double* __r
   }
 }
 
-void fold_columns(MatrixView<const double> a, Size first_row, double* largest, double* sums) {
+void fold_columns(MatrixView<const Scalar> a, Size first_row, double* largest, double* sums) {
   constexpr int batch = 8;
   const Size stride = a.column_stride;
   const auto row_of = [&](Size column) { return std::clamp<Size>(column - first_row, 0, a.rows); };
@@ -48,9 +48,12 @@ void fold_columns(MatrixView<const double> a, Size first_row, double* largest, d
 /// symmetric matrix is read once. False at the first difference.
 class SymmetricSurvey {
  public:
-  SymmetricSurvey(MatrixView<const double> a, const RowSurvey& survey) : a_(a), survey_(survey) {}
+  SymmetricSurvey(MatrixView<const Scalar> a, const RowSurvey& survey) : a_(a), survey_(survey) {}
 
   bool run() {
+    for (Size i = 0; survey_.conjugates && i < a_.rows; ++i) {
+      if (imaginary_part(a_.data[i + i * a_.column_stride]) != 0) return false;
+    }
     for (Size left = 0; left < a_.columns; left += side) {
       for (Size top = left; top < a_.rows; top += side) {
         const Size rows = std::min(side, a_.rows - top), columns = std::min(side, a_.columns - left);
@@ -64,12 +67,12 @@ class SymmetricSurvey {
   }
 
  private:
-  static constexpr Size side = 512, stride = side + 8;
+  static constexpr Size side = 512 / scalar_parts, stride = side + 8;
 
   /// Reads a few columns at a time, so that it writes whole cache lines.
-  void turn(MatrixView<const double> tile) {
+  void turn(MatrixView<const Scalar> tile) {
     for (Size first = 0; first < tile.columns; first += 8) {
-      const double* const columns = tile.data + first * tile.column_stride;
+      const Scalar* const columns = tile.data + first * tile.column_stride;
       const auto copy = [&](Size count) {
         for (Size i = 0; i < tile.rows; ++i) {
           for (Size k = 0; k < count; ++k) image_[i * stride + first + k] = columns[i + k * tile.column_stride];
@@ -79,14 +82,14 @@ class SymmetricSurvey {
     }
   }
 
-  bool fold_column(Size j, Size first, Size last, const double* image) {
-    const double* const column = a_.data + j * a_.column_stride;
+  bool fold_column(Size j, Size first, Size last, const Scalar* image) {
+    const Scalar* const column = a_.data + j * a_.column_stride;
     double* __restrict const largest = survey_.largest, * __restrict const sums = survey_.sum;
     double most = largest[j], sum = 0, differences = 0;
 #pragma omp simd reduction(+ : sum, differences) reduction(max : most)
     for (Size i = first; i < last; ++i) {
-      const double size = std::abs(column[i]);
-      differences += column[i] != image[i] ? 1.0 : 0.0;
+      const double size = abs(column[i]);
+      differences += column[i] != conjugate_if(survey_.conjugates, image[i]) ? 1.0 : 0.0;
       largest[i] = size > largest[i] ? size : largest[i];
       most = size > most ? size : most;
       sums[i] += size;
@@ -97,46 +100,50 @@ class SymmetricSurvey {
     return differences == 0;
   }
 
-  MatrixView<const double> a_;
+  MatrixView<const Scalar> a_;
   RowSurvey survey_;
-  std::vector<double> image_ = std::vector<double>(std::min(side, a_.rows) * stride);
+  std::vector<Scalar> image_ = std::vector<Scalar>(std::min(side, a_.rows) * stride);
 };
 
 /// Adds what some columns of the lower triangle, and their mirror images, give to y = f(A) f(x).
 template <int Columns, class Function>
-void add_both_triangles(MatrixView<const double> a, Size first, const double* x, double* __restrict y, Function f) {
-  const double* const c = a.data + first * a.column_stride;
+void add_both_triangles(MatrixView<const Scalar> a, Size first, const Scalar* x, Scalar* __restrict y, Function f) {
+  const Scalar* const c = a.data + first * a.column_stride;
   const Size stride = a.column_stride;
-  double weights[4] = {}, s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+  using Value = decltype(f(Scalar{}));
+  Value weights[4] = {}, s0 = 0, s1 = 0, s2 = 0, s3 = 0;
   for (int k = 0; k < Columns; ++k) {
     weights[k] = f(x[first + k]);
     for (Size i = first; i < first + Columns; ++i) y[i] += f(c[k * stride + i]) * weights[k];
   }
+#if !MXP_COMPLEX
 #pragma omp simd reduction(+ : s0, s1, s2, s3)
+#endif
+
   for (Size i = first + Columns; i < a.rows; ++i) {
     const auto entry = [&](int k) { return k < Columns ? f(c[k * stride + i]) : 0; };
-    const double a0 = entry(0), a1 = entry(1), a2 = entry(2), a3 = entry(3), own = f(x[i]);
+    const Value a0 = entry(0), a1 = entry(1), a2 = entry(2), a3 = entry(3), own = f(x[i]);
     y[i] += a0 * weights[0] + a1 * weights[1] + a2 * weights[2] + a3 * weights[3];
-    s0 += a0 * own;
-    s1 += a1 * own;
-    s2 += a2 * own;
-    s3 += a3 * own;
+    s0 += conjugate(a0) * own;
+    s1 += conjugate(a1) * own;
+    s2 += conjugate(a2) * own;
+    s3 += conjugate(a3) * own;
   }
-  const double sums[] = {s0, s1, s2, s3};
+  const Value sums[] = {s0, s1, s2, s3};
   for (int k = 0; k < Columns; ++k) y[first + k] += sums[k];
 }
 
 template <int Columns>
-void multiply_both_triangles(MatrixView<const double> a, Size first, const DenseProduct& product) {
-  const auto& [x, y, magnitudes, is_symmetric] = product;
-  if (y) add_both_triangles<Columns>(a, first, x, y, [](double value) { return value; });
-  if (magnitudes) add_both_triangles<Columns>(a, first, x, magnitudes, [](double value) { return std::abs(value); });
+void multiply_both_triangles(MatrixView<const Scalar> a, Size first, const DenseProduct& product) {
+  const auto& [x, y, magnitudes, is_hermitian] = product;
+  if (y) add_both_triangles<Columns>(a, first, x, y, [](Scalar value) { return value; });
+  if (magnitudes) add_both_triangles<Columns>(a, first, x, magnitudes, [](Scalar value) { return abs(value); });
 }
 
 }  // namespace
 
-void multiply_symmetric(VectorUnit unit, MatrixView<const double> a, const DenseProduct& product) {
-  for (double* result : {product.y, product.magnitudes}) std::fill_n(result, result ? a.rows : 0, 0.0);
+void multiply_hermitian(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product) {
+  for (Scalar* result : {product.y, product.magnitudes}) std::fill_n(result, result ? a.rows : 0, 0.0);
   vectorized(unit, [=] {
     Size first = 0;
     for (; first + 4 <= a.columns; first += 4) multiply_both_triangles<4>(a, first, product);
@@ -144,8 +151,8 @@ void multiply_symmetric(VectorUnit unit, MatrixView<const double> a, const Dense
   });
 }
 
-void survey_rows(VectorUnit unit, MatrixView<const double> a, Size first_row, const RowSurvey& survey) {
-  for (Size i = 0; i < a.rows; ++i) survey.diagonal[i] = a.data[i + (first_row + i) * a.column_stride];
+void survey_rows(VectorUnit unit, MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey) {
+  for (Size i = 0; i < a.rows; ++i) survey.diagonal[i] = signed_abs(a.data[i + (first_row + i) * a.column_stride]);
   const auto clear = [&] {
     for (double* results : {survey.largest, survey.sum}) std::fill_n(results, a.rows, 0.0);
   };
@@ -159,8 +166,8 @@ void survey_rows(VectorUnit unit, MatrixView<const double> a, Size first_row, co
   vectorized(unit, [=] { fold_columns(a, first_row, survey.largest, survey.sum); });
 }
 
-void multiply_dense(BlasLookup find_blas, MatrixView<const double> a, const DenseProduct& product) {
-  static const DenseBlas<double> blas(find_blas);
+void multiply_dense(BlasLookup find_blas, MatrixView<const Scalar> a, const DenseProduct& product) {
+  static const DenseBlas<Scalar> blas(find_blas);
   std::fill_n(product.y, a.rows, 0.0);
   blas.multiply(1, a, product.x, 1, product.y);
 }

@@ -65,9 +65,10 @@ void gather_from_parent(const Fronts<T>& all, const Front& front) {
     all.vectors[i] = parents[all.in_parent[i]];
 }
 
-/// False if the batch is not narrow.
+/// False if the batch is not narrow. Complex fronts have four times the arithmetic, and do not need this.
 template <bool is_forward, class T>
-bool solve_if_narrow(VectorUnit unit, int threads, const Fronts<T>& all, const FrontBatch& batch, bool transposed) {
+requires(parts_of<T> == 1) bool solve_if_narrow(VectorUnit unit, int threads, const Fronts<T>& all,
+                                                const FrontBatch& batch, bool transposed) {
   if (batch.most_pivots > narrow_front || batch.largest_order > NarrowSolve<T, 32>::largest_order) return false;
   const auto solve_with = [&]<int Bytes>(const Front& front) {
     with_vectors_of<Bytes>([&] {
@@ -97,16 +98,19 @@ void FrontLoops<T>::multiply(const Fronts<T>& all, const FrontBatch& batch, cons
   for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
     step.for_each_product(all, front, [&](const FrontProduct<T>& product) {
       if (product.multiplications() >= limit) return;
-      const auto& [a, b, c, signs, overwrites, lower_only] = product;
-      x86::multiply<T>(unit, helpers,
-                       {overwrites ? T{1} : T{-1}, a, b, overwrites ? T{0} : T{1}, c, signs, lower_only});
+      const auto& [a, b, c, signs, overwrites, lower_only, conjugates_b] = product;
+      x86::multiply<T>(
+          unit, helpers,
+          {overwrites ? 1.0F : -1.0F, a, b, overwrites ? 0.0F : 1.0F, c, signs, lower_only, false, conjugates_b});
     });
   });
 }
 
 template <class T>
 void FrontLoops<T>::solve_forward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) const {
-  if (solve_if_narrow<true>(unit, threads, all, batch, transposed)) return;
+  if constexpr (parts_of<T> == 1) {
+    if (solve_if_narrow<true>(unit, threads, all, batch, transposed)) return;
+  }
   for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
     gather_from_children(all, front);
     for (int first = 0; first < front.pivots; first += all.strips.width) {
@@ -114,8 +118,9 @@ void FrontLoops<T>::solve_forward(const Fronts<T>& all, const FrontBatch& batch,
       const Size width = strip.lower.columns;
       vectorized(unit, [&] {
         std::fill_n(strip.y, width, 0);
-        for_each_block_column(strip.lower_inverse,
-                              [&](MatrixView<const T> a, Size j) { add_dots<T>(1, a, strip.top, strip.y + j); });
+        for_each_block_column(strip.lower_inverse, [&](MatrixView<const T> a, Size j) {
+          add_dots<T>(1, a, strip.top, strip.y + j, strip.conjugates);
+        });
         multiply_by_signs(strip.signs, width, strip.y);
       });
       in_parts(unit, helpers, strip.lower.rows, [&](Size i, Size rows) {
@@ -127,7 +132,9 @@ void FrontLoops<T>::solve_forward(const Fronts<T>& all, const FrontBatch& batch,
 
 template <class T>
 void FrontLoops<T>::solve_backward(const Fronts<T>& all, const FrontBatch& batch, bool transposed) const {
-  if (solve_if_narrow<false>(unit, threads, all, batch, transposed)) return;
+  if constexpr (parts_of<T> == 1) {
+    if (solve_if_narrow<false>(unit, threads, all, batch, transposed)) return;
+  }
   for_each_front(all, batch, threads, [&](const Front& front, int helpers) {
     gather_from_parent(all, front);
     for (int first = all.strips.start_of(front.pivots - 1); first >= 0; first -= all.strips.width) {
@@ -135,7 +142,7 @@ void FrontLoops<T>::solve_backward(const Fronts<T>& all, const FrontBatch& batch
       const Size width = strip.upper.columns;
       multiply_by_signs(strip.signs, width, strip.y);  // y - S z = S (S y - z)
       in_parts(unit, helpers, width, [&](Size j, Size columns) {
-        add_dots<T>(-1, strip.upper.block(0, j, strip.upper.rows, columns), strip.below, strip.y + j);
+        add_dots<T>(-1, strip.upper.block(0, j, strip.upper.rows, columns), strip.below, strip.y + j, strip.conjugates);
       });
       vectorized(unit, [&] {
         multiply_by_signs(strip.signs, width, strip.y);
@@ -148,7 +155,7 @@ void FrontLoops<T>::solve_backward(const Fronts<T>& all, const FrontBatch& batch
   });
 }
 
-template struct FrontLoops<float>;
-template struct FrontLoops<double>;
+template struct FrontLoops<Scalar32>;
+template struct FrontLoops<Scalar>;
 
 }  // namespace mxp::x86

@@ -24,6 +24,10 @@ struct StoreColumn {
   void operator()(Stored* to, const Stored* from) const {
     std::copy_n(from, size, to);
   }
+  void operator()(Complex<Fp16>* to, const Complex<float>* from) const {
+    for (int half = 0; half < 2; ++half) (*this)(parts_at(to) + half * size, parts_at(from) + half * size);
+  }
+
   __attribute__((target("avx2,f16c"))) void operator()(Fp16* to, const float* from) const {
     __m256 column{};
     for (int r = 0; r < size; ++r) column[r] = from[r];

@@ -7,7 +7,7 @@ namespace mxp::x86 {
 
 triangular::Index eliminate_nodes(const triangular::Elimination& elimination);
 triangular::Growth round_factors(const triangular::Rounding& rounding);
-/// For slices of 8 scalars, or of one node.
+/// For slices of 8 real scalars, or of one node.
 void solve_triangles(const triangular::Solve& solve);
 
 }  // namespace mxp::x86

@@ -155,6 +155,56 @@ class Substitution {
   }
 };
 
+/// For complex numbers, whose slices are single nodes. One product has enough arithmetic for plain loops.
+template <class Stored, class Work, int size>
+class ComplexSubstitution {
+ public:
+  template <class Io>
+  MXP_AVX2 __attribute__((flatten)) static void run(const Solve& solve) {
+    const Factors factors = solve.factors;
+    const Io* r = static_cast<const Io*>(solve.r);
+    Io* z = static_cast<Io*>(solve.z);
+    Work* x = static_cast<Work*>(solve.x);
+    const auto factor = static_cast<RealOf<Work>>(solve.factor);
+    for (Size number = 0, first = 0; number < factors.slices; ++number, first += size) {
+      Work rows[size];
+      for (int i = 0; i < size; ++i)
+        rows[i] = factors.scales[first + i] * static_cast<Work>(r[Size{factors.inputs[number]} * size + i]);
+      subtract_known(factors.lower, number, x, rows);
+    }
+    for (Size number = factors.slices - 1, first = number * size; number >= 0; --number, first -= size) {
+      const auto* inverse = static_cast<const Inverse<Stored>*>(factors.inverses) + first * size;
+      Work rows[size] = {};
+      for (int k = 0; k < size * size; ++k) rows[k % size] += inverse[k] * x[first + k / size];
+      subtract_known(factors.upper, number, x, rows);
+      for (int i = 0; i < size; ++i)
+        z[Size{factors.outputs[number]} * size + i] = static_cast<Io>(rows[i] * (factor * factors.scales[first + i]));
+    }
+  }
+
+ private:
+  /// Subtracts the node's part of a triangle times x from the rows, which then become its part of x.
+  static MXP_AVX2_INLINE void subtract_known(const Triangle& triangle, Size number, Work* x, Work (&rows)[size]) {
+    const Slice slice = triangle.slices[number];
+    const Stored* values = static_cast<const Stored*>(triangle.values) + Size{slice.first_step} * size * size;
+    for (Index step = 0; step < slice.steps; ++step) {
+      const Work* known = x + Size{triangle.column(slice, step, 1, 0)} * size;
+      for (int c = 0; c < size; ++c, values += size) {
+        for (int i = 0; i < size; ++i) rows[i] -= widened(values[i]) * known[c];
+      }
+    }
+    std::copy_n(rows, size, x + number * size);
+  }
+
+  static MXP_AVX2_INLINE Work widened(Stored entry) {
+    if constexpr (std::is_same_v<Stored, Complex<Fp16>>) {
+      return {_cvtsh_ss(entry.re.bits), _cvtsh_ss(entry.im.bits)};
+    } else {
+      return static_cast<Work>(entry);
+    }
+  }
+};
+
 /// A solution decays away from a local right-hand side, and subnormal numbers are many times slower.
 class SubnormalsFlushed {
  public:
@@ -170,10 +220,11 @@ class SubnormalsFlushed {
 
 template <class Stored, class Work, int size, int lanes>
 void substitute(const Solve& solve) {
-  using Kernel = Substitution<Stored, Work, size, lanes>;
+  using Kernel = std::conditional_t<has_complex_scalars, ComplexSubstitution<Stored, Work, size>,
+                                    Substitution<Stored, Work, size, lanes>>;
   const SubnormalsFlushed flushed(is_fp32<Work>);
-  if (solve.has_fp32_vectors) return Kernel::template run<float>(solve);
-  Kernel::template run<double>(solve);
+  if (solve.has_fp32_vectors) return Kernel::template run<Scalar32>(solve);
+  Kernel::template run<Scalar>(solve);
 }
 
 }  // namespace

@@ -6,9 +6,9 @@
 namespace mxp::x86 {
 
 struct SparseKernelSet {
-  double (*sum_piece)(const sliced::Product& product, int piece);
+  Scalar (*sum_piece)(const sliced::Product& product, int piece);
   /// Finishes the rows of the visits from `first` to before `last`, and returns their share of the dot product.
-  double (*multiply_slices)(const sliced::Product& product, int first, int last);
+  Scalar (*multiply_slices)(const sliced::Product& product, int first, int last);
 };
 
 /// For storage of 16 bits or more.

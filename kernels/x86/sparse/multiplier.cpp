@@ -29,7 +29,7 @@ class VectorMultiplier final : public Multiplier {
   VectorMultiplier(VectorUnit unit, const Shape& shape, ForEach for_each)
       : unit_(unit),
         kernels_(kernels_for(unit, shape)),
-        finish_long_row_(shape.work == Format::fp32 ? finish_long_row<float> : finish_long_row<double>),
+        finish_long_row_(shape.work == Format::fp32 ? finish_long_row<Scalar32> : finish_long_row<Scalar>),
         for_each_(for_each) {}
 
   void multiply(const Product& product) override {
@@ -43,7 +43,7 @@ class VectorMultiplier final : public Multiplier {
       const int first = task * slices_per_task;
       partial_dots_[task] = kernels_.multiply_slices(product, first, std::min(first + slices_per_task, product.visits));
     });
-    double dot = std::accumulate(partial_dots_.begin(), partial_dots_.end(), 0.0);
+    Scalar dot = std::accumulate(partial_dots_.begin(), partial_dots_.end(), Scalar{0});
     for (int i = 0; i < layout.long_row_count; ++i) finish_long_row_(product, i, dot);
     if (product.vectors.dot) *product.vectors.dot = dot;
   }
@@ -55,9 +55,9 @@ class VectorMultiplier final : public Multiplier {
  private:
   VectorUnit unit_;
   SparseKernelSet kernels_;
-  void (*finish_long_row_)(const Product&, int, double&);
+  void (*finish_long_row_)(const Product&, int, Scalar&);
   ForEach for_each_;
-  std::vector<double> partial_dots_;
+  std::vector<Scalar> partial_dots_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "sliced/lane_product.hpp"
+#include "x86/sparse/complex_simd.hpp"
 #include "x86/sparse/kernels.hpp"
 
 namespace mxp::x86::sparse {
@@ -19,7 +20,7 @@ template <class Simd, class Precision>
 class Slices {
   using Work = typename Precision::Work;
   using Stored = typename Precision::Reader::Raw;
-  using Reals = typename Simd::Reals;
+  using Entries = typename Simd::Entries;
 
   static constexpr int width = Simd::width;
   static constexpr int registers = lanes / width;
@@ -27,31 +28,36 @@ class Slices {
   static constexpr Work zero = 0;
 
   union Sums {
-    Reals packed[registers];
+    Entries packed[registers];
     Work lane[lanes];
   };
 
   struct Register {
     using Work = Slices::Work;
-    using Reals = Slices::Reals;
-    using Doubles = typename Simd::Doubles;
+    using Entries = Slices::Entries;
+    using Totals = typename Simd::Totals;
 
-    static MXP_INLINE void add_product(Doubles& dot, const Reals& a, const Reals& b) {
-      dot += __builtin_convertvector(a, Doubles) * __builtin_convertvector(b, Doubles);
+    static MXP_INLINE void add_product(Totals& dot, const Entries& a, const Entries& b,
+                                       [[maybe_unused]] bool conjugates) {
+      if constexpr (has_complex_scalars) {
+        dot.add_product(a, b, conjugates);
+      } else {
+        dot += __builtin_convertvector(a, Totals) * __builtin_convertvector(b, Totals);
+      }
     }
   };
 
  public:
-  MXP_X86_TARGET static double sum_piece(const Product& product, int piece) {
+  MXP_X86_TARGET static Scalar sum_piece(const Product& product, int piece) {
     const Sums sums = sum_slice(product, product.layout.slice_count + piece);
-    return std::accumulate(sums.lane, sums.lane + lanes, 0.0);
+    return std::accumulate(sums.lane, sums.lane + lanes, Scalar{0});
   }
 
-  MXP_X86_TARGET static double multiply_slices(const Product& product, int first, int last) {
+  MXP_X86_TARGET static Scalar multiply_slices(const Product& product, int first, int last) {
     const Layout& layout = product.layout;
     const Operands vectors = product.vectors;
-    double dot = 0;
-    typename Register::Doubles wide_dots{};
+    Scalar dot = 0;
+    typename Register::Totals wide_dots{};
     for (int visit = first; visit < last; ++visit) {
       const int number = product.slice_at(visit), top = number * lanes;
       const Slice slice = layout.slices[number];
@@ -86,7 +92,7 @@ class Slices {
 
   /// Puts a sorted window's sums back in the rows' order, so that they too are finished in whole registers.
   MXP_X86_TARGET static MXP_INLINE void multiply_window(const Product& product, const Operands& vectors, int first,
-                                                        typename Register::Doubles& dots) {
+                                                        typename Register::Totals& dots) {
     const int top = first * lanes;
     Work in_order[window];
     for (int position = 0; position < window; position += lanes) {
@@ -113,7 +119,7 @@ class Slices {
     } else {
       sums = sum_by_pattern(layout, number, values, x);
     }
-    for (Reals& sum : sums.packed) sum *= scale_of<Precision>(product, number);
+    for (Entries& sum : sums.packed) sum *= scale_of<Precision>(product, number);
     return sums;
   }
 
@@ -158,9 +164,9 @@ class Slices {
 
   /// Adds the products of the chosen lanes to `count` registers.
   template <int count>
-  MXP_X86_TARGET static MXP_INLINE void add_pass(Reals* totals, std::uint32_t chosen, const Stored* values,
+  MXP_X86_TARGET static MXP_INLINE void add_pass(Entries* totals, std::uint32_t chosen, const Stored* values,
                                                  const Work* x, const std::int32_t* offsets, int steps) {
-    Reals sums[count];
+    Entries sums[count];
     clear<count>(sums);
     typename Simd::Mask masks[count];
     MXP_UNROLL
@@ -237,7 +243,7 @@ class Slices {
       orders[r] = Simd::order(sources);
     }
 
-    Reals totals[registers];
+    Entries totals[registers];
     clear<registers>(totals);
     for (int done = 0; done < steps; done += ahead, stored += ahead * breadth) {
       const int count = std::min(steps - done, ahead);
@@ -251,7 +257,7 @@ class Slices {
         prefetch_beyond(values);
         MXP_UNROLL
         for (int r = 0; r < registers; ++r) {
-          const Reals entries = Simd::permute(Simd::load(gathered + step * breadth + firsts[r]), orders[r]);
+          const Entries entries = Simd::permute(Simd::load(gathered + step * breadth + firsts[r]), orders[r]);
           totals[r] = Simd::multiply_add(Simd::load(values + r * width), entries, totals[r]);
         }
       }
@@ -265,16 +271,22 @@ class Slices {
   template <int count, class Fetch>
   MXP_X86_TARGET static MXP_INLINE void sum_group(const Stored* values, int first, Size steps, Sums& sums,
                                                   const Fetch& entry_of_x) {
-    Reals totals[count / width];
+    Entries totals[count / width];
     clear<count / width>(totals);
     values += first;
     for (Size step = 0; step < steps; ++step, values += lanes) {
       __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_distance, 0, 2);
       MXP_UNROLL
       for (int r = 0; r < count / width; ++r) {
-        Reals entries{};
+        Entries entries{};
         MXP_UNROLL
-        for (int i = 0; i < width; ++i) entries[i] = entry_of_x(step, r * width + i);
+        for (int i = 0; i < width; ++i) {
+          if constexpr (has_complex_scalars) {
+            entries.set(i, entry_of_x(step, r * width + i));
+          } else {
+            entries[i] = entry_of_x(step, r * width + i);
+          }
+        }
         totals[r] = Simd::multiply_add(Simd::load(values + r * width), entries, totals[r]);
       }
     }
@@ -289,7 +301,8 @@ SparseKernelSet kernel_set(Storage storage, Format work) {
     if constexpr (std::is_same_v<typename Precision::Reader, MinifloatReader>) {
       return {};
     } else {
-      using Kernels = Slices<Simd<typename Precision::Work>, Precision>;
+      using OfParts = Simd<RealOf<typename Precision::Work>>;
+      using Kernels = Slices<std::conditional_t<has_complex_scalars, ComplexSimd<OfParts>, OfParts>, Precision>;
       return {Kernels::sum_piece, Kernels::multiply_slices};
     }
   });

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "formats/scalar.hpp"
+
 namespace mxp::problems {
 
 /// Some rows of a square matrix. Offsets start at zero; columns are global, and ascend within a row.
@@ -11,7 +13,7 @@ template <class Index>
 struct Csr {
   std::vector<Index> offsets;
   std::vector<Index> columns;
-  std::vector<double> values;
+  std::vector<Scalar> values;
 
   Index rows() const { return static_cast<Index>(offsets.size()) - 1; }
 };

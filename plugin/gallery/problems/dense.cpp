@@ -15,8 +15,8 @@ DenseKind dense_kind_named(std::string_view name) {
 }
 
 template <class Function>
-std::vector<double> tabulate(std::int64_t size, const Function& function) {
-  std::vector<double> table(size);
+auto tabulate(std::int64_t size, const Function& function) {
+  std::vector<decltype(function(size))> table(size);
   for (std::int64_t i = 0; i < size; ++i) table[i] = function(i);
   return table;
 }
@@ -67,7 +67,8 @@ std::vector<double> make_table(DenseKind kind, std::int64_t n, double condition,
       return tabulate(n, [&](std::int64_t i) { return std::pow(10.0, 12 * scales.uniform(i) - 6); });
     case DenseKind::graded: return cosine_sums(n, condition, seed);
     case DenseKind::matern: return tabulate(2 * n, [&](std::int64_t i) { return scales.uniform(i); });
-    case DenseKind::bie: return starfish_nodes(n);
+    case DenseKind::bie:
+    case DenseKind::scattering: return starfish_nodes(n);
     default: return {};
   }
 }
@@ -85,7 +86,7 @@ DenseProblem::DenseProblem(std::string_view name, std::int64_t n, double conditi
   table_ = make_table(kind_, n, condition, seed);
 }
 
-void DenseProblem::fill(std::int64_t first, std::int64_t last, double* a, std::int64_t lda) const {
+void DenseProblem::fill(std::int64_t first, std::int64_t last, Scalar* a, std::int64_t lda) const {
   in_parallel(n_, last - first, [=, entry = entries()](std::int64_t begin, std::int64_t end) {
     for (std::int64_t j = begin; j < end; ++j) {
       for (std::int64_t i = first; i < last; ++i) a[i - first + lda * j] = entry(i, j);
@@ -93,15 +94,15 @@ void DenseProblem::fill(std::int64_t first, std::int64_t last, double* a, std::i
   });
 }
 
-std::vector<double> DenseProblem::matrix() const {
-  std::vector<double> a(n_ * n_);
+std::vector<Scalar> DenseProblem::matrix() const {
+  std::vector<Scalar> a(n_ * n_);
   fill(0, n_, a.data(), n_);
   return a;
 }
 
-std::vector<double> DenseProblem::solution(std::int64_t first, std::int64_t last) const {
+std::vector<Scalar> DenseProblem::solution(std::int64_t first, std::int64_t last) const {
   const Random random(seed_, Random::solution);
-  return tabulate(last - first, [&](std::int64_t i) { return random.normal(first + i); });
+  return tabulate(last - first, [&](std::int64_t i) { return random.normal_scalar(first + i); });
 }
 
 }  // namespace mxp::problems

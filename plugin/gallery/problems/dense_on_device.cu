@@ -10,7 +10,7 @@ namespace mxp::problems {
 namespace {
 
 /// One block for each column.
-__global__ void write_rows(DenseEntries entry, std::int64_t first, std::int64_t last, double* a, std::int64_t lda) {
+__global__ void write_rows(DenseEntries entry, std::int64_t first, std::int64_t last, Scalar* a, std::int64_t lda) {
   const std::int64_t j = blockIdx.x;
   for (std::int64_t i = first + threadIdx.x; i < last; i += blockDim.x) a[i - first + lda * j] = entry(i, j);
 }
@@ -21,7 +21,7 @@ void require(cudaError_t status) {
 
 }  // namespace
 
-void DenseProblem::fill_on_device(std::int64_t first, std::int64_t last, double* a, std::int64_t lda) const {
+void DenseProblem::fill_on_device(std::int64_t first, std::int64_t last, Scalar* a, std::int64_t lda) const {
   const std::size_t bytes = table_.size() * sizeof(double);
   double* table = nullptr;
   require(cudaMalloc(&table, std::max(bytes, sizeof(double))));

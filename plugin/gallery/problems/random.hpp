@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "formats/host_device.hpp"
+#include "formats/scalar.hpp"
 
 namespace mxp::problems {
 
@@ -24,6 +25,16 @@ class Random {
   /// Standard normal, by the Box-Muller transform.
   MXP_INLINE double normal(std::int64_t counter) const {
     return std::sqrt(-2 * std::log(uniform(2 * counter))) * std::cos(2 * M_PI * uniform(2 * counter + 1));
+  }
+
+  /// A scalar whose parts are independent. Its real part is the same for real and for complex scalars.
+  MXP_INLINE Scalar normal_scalar(std::int64_t counter) const {
+    return from_parts<Scalar>(normal(counter), has_complex_scalars ? normal(~counter) : 0);
+  }
+
+  /// Likewise, with parts that are uniform in (-1/2, 1/2).
+  MXP_INLINE Scalar centered_scalar(std::int64_t counter) const {
+    return from_parts<Scalar>(uniform(counter) - 0.5, uniform(~counter) - 0.5);
   }
 
  private:

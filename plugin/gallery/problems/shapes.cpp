@@ -29,7 +29,7 @@ Matrix build(int rows, const Length& length, const Fill& fill) {
   for_each_row(rows, [&](int row) {
     fill(row, a.columns.data() + a.offsets[row]);
     const double size = std::pow(10.0, std::sin(7.0 * row / rows));
-    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) a.values[k] = size * (2 * random.uniform(k) - 1);
+    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) a.values[k] = 2 * size * random.centered_scalar(k);
   });
   return a;
 }

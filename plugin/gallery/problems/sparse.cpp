@@ -78,11 +78,11 @@ class Grid {
   }
 
   template <class Index>
-  void write_row(std::int64_t row, Index* columns, double* values) const {
+  void write_row(std::int64_t row, Index* columns, Scalar* values) const {
     const Cell here = cell(row);
     const double own = coefficient(row);
     double sum = 0;
-    double* diagonal = values;
+    Scalar* diagonal = values;
     for (const Step& step : steps_) {
       const bool is_inside = stays_inside(here, step);
       const std::int64_t column = row + index(step.along);
@@ -96,9 +96,10 @@ class Grid {
       sum += weight;
       if (!is_inside) continue;
       *columns++ = static_cast<Index>(column);
-      *values++ = -weight;
+      *values++ = -weight * phase(here, step);
     }
-    *diagonal = sum;
+    constexpr double k_h = 2 * M_PI / 10, damping = 0.25;
+    *diagonal = sum - (kind_ == SparseKind::helmholtz ? k_h * k_h * own * from_parts<Scalar>(1, damping) : 0);
   }
 
   std::int64_t index(const Cell& at) const { return at[0] + m_ * (at[1] + m_ * at[2]); }
@@ -115,6 +116,13 @@ class Grid {
       return here[axis] + step.along[axis] >= 0 && here[axis] + step.along[axis] < m_;
     };
     return fits(0) && fits(1) && fits(2);
+  }
+
+  /// Of a uniform magnetic field along z.
+  Scalar phase(const Cell& here, const Step& step) const {
+    if (kind_ != SparseKind::magnetic) return 1;
+    const double angle = 5 * (position(here)[1] - 0.5) * static_cast<double>(step.along[0]) / static_cast<double>(m_);
+    return from_parts<Scalar>(std::cos(angle), std::sin(angle));
   }
 
   /// The speed at which the flow arrives from a neighbour.
@@ -153,15 +161,16 @@ Csr<Index> SparseProblem::rows(std::int64_t first, std::int64_t last) const {
 template Csr<std::int32_t> SparseProblem::rows(std::int64_t, std::int64_t) const;
 template Csr<std::int64_t> SparseProblem::rows(std::int64_t, std::int64_t) const;
 
-std::vector<double> SparseProblem::solution(std::int64_t first, std::int64_t last) const {
+std::vector<Scalar> SparseProblem::solution(std::int64_t first, std::int64_t last) const {
   return sparse_solution(size(), first, last, seed_);
 }
 
-std::vector<double> sparse_solution(std::int64_t n, std::int64_t first, std::int64_t last, std::uint64_t seed) {
+std::vector<Scalar> sparse_solution(std::int64_t n, std::int64_t first, std::int64_t last, std::uint64_t seed) {
   const Random random(seed, Random::solution);
-  std::vector<double> x(last - first);
+  std::vector<Scalar> x(last - first);
   in_parallel(last - first, 8, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) x[i] = random.normal(first + i) + 10 * std::sin(3.0 * (first + i) / n);
+    for (std::int64_t i = begin; i < end; ++i)
+      x[i] = random.normal_scalar(first + i) + 10 * std::sin(3.0 * (first + i) / n);
   });
   return x;
 }

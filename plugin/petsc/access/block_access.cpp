@@ -4,6 +4,7 @@
 
 #include "petsc/runtime/logging.hpp"
 #include "petsc/runtime/queries.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 namespace mxp::petsc {
 
@@ -34,8 +35,9 @@ void BlockAccess::open_blocks(Backend& backend, Mat matrix) {
   call(MatRestoreRowIJ(matrix, 0, PETSC_FALSE, PETSC_TRUE, &count, &offsets, &indices, &has_pattern));
 
   // These types have no read-only getter. The array is not restored, since that only marks the matrix as changed.
-  PetscScalar* values = nullptr;
-  call((has_base_type(matrix, MATSEQBAIJ) ? MatSeqBAIJGetArray : MatSeqSBAIJGetArray)(matrix, &values));
+  PetscScalar* array = nullptr;
+  call((has_base_type(matrix, MATSEQBAIJ) ? MatSeqBAIJGetArray : MatSeqSBAIJGetArray)(matrix, &array));
+  const Scalar* values = from_petsc(array);
   if (backend.device.is_gpu) {
     values_ = Buffer<Scalar>(backend.runtime, std::span<const Scalar>(values, entries), "copy of a host matrix");
     values = values_.data();

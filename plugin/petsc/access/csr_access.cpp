@@ -14,6 +14,7 @@
 #include "petsc/runtime/logging.hpp"
 #include "petsc/runtime/placement.hpp"
 #include "petsc/runtime/queries.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 #if MXP_PETSC_SHARES_DEVICE_DATA && !defined(PETSC_USE_64BIT_INDICES)
 #define MXP_BORROWS_DEVICE_CSR 1
@@ -33,7 +34,8 @@ std::int32_t narrow(Size count, const char* what) {
 
 /// MatMult() reads only the upper triangle of a diagonal block. MatConvert() takes the whole block, whose lower
 /// triangle MatSetValues() leaves empty on several ranks.
-Owned<Mat> mirror_upper_triangle(Mat sbaij) {
+Owned<Mat> mirror_upper_triangle(Mat sbaij, bool transposed) {
+  const bool is_hermitian = is_known_true(MatIsHermitianKnown, sbaij);
   PetscInt first = 0, last = 0, block_size = 1;
   call(MatGetOwnershipRange(sbaij, &first, &last));
   call(MatGetBlockSize(sbaij, &block_size));
@@ -50,7 +52,8 @@ Owned<Mat> mirror_upper_triangle(Mat sbaij) {
       if (j < i) continue;
       rows.insert(rows.end(), {i, j == i ? -1 : j});  // PETSc skips a negative index
       columns.insert(columns.end(), {j, i});
-      values.insert(values.end(), 2, entries[k]);
+      const PetscScalar entry = entries[k], image = is_hermitian ? PetscConj(entry) : entry;
+      values.insert(values.end(), {transposed ? image : entry, transposed ? entry : image});
     }
     call(MatRestoreRow(sbaij, i, &count, &indices, &entries));
   }
@@ -83,7 +86,7 @@ const char* lacks_entries(Mat matrix) {
 
 Owned<Mat> to_aij(Mat matrix, bool transposed) {
   if (const char* obstacle = lacks_entries(matrix)) throw Error(Error::Kind::unsupported, obstacle);
-  if (has_base_type(matrix, MATSEQSBAIJ, MATMPISBAIJ)) return mirror_upper_triangle(matrix);
+  if (has_base_type(matrix, MATSEQSBAIJ, MATMPISBAIJ)) return mirror_upper_triangle(matrix, transposed);
   Owned<Mat> aij = Owned<Mat>::share(matrix);
   if (has_type(matrix, MATNEST)) {
     aij = merge_blocks(matrix, [](Mat block) { return to_aij(block, false); });
@@ -205,7 +208,7 @@ bool CsrAccess::Block::borrow_from_device() {
   call(MatSeqAIJCUSPARSEGetIJ(matrix_, PETSC_FALSE, &block.pattern.row_offsets, &block.pattern.column_indices));
   call(MatSeqAIJCUSPARSEGetArrayRead(matrix_, &borrowed_values_));
   is_on_device_ = true;
-  block.values = borrowed_values_;
+  block.values = from_petsc(borrowed_values_);
   wait_for_petsc(backend_->runtime);
 #endif
   return is_on_device_;
@@ -213,9 +216,9 @@ bool CsrAccess::Block::borrow_from_device() {
 
 void CsrAccess::Block::borrow_from_host() {
   call(MatSeqAIJGetArrayRead(matrix_, &borrowed_values_));
-  block.values = borrowed_values_;
+  block.values = from_petsc(borrowed_values_);
   if (!backend_->device.is_gpu) return;
-  const std::span values(borrowed_values_, static_cast<std::size_t>(block.pattern.entries));
+  const std::span values(block.values, static_cast<std::size_t>(block.pattern.entries));
   values_ = Buffer<Scalar>(backend_->runtime, values, "copy of a host matrix");
   block.values = values_.data();
   call(MatSeqAIJRestoreArrayRead(matrix_, &borrowed_values_));

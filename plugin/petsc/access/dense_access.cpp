@@ -9,6 +9,7 @@
 #include "petsc/runtime/logging.hpp"
 #include "petsc/runtime/placement.hpp"
 #include "petsc/runtime/queries.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 namespace mxp::petsc {
 namespace {
@@ -53,7 +54,7 @@ void flag_failure(Mat block) {
   }
   const PetscInt rows = local_rows_of(block);
   PetscInt columns = 0, stride = 0;
-  Scalar* entries = nullptr;
+  PetscScalar* entries = nullptr;
   call(MatGetSize(block, nullptr, &columns));
   call(MatDenseGetLDA(block, &stride));
   call(MatDenseGetArrayWrite(block, &entries));
@@ -78,8 +79,8 @@ DenseAccess::DenseAccess(Backend& backend, Mat matrix, Mode mode)
     return;
   }
   call(MatDenseGetLDA(matrix, &stride));
-  borrowed_ = {nullptr, rows, columns, 1, stride};
   call(borrow());
+  borrowed_ = {from_petsc(array_), rows, columns, 1, stride};
   is_open_ = true;
   try {
     if (is_on_device_) wait_for_petsc(backend.runtime);
@@ -128,28 +129,27 @@ void DenseAccess::make_copy() {
 }
 
 PetscErrorCode DenseAccess::borrow() {
-  auto** readable = const_cast<const Scalar**>(&borrowed_.data);
+  auto** readable = const_cast<const PetscScalar**>(&array_);
 #if MXP_PETSC_SHARES_DEVICE_DATA
   if (is_on_device_) {
     return mode_ == Mode::read ? MatDenseGetArrayReadAndMemType(matrix_, readable, nullptr)
-                               : MatDenseGetArrayWriteAndMemType(matrix_, &borrowed_.data, nullptr);
+                               : MatDenseGetArrayWriteAndMemType(matrix_, &array_, nullptr);
   }
 #endif
-  return mode_ == Mode::read ? MatDenseGetArrayRead(matrix_, readable)
-                             : MatDenseGetArrayWrite(matrix_, &borrowed_.data);
+  return mode_ == Mode::read ? MatDenseGetArrayRead(matrix_, readable) : MatDenseGetArrayWrite(matrix_, &array_);
 }
 
 PetscErrorCode DenseAccess::give_back() {
   is_open_ = false;
-  auto** readable = const_cast<const Scalar**>(&borrowed_.data);
+  auto** readable = const_cast<const PetscScalar**>(&array_);
 #if MXP_PETSC_SHARES_DEVICE_DATA
   if (is_on_device_) {
     return mode_ == Mode::read ? MatDenseRestoreArrayReadAndMemType(matrix_, readable)
-                               : MatDenseRestoreArrayWriteAndMemType(matrix_, &borrowed_.data);
+                               : MatDenseRestoreArrayWriteAndMemType(matrix_, &array_);
   }
 #endif
   return mode_ == Mode::read ? MatDenseRestoreArrayRead(matrix_, readable)
-                             : MatDenseRestoreArrayWrite(matrix_, &borrowed_.data);
+                             : MatDenseRestoreArrayWrite(matrix_, &array_);
 }
 
 }  // namespace mxp::petsc

@@ -43,6 +43,7 @@ class DenseAccess {
   Mode mode_;
   bool is_on_device_;
   bool is_open_ = false;
+  PetscScalar* array_ = nullptr;  ///< as PETSc has lent it
   MatrixView<Scalar> borrowed_;
   Buffer<Scalar> copy_;
 };

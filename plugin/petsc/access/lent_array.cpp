@@ -3,6 +3,7 @@
 #include "petsc/access/streams.hpp"
 #include "petsc/access/vector_access.hpp"
 #include "petsc/runtime/queries.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 namespace mxp::petsc {
 
@@ -10,11 +11,11 @@ LentArray::LentArray(Backend& backend, Vec vector, const Scalar* array) : backen
 #if MXP_PETSC_SHARES_DEVICE_DATA
   if (backend.device.is_gpu) {
     make_petsc_wait(backend.runtime);
-    call(VecCUDAPlaceArray(vector, array));
+    call(VecCUDAPlaceArray(vector, to_petsc(array)));
     return;
   }
 #endif
-  call(VecPlaceArray(vector, array));
+  call(VecPlaceArray(vector, to_petsc(array)));
 }
 
 LentArray::~LentArray() {

@@ -9,7 +9,7 @@ namespace mxp::petsc {
 /// Of this rank's nodes or rows, interlaced. There are none while `dimensions` is 0.
 struct Coordinates {
   int dimensions = 0;
-  std::vector<Scalar> values;
+  std::vector<Real> values;
 };
 
 /// The matrix's near null space if it has one. Otherwise the rigid-body modes, if there are coordinates and a node has

@@ -7,6 +7,7 @@
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/runtime/attachment.hpp"
 #include "petsc/runtime/queries.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 namespace mxp::petsc {
 namespace {
@@ -142,11 +143,12 @@ Owned<Mat> host_aij(Mat matrix) {
   Owned<Mat> aij;
   if (entries.remote.row_offsets.empty()) {
     call(MatCreateSeqAIJWithArrays(comm_of(matrix), rows, columns, local.offsets.data(), local.columns.data(),
-                                   local.values.data(), aij.out()));
+                                   to_petsc(local.values.data()), aij.out()));
   } else {
     call(MatCreateMPIAIJWithSplitArrays(comm_of(matrix), rows, columns, PETSC_DETERMINE, PETSC_DETERMINE,
-                                        local.offsets.data(), local.columns.data(), local.values.data(),
-                                        remote.offsets.data(), remote.columns.data(), remote.values.data(), aij.out()));
+                                        local.offsets.data(), local.columns.data(), to_petsc(local.values.data()),
+                                        remote.offsets.data(), remote.columns.data(), to_petsc(remote.values.data()),
+                                        aij.out()));
   }
   call(MatSetBlockSizes(aij, row_block, column_block));
   call(MatPropagateSymmetryOptions(matrix, aij));

@@ -4,6 +4,7 @@
 
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/runtime/attachment.hpp"
+#include "petsc/runtime/scalars.hpp"
 #include "solvers/system.hpp"
 
 namespace mxp::petsc {
@@ -31,29 +32,31 @@ struct ResidentVector {
 ResidentVector& state_of(Vec vector) { return attachment<ResidentVector>(object(vector)); }
 
 /// That of VecPlaceArray(), which takes the place of the resident entries. Otherwise null.
-Scalar* placed_array(Vec vector) { return *static_cast<Scalar**>(vector->data); }
+Scalar* placed_array(Vec vector) { return from_petsc(*static_cast<PetscScalar**>(vector->data)); }
 
-PetscErrorCode get_host_array(Vec vector, Scalar** array) {
+PetscErrorCode get_host_array(Vec vector, PetscScalar** array) {
   return guarded([&] {
-    if ((*array = placed_array(vector))) return;
+    if ((*array = to_petsc(placed_array(vector)))) return;
     ResidentVector& own = state_of(vector);
     own.on_host.resize(own.size);
-    own.backend->runtime.download(*array = own.on_host.data(), own.data(), own.size * sizeof(Scalar));
+    own.backend->runtime.download(*array = to_petsc(own.on_host.data()), own.data(), own.size * sizeof(Scalar));
   });
 }
 
-PetscErrorCode restore_host_array(Vec vector, Scalar**) {
+PetscErrorCode restore_host_array(Vec vector, PetscScalar**) {
   return guarded([&] {
     ResidentVector& own = state_of(vector);
     if (!placed_array(vector)) own.backend->runtime.upload(own.data(), own.on_host.data(), own.size * sizeof(Scalar));
   });
 }
 
-PetscErrorCode set_resident(Vec vector, Scalar value) {
+PetscErrorCode set_resident(Vec vector, PetscScalar value) {
   return guarded([&] {
     ResidentVector& own = state_of(vector);
-    Scalar* const placed = placed_array(vector);
-    own.backend->vectors->map(own.size, value, Function::one, nullptr, placed ? placed : own.data());
+    Scalar* const entries = placed_array(vector) ? placed_array(vector) : own.data();
+    if (PetscImaginaryPart(value) == 0)
+      return own.backend->vectors->map(own.size, PetscRealPart(value), Function::one, nullptr, entries);
+    own.backend->runtime.upload(entries, std::vector(own.size, value).data(), own.size * sizeof(Scalar));
   });
 }
 

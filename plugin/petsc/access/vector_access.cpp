@@ -22,7 +22,7 @@ VectorAccess::VectorAccess(Backend& backend, Vec vector, Mode mode, Scalar* room
   PetscInt size = 0;
   call(VecGetLocalSize(vector, &size));
   size_ = size;
-  if ((borrowed_ = resident_array(backend, vector))) {
+  if ((borrowed_ = to_petsc(resident_array(backend, vector)))) {
     if (mode != Mode::read) call(PetscObjectStateIncrease(object(vector)));
     return;
   }
@@ -61,7 +61,7 @@ void VectorAccess::close() {
 }
 
 PetscErrorCode VectorAccess::borrow() {
-  auto** readable = const_cast<const Scalar**>(&borrowed_);
+  auto** readable = const_cast<const PetscScalar**>(&borrowed_);
   PetscMemType memory = PETSC_MEMTYPE_HOST;
   PetscErrorCode code = PETSC_SUCCESS;
   if (mode_ == Mode::read) {
@@ -80,7 +80,7 @@ PetscErrorCode VectorAccess::borrow() {
 
 PetscErrorCode VectorAccess::give_back() {
   is_open_ = false;
-  auto** readable = const_cast<const Scalar**>(&borrowed_);
+  auto** readable = const_cast<const PetscScalar**>(&borrowed_);
   if (mode_ == Mode::read) {
     return asks_for_device_ ? VecRestoreArrayReadAndMemType(vector_, readable) : VecRestoreArrayRead(vector_, readable);
   }

@@ -4,6 +4,7 @@
 #include "api/backend.hpp"
 #include "api/buffer.hpp"
 #include "formats/scalar.hpp"
+#include "petsc/runtime/scalars.hpp"
 #include "petsc/runtime/versions.hpp"
 
 namespace mxp::petsc {
@@ -19,7 +20,7 @@ class VectorAccess {
   ~VectorAccess();
 
   /// Perhaps aligned to no more than 8 bytes.
-  Scalar* data() const { return copy_ ? copy_ : borrowed_; }
+  Scalar* data() const { return copy_ ? copy_ : from_petsc(borrowed_); }
   Size size() const { return size_; }
 
   /// Delivers what was written, and gives the array back.
@@ -36,7 +37,7 @@ class VectorAccess {
   bool asks_for_device_ = false;
   bool is_on_device_ = false;
   bool is_open_ = false;
-  Scalar* borrowed_ = nullptr;
+  PetscScalar* borrowed_ = nullptr;
   Scalar* copy_ = nullptr;
   Buffer<Scalar> own_room_;
 };

@@ -42,7 +42,8 @@ Owned<Mat> magnitudes_of(Mat matrix) {
     PetscScalar* values = nullptr;
     call(MatGetInfo(block, MAT_LOCAL, &info));
     call(MatSeqAIJGetArray(block, &values));
-    std::transform(values, values + static_cast<Size>(info.nz_used), values, [](Scalar a) { return std::abs(a); });
+    std::transform(values, values + static_cast<Size>(info.nz_used), values,
+                   [](PetscScalar a) { return PetscAbsScalar(a); });
     call(MatSeqAIJRestoreArray(block, &values));
   }
   return copy;
@@ -106,7 +107,7 @@ Failure DistributedFactor::factor_copy() {
   constexpr const char* precision = "-mxp_distributed_pc_precision";
   call(PCCreate(comm_of<Mat>(matrix_), pc_.out()));
   call(PCSetOptionsPrefix(pc_, "mxp_distributed_"));
-  call(PCSetType(pc_, method_ == dense::Method::lu ? PCLU : PCCHOLESKY));
+  call(PCSetType(pc_, method_ == dense::Method::lu || has_complex_scalars ? PCLU : PCCHOLESKY));  // MUMPS has no LL^H
   call(PCFactorSetMatSolverType(pc_, package.name));
   call(PCSetOperators(pc_, matrix_, matrix_));
   if (format_ == Format::fp32) call(PetscOptionsSetValue(nullptr, precision, "single"));

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "petsc/runtime/errors.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 // This header needs PETSc's types, and so comes last.
 #include <petscblaslapack.h>
@@ -29,20 +30,24 @@ bool invert(int order, Scalar* a) {
   static const auto getri = MXP_FIND_LAPACK(LAPACKgetri_);
   const PetscBLASInt n = order, work_size = work_per_row * n;
   std::vector<PetscBLASInt> pivots(order);
-  std::vector<double> work(work_size);
+  std::vector<PetscScalar> work(work_size);
   PetscBLASInt info = 0;
-  getrf(&n, &n, a, &n, pivots.data(), &info);
-  if (info == 0) getri(&n, a, &n, pivots.data(), work.data(), &work_size, &info);
+  getrf(&n, &n, to_petsc(a), &n, pivots.data(), &info);
+  if (info == 0) getri(&n, to_petsc(a), &n, pivots.data(), work.data(), &work_size, &info);
   return info == 0;
 }
 
-bool decompose(int order, Scalar* a, Scalar* u, Real* sigma, Scalar* v_transposed) {
+bool decompose(int order, Scalar* a, Scalar* u, Real* sigma, Scalar* v_adjoint) {
   static const auto gesvd = MXP_FIND_LAPACK(LAPACKgesvd_);
   const PetscBLASInt n = order, work_size = work_per_row * n;
-  std::vector<double> work(work_size);
+  std::vector<PetscScalar> work(work_size);
   PetscBLASInt info = 0;
   call(PetscFPTrapPush(PETSC_FP_TRAP_OFF));  // it may divide by zero on purpose
-  gesvd("A", "A", &n, &n, a, &n, sigma, u, &n, v_transposed, &n, work.data(), &work_size, &info);
+  gesvd("A", "A", &n, &n, to_petsc(a), &n, sigma, to_petsc(u), &n, to_petsc(v_adjoint), &n, work.data(), &work_size,
+#if MXP_COMPLEX
+        std::vector<Real>(5 * order).data(),
+#endif
+        &info);
   call(PetscFPTrapPop());
   return info == 0;
 }

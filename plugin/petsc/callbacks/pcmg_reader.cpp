@@ -17,7 +17,7 @@ Owned<Vec> inverse_diagonal_of(Mat matrix, PC jacobi) {
   call(MatGetDiagonal(matrix, inverse));
   PetscScalar* entries = nullptr;
   call(VecGetArray(inverse, &entries));
-  for (Scalar& entry : std::span(entries, local_rows_of(matrix))) entry = entry != 0 ? 1 / entry : 1;
+  for (PetscScalar& entry : std::span(entries, local_rows_of(matrix))) entry = entry != 0.0 ? 1.0 / entry : 1.0;
   call(VecRestoreArray(inverse, &entries));
   return inverse;
 }

@@ -76,6 +76,8 @@ void IncompleteFactor::request_structure(MatFactorType type, IS rows, IS columns
 void IncompleteFactor::request_values(Mat matrix, const MatFactorInfo& info) {
   matrix_ = Owned<Mat>::share(matrix);
   request_.structure.node_size = block_size_of(matrix);
+  request_.structure.is_hermitian =
+      has_complex_scalars && request_.structure.is_symmetric && is_declared_hermitian(matrix);
   request_.shift = static_cast<incomplete::Shift>(std::clamp<int>(info.shifttype, MAT_SHIFT_NONE, MAT_SHIFT_INBLOCKS));
   request_.shift_amount = info.shiftamount;
   request_.zero_pivot = info.zeropivot;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "petsc/runtime/queries.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 namespace mxp::petsc {
 namespace {
@@ -14,7 +15,7 @@ Owned<Mat> join_blocks(MPI_Comm comm, const BlockFactors& blocks) {
   for (const auto& block : blocks) rows += rows_of(block->matrix());
   call_mpi(MPI_Scan(&rows, &end, 1, MPIU_INT, MPI_SUM, comm));
   std::vector<PetscInt> offsets{0}, columns;
-  std::vector<PetscScalar> values;
+  std::vector<Scalar> values;
   collectively(comm, [&] {
     for (const auto& block : blocks) {
       const Owned<Mat> readable = to_readable(block->matrix(), false);
@@ -28,7 +29,7 @@ Owned<Mat> join_blocks(MPI_Comm comm, const BlockFactors& blocks) {
   });
   Owned<Mat> joined;
   call(MatCreateMPIAIJWithArrays(comm, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, offsets.data(), columns.data(),
-                                 values.data(), joined.out()));
+                                 to_petsc(values.data()), joined.out()));
   return joined;
 }
 
@@ -54,15 +55,16 @@ const char* obstacle_to_merging(MPI_Comm comm, const BlockFactors& blocks) {
     const incomplete::Options request = block->request(true);
     const IncompleteStructure& structure = request.structure;
     const auto number = [](auto choice) { return 1.0 * static_cast<int>(choice); };
-    const double settings[count]{number(structure.fill_levels),
-                                 number(structure.node_size),
-                                 number(structure.is_symmetric + 2 * structure.adds_diagonal),
-                                 number(structure.solve),
-                                 number(request.shift),
-                                 request.shift_amount,
-                                 request.zero_pivot,
-                                 number(request.pivots_in_blocks),
-                                 request.format ? number(*request.format) : -1};
+    const double settings[count]{
+        number(structure.fill_levels),
+        number(structure.node_size),
+        number(structure.is_symmetric + 2 * structure.adds_diagonal + 4 * structure.is_hermitian),
+        number(structure.solve),
+        number(request.shift),
+        request.shift_amount,
+        request.zero_pivot,
+        number(request.pivots_in_blocks),
+        request.format ? number(*request.format) : -1};
     for (int k = 0; k < count; ++k) {
       extremes[k] = std::max(extremes[k], settings[k]);
       extremes[count + k] = std::max(extremes[count + k], -settings[k]);

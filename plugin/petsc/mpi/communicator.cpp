@@ -1,4 +1,5 @@
 #include "petsc/mpi/communicator.hpp"
+#include "formats/scalar.hpp"
 
 #include <algorithm>
 #include <array>
@@ -19,7 +20,7 @@ class SharedError final : public Error {
 /// Every small reduction sends this one message, so that a rank that has failed can join the others' next
 /// reduction without knowing which it is.
 struct MpiCommunicator::Payload {
-  std::array<double, 32> sums{};  ///< enough for GMRES(30)
+  std::array<double, 32 * scalar_parts> sums{};  ///< enough for GMRES(30)
   std::array<double, 3> maxima{};
   int first_failed = std::numeric_limits<int>::max();
 

@@ -51,8 +51,8 @@ class PackedHalo final : public Halo {
     collectively(comm, [&] {
       const Memory memory = is_on_device_ ? Memory::exported : Memory::pinned;
       packed_columns_ = Buffer<std::int32_t>(backend.runtime, packed, "halo's columns");
-      outgoing_ = Buffer<double>(backend.runtime, std::ssize(packed), "outgoing halo", memory);
-      incoming_ = Buffer<double>(backend.runtime, ghosts, "incoming halo", memory);
+      outgoing_ = Buffer<Scalar>(backend.runtime, std::ssize(packed), "outgoing halo", memory);
+      incoming_ = Buffer<Scalar>(backend.runtime, ghosts, "incoming halo", memory);
     });
   }
 
@@ -75,13 +75,16 @@ class PackedHalo final : public Halo {
   bool is_gpu_aware() const override { return is_on_device_; }
 
  private:
-  MPI_Datatype unit() const { return format_ == Format::fp32 ? MPI_FLOAT : MPI_DOUBLE; }
+  /// Entries are only copied, so a double can stand for a complex float.
+  MPI_Datatype unit() const {
+    return format_ == Format::fp64 ? MPIU_SCALAR : has_complex_scalars ? MPI_DOUBLE : MPI_FLOAT;
+  }
 
   Backend& backend_;
   bool is_on_device_;
   std::vector<Size> ghosts_;
   Buffer<std::int32_t> packed_columns_;
-  Buffer<double> outgoing_, incoming_;
+  Buffer<Scalar> outgoing_, incoming_;
   Owned<PetscSF> forest_;  ///< destroyed first, since its persistent requests point into the buffers
   Format format_ = Format::fp64;
 };

@@ -57,13 +57,13 @@ class MpiNetwork final : public Network {
     return has_begun;
   }
 
-  void gather(double* pieces, std::span<const int> counts) override {
+  void gather(Scalar* pieces, std::span<const int> counts) override {
     std::vector<int> offsets(counts.size());
     std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
-    call_mpi(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DOUBLE, pieces, counts.data(), offsets.data(), MPI_DOUBLE, comm_));
+    call_mpi(MPI_Allgatherv(MPI_IN_PLACE, 0, MPIU_SCALAR, pieces, counts.data(), offsets.data(), MPIU_SCALAR, comm_));
   }
-  void sum_and_scatter(double* pieces, std::span<const int> counts) override {
-    call_mpi(MPI_Reduce_scatter(MPI_IN_PLACE, pieces, counts.data(), MPI_DOUBLE, MPI_SUM, comm_));
+  void sum_and_scatter(Scalar* pieces, std::span<const int> counts) override {
+    call_mpi(MPI_Reduce_scatter(MPI_IN_PLACE, pieces, counts.data(), MPIU_SCALAR, MPIU_SUM, comm_));
   }
   std::vector<Envelope> find_senders(const std::vector<Envelope>& outgoing) override {
     std::vector<PetscMPIInt> receivers;

@@ -35,8 +35,8 @@ std::string running_widths() {
 
 /// PETSc has no call that names its scalar type, so this parses a scalar and sees whether it fills two reals.
 bool runs_with_complex_scalars() {
-  double slots[2] = {0, -1};
-  (void)PetscOptionsStringToScalar("1", slots);
+  alignas(16) double slots[2] = {0, -1};
+  (void)PetscOptionsStringToScalar("1", reinterpret_cast<PetscScalar*>(slots));
   return slots[1] != -1;
 }
 
@@ -99,7 +99,9 @@ PetscErrorCode check_running_petsc() {
   if (running_release() != own_release) return refuse(own_release, running_release());
   const std::string own_widths = widths(sizeof(PetscInt), sizeof(PetscReal));
   if (running_widths() != own_widths) return refuse(own_widths, running_widths());
-  if (runs_with_complex_scalars()) return refuse("real scalars", "complex ones");
+  if (const bool is_complex = runs_with_complex_scalars(); is_complex != PetscDefined(USE_COMPLEX)) {
+    return is_complex ? refuse("real scalars", "complex ones") : refuse("complex scalars", "real ones");
+  }
   if (const bool has_cuda = runs_with_cuda(); has_cuda != PetscDefined(HAVE_CUDA)) {
     return has_cuda ? refuse("a PETSc without CUDA", "one that has it") : refuse("a PETSc with CUDA", "one without");
   }

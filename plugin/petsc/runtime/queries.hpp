@@ -52,4 +52,16 @@ inline Partition partition_of(Mat matrix, PetscErrorCode (*get_ranges)(Mat, cons
 inline Partition row_owners_of(Mat matrix) { return partition_of(matrix, MatGetOwnershipRanges); }
 inline Partition column_owners_of(Mat matrix) { return partition_of(matrix, MatGetOwnershipRangesColumn); }
 
+/// By MatIsSymmetricKnown() or one like it.
+inline bool is_known_true(decltype(&MatIsSymmetricKnown) query, Mat matrix) {
+  PetscBool is_known = PETSC_FALSE, value = PETSC_FALSE;
+  call(query(matrix, &is_known, &value));
+  return is_known && value;
+}
+
+/// PETSc's Cholesky takes a complex matrix with MAT_SPD for Hermitian too.
+inline bool is_declared_hermitian(Mat matrix) {
+  return is_known_true(MatIsHermitianKnown, matrix) || is_known_true(MatIsSPDKnown, matrix);
+}
+
 }  // namespace mxp::petsc

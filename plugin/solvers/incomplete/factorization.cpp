@@ -1,4 +1,5 @@
 #include "solvers/incomplete/factorization.hpp"
+#include "api/fronts.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -29,8 +30,12 @@ PivotRule rule_of(const Options& options) {
 
 }  // namespace
 
-Failure Factorization::factor(const BlockCsr& a, const Options& options) {
+Failure Factorization::factor(const BlockCsr& a, Options options) {
   const BlockPattern& pattern = a.pattern;
+  if (IncompleteStructure& structure = options.structure;
+      has_complex_scalars && structure.is_symmetric && pattern.block_size == 1) {
+    structure.is_hermitian = structure.is_hermitian || backend_->fronts->is_hermitian({pattern, a.values});
+  }
   const decltype(pattern_hashes_) hashes{
       backend_->vectors->fingerprint(pattern.rows > 0 ? pattern.block_rows() + 1 : 0, pattern.row_offsets),
       backend_->vectors->fingerprint(pattern.blocks(), pattern.column_indices),
@@ -41,8 +46,7 @@ Failure Factorization::factor(const BlockCsr& a, const Options& options) {
     escalations_ = 0;
   }
   pattern_hashes_ = hashes;
-  options_ = options;
-
+  options_ = std::move(options);
   const Failure failure = factor_and_round(a);
   return failure && may_leave_colors() && leave_colors(a) ? Failure{} : failure;
 }
@@ -141,14 +145,14 @@ bool Factorization::escalate() {
 }
 
 void Factorization::prepare_transpose() {
-  if (has_current_transpose_ || options_.structure.is_symmetric) return;
+  if (has_current_transpose_ || is_own_transpose()) return;
   if (!rounded_[1]) rounded_[1] = exact_->make_rounded(format_, true);
   rounded_[1]->refresh();
   has_current_transpose_ = true;
 }
 
 void Factorization::solve(Input r, Real factor, void* z, bool transposed) {
-  rounded_[transposed && !options_.structure.is_symmetric]->solve(r, factor, r.format, z);
+  rounded_[transposed && !is_own_transpose()]->solve(r, factor, r.format, z);
 }
 
 Report Factorization::describe() const {
@@ -163,6 +167,7 @@ Report Factorization::describe() const {
              name_of(summary.solve), summary.levels > 0 ? text(" (", summary.levels, " levels), ") : " (row by row), ",
              name_of(summary.family), " kernel");
   report.set("factorization", name);
+  if (options_.structure.is_symmetric) report.set("hermitian", !has_complex_scalars || options_.structure.is_hermitian);
   report.set("fill_levels", options_.structure.fill_levels);
   report.set("block_size", summary.node_size);
   report.set("entries", summary.entries);

@@ -44,7 +44,8 @@ class Factorization {
   explicit Factorization(Backend& backend, Source source = {}) : backend_(&backend), source_(std::move(source)) {}
 
   /// Keeps the analysis if the pattern and the structure are the last call's. After a failure nothing can be solved.
-  Failure factor(const BlockCsr& a, const Options& options);
+  /// ICC sees for itself if a scalar matrix is exactly Hermitian.
+  Failure factor(const BlockCsr& a, Options options);
   /// Call it before a transposed solve(), and outside a Recording.
   void prepare_transpose();
 
@@ -71,6 +72,9 @@ class Factorization {
   std::int32_t factor_to_be_definite(const BlockCsr& a, const PivotRule& rule);
   void round_to(Format format);
   void choose_format();
+  bool is_own_transpose() const {
+    return options_.structure.is_symmetric && !(has_complex_scalars && options_.structure.is_hermitian);
+  }
   bool may_leave_colors() const;
   bool leave_colors(const BlockCsr& a);
 

@@ -33,7 +33,7 @@ class Schwarz final : public Preconditioner {
   Schwarz(const VectorSpace& space, std::vector<Factorization*> blocks, Overlap* overlap, bool transposed);
 
   void apply(const Scalar* r, Scalar* z) override { solve(r, 1, z); }
-  bool apply_rounded(const float* r, Real factor, float* z) override {
+  bool apply_rounded(const Scalar32* r, Real factor, Scalar32* z) override {
     solve(r, factor, z);
     return true;
   }

@@ -62,10 +62,10 @@ class Bicgstab final : public KrylovMethod {
     sum_over_ranks(&data_.scalars->shadow_v, 1);
     kernels.bicgstab_half_step(extent, data_);
     if (system.has_preconditioner()) system.precondition(data_.r, data_.m_s);
-    multiply(data_.m_s, data_.t, data_.r, &data_.scalars->t_s);
+    multiply(data_.m_s, data_.t, data_.r, &data_.scalars->s_t);
     system.dot_here(data_.t, data_.t, &data_.scalars->t_t);
-    static_assert(offsetof(BicgstabScalars, t_t) == offsetof(BicgstabScalars, t_s) + sizeof(Scalar));
-    sum_over_ranks(&data_.scalars->t_s, 2);
+    static_assert(offsetof(BicgstabScalars, t_t) == offsetof(BicgstabScalars, s_t) + sizeof(Scalar));
+    sum_over_ranks(&data_.scalars->s_t, 2);
     kernels.bicgstab_update_residual(extent, data_);
   }
 

@@ -7,16 +7,17 @@ namespace {
 
 /// Preconditioned conjugate gradients for A y = r (Saad, Algorithm 9.1). One step is
 ///
-///     z = M r,  beta = -(z . q) / (p . q)
+///     z = M r,  beta = -(q . z) / (p . q)
 ///     y += alpha p,  p = z + beta p
 ///     q = A p
-///     alpha = (r . p) / (p . q),  r -= alpha q
+///     alpha = (p . r) / (p . q),  r -= alpha q
 ///
 /// The update of y is that of the step before, deferred to share a pass with p. Unlike the usual ratios of r . z, these
-/// coefficients stay right when r is replaced by a true residual.
+/// coefficients stay right when r is replaced by a true residual. x . y is x^H y, or x^T y for a complex symmetric
+/// matrix, which gives the COCG method of van der Vorst and Melissen.
 class Cg final : public KrylovMethod {
  public:
-  Cg(WorkSystem& work_system, Norm norm, Real largest_condition)
+  Cg(WorkSystem& work_system, Norm norm, Real largest_condition, bool is_complex_symmetric)
       : KrylovMethod(work_system),
         scalars_(runtime, 1, "CG scalars"),
         y_(system.make_vector("correction")),
@@ -35,7 +36,8 @@ class Cg final : public KrylovMethod {
               r.data(),
               z_.empty() ? r.data() : z_.data(),
               p_.data(),
-              q_.data()},
+              q_.data(),
+              is_complex_symmetric},
         z_comes_last_(!z_.empty() && norm != Norm::unpreconditioned),
         largest_condition_(largest_condition) {}
 
@@ -62,13 +64,14 @@ class Cg final : public KrylovMethod {
 
   void step() override {
     if (!z_.empty() && !z_comes_last_) precondition(false);
-    extent.sum_over_ranks ? update_with_one_reduction() : update();
+    extent.sum_over_ranks && !data_.is_complex_symmetric ? update_with_one_reduction() : update();
     if (z_comes_last_) precondition(true);
   }
 
   void update() {
     kernels.cg_update_direction(extent, data_);
-    multiply(data_.p, data_.q, data_.p, &data_.scalars->curvature);
+    multiply(data_.p, data_.q, data_.p, &data_.scalars->curvature, !data_.is_complex_symmetric);
+    sum_over_ranks(&data_.scalars->curvature, 1);
     kernels.cg_update_residual(extent, data_);
   }
 
@@ -108,7 +111,7 @@ class Cg final : public KrylovMethod {
 }  // namespace
 
 std::unique_ptr<KrylovMethod> make_cg(WorkSystem& system, const KrylovSettings& settings) {
-  return std::make_unique<Cg>(system, settings.norm, settings.largest_condition);
+  return std::make_unique<Cg>(system, settings.norm, settings.largest_condition, settings.is_complex_symmetric);
 }
 
 }  // namespace mxp

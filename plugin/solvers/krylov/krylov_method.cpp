@@ -65,10 +65,10 @@ InnerTolerance KrylovMethod::tolerance() const {
 
 Real KrylovMethod::required_reduction() const { return control::gmres_cycle_reduction; }
 
-void KrylovMethod::multiply(const void* x, void* y, const void* weights, Scalar* dot) {
+void KrylovMethod::multiply(const void* x, void* y, const void* weights, Scalar* dot, bool conjugates) {
   static_assert(static_cast<int>(Halt::none) == 0);
   const auto* halt = reinterpret_cast<const int*>(&progress.data()->halt);
-  system.multiply({.x = x, .y = y, .weights = weights, .dot = dot, .skip = halt});
+  system.multiply({.x = x, .y = y, .weights = weights, .dot = dot, .skip = halt, .conjugates_weights = conjugates});
 }
 
 Buffer<std::byte> KrylovMethod::make_preconditioned(const char* label) const {

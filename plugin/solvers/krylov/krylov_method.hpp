@@ -41,8 +41,8 @@ class KrylovMethod : public InnerSolver {
   /// The correction so far, in the work format.
   virtual const void* correction() = 0;
 
-  /// y = A x, and *dot = weights . y if that is given.
-  void multiply(const void* x, void* y, const void* weights = nullptr, Scalar* dot = nullptr);
+  /// y = A x, and *dot = weights^H y, or weights^T y, if that is given.
+  void multiply(const void* x, void* y, const void* weights = nullptr, Scalar* dot = nullptr, bool conjugates = true);
   void sum_over_ranks(Scalar* parts, int count) const {
     if (extent.sum_over_ranks) extent.sum_over_ranks(parts, count);
   }

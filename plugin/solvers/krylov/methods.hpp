@@ -13,6 +13,7 @@ struct KrylovSettings {
   /// If so, a method halts as too slow once it sees that rounding is costing it iterations.
   bool has_fp64_next = false;
   Real largest_condition = control::infinity;  ///< at which CG sees that
+  bool is_complex_symmetric = false;           ///< for CG, which otherwise takes the matrix for Hermitian
 };
 
 std::unique_ptr<KrylovMethod> make_cg(WorkSystem& system, const KrylovSettings& settings);
@@ -25,7 +26,7 @@ struct KrylovType {
   const char* native_name;  ///< of PETSc's KSP for the same method; the plugin's KSP has "mxp" before that
   std::unique_ptr<KrylovMethod> (*make)(WorkSystem&, const KrylovSettings&);
   Format vectors;  ///< beside a rounded operator
-  /// The method needs a symmetric operator and preconditioner, and can then reduce any norm. The others reduce the
+  /// The method needs a Hermitian operator and preconditioner, and can then reduce any norm. The others reduce the
   /// norm of their work residual, so the side of the preconditioner decides which that is.
   bool is_symmetric = false;
   bool restarts = false;

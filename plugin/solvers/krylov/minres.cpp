@@ -3,7 +3,7 @@
 namespace mxp {
 namespace {
 
-/// MINRES for A y = r, with a symmetric A and a positive definite M (Elman, Silvester and Wathen, Algorithm 4.1). With
+/// MINRES for A y = r, with a Hermitian A and a positive definite M (Elman, Silvester and Wathen, Algorithm 4.1). With
 /// v and z = M v scaled so that v . z = 1, one step is
 ///
 ///     delta = z . A z

@@ -89,10 +89,13 @@ Report KrylovPrecisions::describe() const {
   const char* vectors = name_of(rounded_ ? rounded_->extent().format : Format::fp64);
   const bool is_graph = method_ && method_->was_recorded();
   Report report;
-  report.say(choice_.type.name, choice_.type.restarts ? text("(", choice_.settings.restart, ")") : "", " on ", vectors,
+  const bool is_complex_symmetric = choice_.settings.is_complex_symmetric;
+  report.say(is_complex_symmetric ? "complex symmetric " : "", choice_.type.name,
+             choice_.type.restarts ? text("(", choice_.settings.restart, ")") : "", " on ", vectors,
              " vectors, Kokkos kernels", is_graph ? " in a CUDA graph" : "");
   report.set("method", choice_.type.native_name);
   if (choice_.type.restarts) report.set("restart", choice_.settings.restart);
+  if (choice_.type.is_symmetric) report.set("hermitian", !is_complex_symmetric);
   report.set("vectors", vectors);
   report.set("graph", is_graph);
   if (condition_estimate() > 0) report.set("condition", condition_estimate());

@@ -21,8 +21,9 @@ class ExactMatrix final : public WorkMatrix {
   void multiply(const SparseProduct& product) override {
     if (WorkMatrix* const compressed = a_.matrix_for_iteration()) return compressed->multiply(product);
     a_.apply(static_cast<const Scalar*>(product.x), static_cast<Scalar*>(product.y));
-    if (product.dot) kernels_.dot(extent_, product.weights, product.y, product.dot);
+    if (product.dot) kernels_.dot(extent_, product.weights, product.y, product.dot, product.conjugates_weights);
   }
+
   bool is_recordable() const override { return a_.is_recordable(); }
 
  private:
@@ -93,7 +94,7 @@ Size WorkSystem::stride() const {
 
 Real WorkSystem::narrow(const Residual& residual, void* r) const {
   const bool is_left = side_ == PcSide::left;
-  const Scalar* from = is_left ? residual.m_r : residual.r;
+  const Scalar* from = is_left && residual.m_r ? residual.m_r : residual.r;
   const Scalar* scale = is_left ? nullptr : scaling_.rows;
   const Real norm = is_left                          ? residual.norm
                     : scaling_.is_symmetric_diagonal ? space_.norms(from, scale).two
@@ -114,8 +115,8 @@ void WorkSystem::add_correction(const Scalar* x, Real factor, const void* y, Sca
   space_.kernels().combine(space_.size, x, factor, scaling_.columns, {y, extent_.format}, sum);
 }
 
-void WorkSystem::dot_here(const void* x, const void* y, Scalar* result) const {
-  space_.kernels().dot({extent_.size, extent_.format}, x, y, result);
+void WorkSystem::dot_here(const void* x, const void* y, Scalar* result, bool conjugates) const {
+  space_.kernels().dot({extent_.size, extent_.format}, x, y, result, conjugates);
 }
 
 void WorkSystem::multiply(const SparseProduct& product) {
@@ -123,7 +124,7 @@ void WorkSystem::multiply(const SparseProduct& product) {
   if (product_.empty()) space_.communicator.check_collectively([&] { product_ = make_vector("product"); });
   matrix_->multiply({.x = product.x, .y = product_.data(), .skip = product.skip});
   precondition(product_.data(), product.y);
-  if (product.dot) dot_here(product.weights, product.y, product.dot);
+  if (product.dot) dot_here(product.weights, product.y, product.dot, product.conjugates_weights);
 }
 
 void WorkSystem::precondition(const void* r, void* z) {
@@ -136,7 +137,7 @@ void WorkSystem::precondition(const void* r, void* z) {
     if (scaling_.unit != 1) space_.kernels().scale(space_.size, 1 / scaling_.unit, wide_z, wide_z);
     return;
   }
-  if (m_->apply_rounded(static_cast<const float*>(r), 1 / scaling_.unit, static_cast<float*>(z))) return;
+  if (m_->apply_rounded(static_cast<const Scalar32*>(r), 1 / scaling_.unit, static_cast<Scalar32*>(z))) return;
   space_.provide(wide_r_, "preconditioner's input");
   space_.provide(wide_z_, "preconditioner's output");
   space_.kernels().scale(space_.size, 1, {r, extent_.format}, wide_r_.data());

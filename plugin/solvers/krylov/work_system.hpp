@@ -42,8 +42,8 @@ class WorkSystem {
   /// sum = x + what the work vector y stands for.
   void add_correction(const Scalar* x, Real factor, const void* y, Scalar* sum) const;
 
-  /// *result = this rank's part of x . y.
-  void dot_here(const void* x, const void* y, Scalar* result) const;
+  /// *result = this rank's part of x^H y, or of x^T y.
+  void dot_here(const void* x, const void* y, Scalar* result, bool conjugates = true) const;
   /// Includes a preconditioner on the left. The dot product is this rank's part.
   void multiply(const SparseProduct& product);
   /// Whether the method itself must call precondition().

@@ -12,7 +12,7 @@ class BlockJacobiPreconditioner final : public Preconditioner {
   BlockJacobiPreconditioner(BlockInverse& inverse, bool transposed) : inverse_(inverse), transposed_(transposed) {}
 
   void apply(const Scalar* r, Scalar* z) override { inverse_.apply(r, 1, transposed_, z); }
-  bool apply_rounded(const float* r, double factor, float* z) override {
+  bool apply_rounded(const Scalar32* r, double factor, Scalar32* z) override {
     inverse_.apply(r, factor, transposed_, z);
     return true;
   }

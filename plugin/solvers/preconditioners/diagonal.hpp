@@ -15,7 +15,7 @@ class DiagonalPreconditioner final : public Preconditioner {
   void apply(const Scalar* r, Scalar* z) override {
     space_.kernels().combine(space_.size, nullptr, 1, diagonal_, r, z);
   }
-  bool apply_rounded(const float* r, double factor, float* z) override {
+  bool apply_rounded(const Scalar32* r, double factor, Scalar32* z) override {
     space_.kernels().combine(space_.size, nullptr, factor, diagonal_, r, z);
     return true;
   }

@@ -16,7 +16,7 @@ inline constexpr int default_restart = 30;
 /// A true residual, in FP64.
 struct Residual {
   const Scalar* r;
-  const Scalar* m_r;  ///< M r, or null if it is not known and `norm` does not need it
+  const Scalar* m_r;  ///< M r, or null if it is not known and `norm` does not need it, or the problem has no M
   Real norm;          ///< the one that the inner solver is to reduce
   Real two_norm;      ///< of r
 };

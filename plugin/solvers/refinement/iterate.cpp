@@ -97,7 +97,7 @@ Residual Iterate::residual(Norm norm) {
     if (const std::optional<Residual> significant = residual_above_rounding()) return *significant;
   }
   const Real value = this->norm(norm);
-  return {r_.data(), !problem_->m ? r_.data() : weighted_norm_ ? m_r_.data() : nullptr, value, norms_.two};
+  return {r_.data(), problem_->m && weighted_norm_ ? m_r_.data() : nullptr, value, norms_.two};
 }
 
 /// The residual with zeros in the rows where it is rounding error, unless that leaves nothing. No correction can remove
@@ -132,7 +132,7 @@ Real Iterate::norm_of(Norm norm, const Scalar* v, Real two_norm, Scalar* m_v) {
   } else {
     if (product_.empty()) product_ = Buffer<Scalar>(space_.backend.runtime, 1, "natural norm");
     space_.kernels().dot(space_.extent(Format::fp64), scaled, m_v, product_.data());
-    value = std::sqrt(std::abs(read_back(space_.backend.runtime, product_.data())));
+    value = std::sqrt(abs(read_back(space_.backend.runtime, product_.data())));
   }
   space_.kernels().scale(space_.size, unit, m_v, m_v);
   return unit * value;

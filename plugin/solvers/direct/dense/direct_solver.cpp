@@ -92,8 +92,9 @@ Failure DirectSolver::probe() {
   space_.backend.runtime.download(entries.data(), whole.data, entries.size() * sizeof(Scalar));
   bool is_suspect = factorization_.is_forced();
   for (Size i = 0; i < layout_.order(); ++i) {
-    if (std::isinf(entries[i]) && columns[i] > 512) return Failure::none;  // the probe's solution is out of range
-    is_suspect |= !(std::abs(std::ldexp(entries[i], -columns[i])) < 1e3);
+    if (std::isinf(largest_part(entries[i])) && columns[i] > 512)
+      return Failure::none;  // the probe's solution is out of range
+    is_suspect |= !(std::ldexp(abs(entries[i]), -columns[i]) < 1e3);
   }
   const Failure failure = is_suspect ? solve(b.data(), x.data(), false) : Failure::none;
   last_solve_.reset();

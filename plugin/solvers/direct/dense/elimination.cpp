@@ -98,7 +98,7 @@ void Elimination<T>::factor_cholesky(MatrixView<T> w, PanelReport* report) {
   }
   const MatrixView<T> diagonal = w.block(0, 0, w.rows, w.rows);
   blocks_.factor_definite(diagonal, report);
-  blocks_.solve_block(Triangle<T>{diagonal, false, false}.transposed(), w.block(0, w.rows, w.rows, w.columns - w.rows));
+  blocks_.solve_block(Triangle<T>{diagonal, true, false}, w.block(0, w.rows, w.rows, w.columns - w.rows));
 }
 
 template <class T>
@@ -118,7 +118,7 @@ void Elimination<T>::solve_columns(const Triangle<T>& t, MatrixView<T> b) {
   solve_columns(t.diagonal_block(others, rest), open);
 }
 
-template class Elimination<float>;
-template class Elimination<double>;
+template class Elimination<Scalar32>;
+template class Elimination<Scalar>;
 
 }  // namespace mxp::dense

@@ -31,7 +31,7 @@ class Elimination {
   void factor_lu(MatrixView<T> w, Pivoting pivoting, std::int32_t* pivots, PanelReport* report);
   /// Applies the interchanges of `count` columns to two blocks that start at their first row.
   void interchange(const std::int32_t* pivots, Size count, MatrixView<T> left, MatrixView<T> right);
-  /// w = U^T U in place, on the upper triangle. w may be just the first rows of a square matrix.
+  /// w = U^H U in place, on the upper triangle. w may be just the first rows of a square matrix.
   void factor_cholesky(MatrixView<T> w, PanelReport* report);
   /// b = t^-1 b, for a row-major b.
   void solve(const Triangle<T>& t, MatrixView<T> b);

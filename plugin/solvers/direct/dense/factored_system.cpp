@@ -28,7 +28,7 @@ void multiply_in_slabs(Multiplier& multiplier, MatrixView<const Scalar> a, Matri
   const Size width = round_up(a.columns / 8 + 1, Size{64});
   for (Size first = 0; first == 0 || first < a.columns; first += width) {
     const Size count = std::min(width, a.columns - first);
-    multiplier.multiply(-1.0, a.block(0, first, a.rows, count), x.block(first, 0, count, x.columns),
+    multiplier.multiply({Format::fp64}, -1.0, a.block(0, first, a.rows, count), x.block(first, 0, count, x.columns),
                         first == 0 ? 0.0 : 1.0, y);
   }
 }
@@ -37,11 +37,11 @@ void multiply_in_slabs(Multiplier& multiplier, MatrixView<const Scalar> a, Matri
 
 void FactoredOperator::apply_with_magnitudes(const Scalar* x, Scalar* y, Scalar* of_magnitudes) {
   multiply(factorization_.layout(), factorization_.matrix(), transposed_,
-           {x, y, of_magnitudes, factorization_.evidence().is_symmetric});
+           {x, y, of_magnitudes, factorization_.evidence().is_hermitian});
 }
 
 std::optional<Range> FactoredOperator::row_sums() {
-  if (!transposed_ || factorization_.evidence().is_symmetric) return factorization_.evidence().row_sums;
+  if (!transposed_ || factorization_.evidence().is_hermitian) return factorization_.evidence().row_sums;
   if (generation_of_column_sums_ != factorization_.generation()) {
     column_sums_ = find_row_sums(space_, *this);
     generation_of_column_sums_ = factorization_.generation();
@@ -73,8 +73,10 @@ void FactoredOperator::find_magnitudes(Multiplier& multiplier, MatrixView<const 
     for (Size first = 0; first < a.columns; first += magnitude_columns) {
       const Size count = std::min(magnitude_columns, a.columns - first);
       const MatrixView<const Scalar> part = magnitudes_of(backend, a.block(0, first, a.rows, count), of_a);
-      transposed_ ? multiplier.multiply(1.0, part.transposed(), x, 0.0, to.block(first, 0, count, to.columns))
-                  : multiplier.multiply(1.0, part, x.block(first, 0, count, x.columns), first == 0 ? 0.0 : 1.0, to);
+      transposed_
+          ? multiplier.multiply({Format::fp64}, 1.0, part.transposed(), x, 0.0, to.block(first, 0, count, to.columns))
+          : multiplier.multiply({Format::fp64}, 1.0, part, x.block(first, 0, count, x.columns), first == 0 ? 0.0 : 1.0,
+                                to);
     }
   };
   transposed_ ? layout.sum(fill, y) : fill(y);

@@ -49,18 +49,26 @@ void Factorization::follow(MatrixView<const Scalar> a, bool has_changed) {
   if (has_changed || !is_symmetrized_) a_ = a;
   if (!has_changed) return;
   symmetrized_ = {};
-  survey_ = survey_matrix(layout_, a, wanted_method_ == Method::cholesky);
-  is_symmetrized_ = wanted_method_ == Method::cholesky && !evidence().is_symmetric;
+  survey_ = wanted_method_ == Method::cholesky ? survey_for_cholesky(a) : survey_matrix(layout_, a, Mirror::nothing);
+  is_symmetrized_ = wanted_method_ == Method::cholesky && !evidence().is_hermitian && !evidence().is_symmetric;
   has_one_triangle_ = false;
   if (is_symmetrized_) {
     const double stored = evidence().off_diagonal_sum;
-    symmetrized_ = symmetrize(layout_, a, symmetry_.triangle);
+    symmetrized_ = symmetrize(layout_, a, symmetry_.triangle, symmetry_.is_declared_hermitian);
     a_ = {symmetrized_.data(), a.rows, a.columns, 1, a.rows};
-    survey_ = survey_matrix(layout_, a_, true);
+    survey_ = survey_for_cholesky(a_);
     has_one_triangle_ = std::abs(2 * stored / evidence().off_diagonal_sum - 1) <= 4 * DBL_EPSILON * a.columns;
   }
   is_stale_ = true;
   ++generation_;
+}
+
+/// A matrix that is exactly Hermitian needs no declaration.
+MatrixSurvey Factorization::survey_for_cholesky(MatrixView<const Scalar> a) const {
+  MatrixSurvey survey = survey_matrix(layout_, a, Mirror::conjugate_transpose);
+  const bool may_be_symmetric =
+      has_complex_scalars && !survey.evidence.is_hermitian && !symmetry_.is_declared_hermitian;
+  return may_be_symmetric ? survey_matrix(layout_, a, Mirror::transpose) : survey;
 }
 
 Failure Factorization::start() {
@@ -79,7 +87,7 @@ Failure Factorization::start() {
     return factor_from_here();
   };
   if (method_ == Method::cholesky) {
-    failure_ = evidence().has_positive_diagonal ? attempt() : Failure::indefinite;
+    failure_ = evidence().is_hermitian && evidence().has_positive_diagonal ? attempt() : Failure::indefinite;
     if (failure_ == Failure::none || symmetry_.is_declared_definite) return failure_;
     method_ = Method::lu;
   }
@@ -101,7 +109,7 @@ std::optional<Format> Factorization::next_format() const {
   if (is_forced()) return std::nullopt;
   // Only the step from fp16x2 depends on it, and asking takes time. The FP32 factors make way.
   Communicator& ranks = layout_.communicator();
-  const double need = 4.5 * std::pow(layout_.order(), 2) / ranks.size();
+  const double need = 4.5 * scalar_parts * std::pow(layout_.order(), 2) / ranks.size();
   return precisions().after(format_,
                             format_ != Format::fp16x2 || !ranks.any(backend_.runtime.available_bytes() <= need));
 }
@@ -110,8 +118,8 @@ std::optional<Format> Factorization::next_format() const {
 /// may suit the other, so that comes last.
 bool Factorization::step_up(Setback why) {
   const std::optional<Format> next = next_format();
-  const bool can_interchange_rows =
-      format_ == Format::fp64 && method_ == Method::lu && !interchanges_rows_ && !evidence().is_symmetric;
+  const bool can_interchange_rows = format_ == Format::fp64 && method_ == Method::lu && !interchanges_rows_ &&
+                                    !evidence().is_symmetric && !evidence().is_hermitian;
   if (!next && !can_interchange_rows) return false;
   history_ += text("; ", name_of(format_), next ? " " : " with column interchanges ",
                    why == Setback::breakdown ? "broke down" : "converged too slowly");
@@ -168,7 +176,7 @@ bool Factorization::try_format() {
     const MatrixView<const Scalar> t{storage.data(), a_.rows, a_.columns, 1, a_.rows};
     plan.pivoting = Pivoting::partial;
     plan.is_of_transpose = true;
-    return factors_->factor(t, survey_matrix(layout_, t, false), plan);
+    return factors_->factor(t, survey_matrix(layout_, t, Mirror::nothing), plan);
   }
   if (factors_->factor(a_, survey_, plan)) return true;
   if (method_ == Method::lu || in_fp64) return false;
@@ -193,6 +201,7 @@ Report Factorization::describe() const {
     report.say("format: ", name_of(format_), " (", history_, ")");
     report.set("factorization", method_ == Method::lu ? "lu" : "cholesky");
     if (method_ == Method::lu) report.set("interchanges", interchanges_rows_ ? "rows" : "columns");
+    if (wanted_method_ == Method::cholesky) report.set("hermitian", evidence().is_hermitian);
     report.set("format", name_of(format_));
     report.set("first_format", name_of(first_format_));
     report.set("chosen_by", chosen_by_);

@@ -23,6 +23,7 @@ struct FactorOptions {
 struct Symmetry {
   Copy::Part triangle = Copy::Part::lower_triangle;  ///< the one that counts, if the two differ
   bool is_declared_definite = false;                 ///< otherwise a matrix that Cholesky fails on gets LU
+  bool is_declared_hermitian = false;  ///< otherwise the triangle defines a complex symmetric matrix, as in PETSc
 };
 
 enum class Failure {
@@ -62,7 +63,7 @@ class Factorization {
   bool has_one_triangle() const { return has_one_triangle_; }
   bool is_forced() const { return options_.format.has_value(); }
   RowLayout& layout() const { return layout_; }
-  /// For Cholesky, the symmetric matrix that the triangle defines.
+  /// For Cholesky, the symmetric or Hermitian matrix that the triangle defines.
   MatrixView<const Scalar> matrix() const { return a_; }
   const Evidence& evidence() const { return survey_.evidence; }
   /// Changes whenever the matrix does.
@@ -80,6 +81,7 @@ class Factorization {
   };
 
   PrecisionPolicy precisions() const { return {backend_.device, backend_.settings, method_, survey_.evidence}; }
+  MatrixSurvey survey_for_cholesky(MatrixView<const Scalar> a) const;
   Failure start();
   PrecisionChoice first_format();
   std::optional<Format> next_format() const;

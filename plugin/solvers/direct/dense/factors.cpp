@@ -10,7 +10,7 @@
 namespace mxp::dense {
 namespace {
 
-/// With W = (R A C)^T = P^T L U, the inverse of A is C P^T L^-T U^-T R. For Cholesky, L = U^T, P = I and C = R.
+/// With W = (R A C)^T = P^T L U, the inverse of A is C P^T L^-T U^-T R. For Cholesky, L = U^H, P = I and C = R.
 template <class T>
 class WorkingFactors final : public Factors {
  public:
@@ -52,7 +52,8 @@ class WorkingFactors final : public Factors {
     }
     const Transfer by_rows{row_exponents(), nullptr, norm_exponents_.data()};
     const Transfer by_columns{column_exponents(), is_lu() ? order_of_rows() : nullptr, norm_exponents_.data()};
-    const Part u{false, false, false}, l = is_lu() ? Part{false, true, true} : u.transposed();
+    const Part u{false, false, false},
+        l = is_lu() ? Part{false, true, true} : Part{true, true, false, has_complex_scalars};
 
     kernels_.conversions->gather(layout_.whole(b), transposed ? by_columns : by_rows, work);
     w_->solve(*elimination_, transposed ? l : u.transposed(), transposed ? u : l.transposed(), work);
@@ -119,9 +120,9 @@ std::unique_ptr<Factors> make_factors(RowLayout& layout, const GridPlan& grid, b
   std::unique_ptr<Factors> factors;
   layout.communicator().check_collectively([&] {
     if (in_fp64) {
-      factors = std::make_unique<WorkingFactors<double>>(layout, grid);
+      factors = std::make_unique<WorkingFactors<Scalar>>(layout, grid);
     } else {
-      factors = std::make_unique<WorkingFactors<float>>(layout, grid);
+      factors = std::make_unique<WorkingFactors<Scalar32>>(layout, grid);
     }
   });
   return factors;

@@ -12,19 +12,19 @@ namespace mxp::dense {
 class InvertedBlocks {
  public:
   /// Costs about one solve by substitution. `width` is a multiple of the elimination's block width.
-  InvertedBlocks(Backend& backend, Elimination<float>& elimination, const Triangle<float>& t, Size width);
+  InvertedBlocks(Backend& backend, Elimination<Scalar32>& elimination, const Triangle<Scalar32>& t, Size width);
 
   /// x = t^-1 b or t^-T b, for row-major blocks. Overwrites b.
-  void solve(bool transposed, MatrixView<float> b, MatrixView<float> x) const;
+  void solve(bool transposed, MatrixView<Scalar32> b, MatrixView<Scalar32> x) const;
 
  private:
-  MatrixView<float> inverse(Size first) const;
-  void solve_rows(bool transposed, Size first, Size count, MatrixView<float> b, MatrixView<float> x) const;
+  MatrixView<Scalar32> inverse(Size first) const;
+  void solve_rows(bool transposed, Size first, Size count, MatrixView<Scalar32> b, MatrixView<Scalar32> x) const;
 
-  Updates<float>& updates_;
-  Triangle<float> t_;
+  Updates<Scalar32>& updates_;
+  Triangle<Scalar32> t_;
   Size width_;
-  Buffer<float> inverses_;
+  Buffer<Scalar32> inverses_;
 };
 
 }  // namespace mxp::dense

@@ -6,6 +6,11 @@
 namespace mxp::dense {
 namespace {
 
+/// Integral equations of the second kind stay below the first at any frequency, and are well conditioned. A Gaussian
+/// matrix has about the square root of its order. Definite matrices are often ill-conditioned despite a strong
+/// diagonal.
+constexpr double most_interaction_for_lu = 1.5, most_interaction_for_cholesky = 0.25;
+
 /// The portable kernels use no matrix units, and their FP64 products are about as fast as their FP32 products.
 Features usable_features(const Device& device, const Settings& settings) {
   return device.is_gpu && settings.kernels != Kernels::portable ? device.features : Features{.fast_fp64 = true};
@@ -23,7 +28,8 @@ PrecisionPolicy::PrecisionPolicy(const Device& device, const Settings& settings,
 PrecisionChoice PrecisionPolicy::first() const {
   if (!features_.fp16_products) return {Format::fp32, "no Tensor Cores are in use"};
   if (evidence_.order < tuning_.least_fp16_order) return {Format::fp32, "the matrix is too small to gain from less"};
-  if (evidence_.interaction > 0.25) return {Format::fp16x2, "the diagonal is too weak for less"};
+  if (evidence_.interaction > (method_ == Method::lu ? most_interaction_for_lu : most_interaction_for_cholesky))
+    return {Format::fp16x2, "the diagonal is too weak for less"};
   const bool suits_fp8 =
       evidence_.coupling < 0.9 && evidence_.interaction < 0.02 && evidence_.order >= tuning_.least_fp8_order;
   if (suits_fp8 && features_.fp8_products) return {Format::e4m3, "the matrix is large and strongly dominant"};
@@ -44,11 +50,12 @@ std::optional<Format> PrecisionPolicy::after(Format format, bool fp64_fits) cons
 bool PrecisionPolicy::is_above(Format format, Format other) { return unit_roundoff(format) < unit_roundoff(other); }
 
 int PrecisionPolicy::iterations_worth(Format format) const {
-  // An iteration moves 12 n^2 bytes.
+  // An iteration moves 12 n^2 bytes. Complex scalars double those, and quadruple the flops.
   const Tuning::Rates& rates = tuning_.flops_per_byte;
   const double fp64_rate = features_.fast_fp64 ? rates.fast_fp64 : rates.fp64;
   const double rate = format == Format::fp64 ? fp64_rate : format == Format::fp32 ? rates.fp32 : rates.narrower;
-  const double flops_per_entry = static_cast<double>(evidence_.order) * (method_ == Method::lu ? 2 : 1) / 3;
+  const double flops_per_entry =
+      static_cast<double>(evidence_.order) * (method_ == Method::lu ? 2 : 1) * scalar_parts / 3;
   return static_cast<int>(std::clamp(flops_per_entry / (12 * rate), 15.0, 100.0));
 }
 
@@ -62,7 +69,8 @@ UpdatePolicy PrecisionPolicy::update_policy(Format format, Scaling scaling, bool
 }
 
 Pivoting PrecisionPolicy::pivoting() const {
-  return evidence_.coupling <= 1.01 || evidence_.interaction <= 0.5 ? Pivoting::speculative : Pivoting::partial;
+  return evidence_.coupling <= 1.01 || evidence_.interaction <= most_interaction_for_lu ? Pivoting::speculative
+                                                                                        : Pivoting::partial;
 }
 
 Blocking PrecisionPolicy::blocking(Format format) const {

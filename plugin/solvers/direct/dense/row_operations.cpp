@@ -18,12 +18,12 @@ void swap_transposed(RowLayout& layout, int other, MatrixView<const Scalar> a, M
   for (Size done = 0; done < std::max(own, theirs); done += columns_at_once) {
     const Size sent = std::clamp<Size>(theirs - done, 0, columns_at_once),
                received = std::clamp<Size>(own - done, 0, columns_at_once);
-    pieces.copy(a.block(0, start + done, own, sent), packed(outgoing.data<double>(), own, sent));
-    const std::span<std::byte> arrival = incoming.incoming(bytes_of(incoming.data<double>(), theirs * received));
-    layout.network()->exchange({{outgoing.outgoing(bytes_of(outgoing.data<double>(), own * sent)), other}},
+    pieces.copy(a.block(0, start + done, own, sent), packed(outgoing.data<Scalar>(), own, sent));
+    const std::span<std::byte> arrival = incoming.incoming(bytes_of(incoming.data<Scalar>(), theirs * received));
+    layout.network()->exchange({{outgoing.outgoing(bytes_of(outgoing.data<Scalar>(), own * sent)), other}},
                                {{arrival, other}});
     incoming.open(arrival);
-    pieces.copy(packed(incoming.data<double>(), theirs, received).transposed(), t.block(done, start, received, theirs));
+    pieces.copy(packed(incoming.data<Scalar>(), theirs, received).transposed(), t.block(done, start, received, theirs));
   }
 }
 
@@ -32,8 +32,8 @@ void swap_transposed(RowLayout& layout, int other, MatrixView<const Scalar> a, M
 /// A rank's rows need all of x, and their transpose adds to all of y.
 void multiply(RowLayout& layout, MatrixView<const Scalar> a, bool transposed, DenseProduct product) {
   Backend& backend = layout.backend();
-  product.is_symmetric &= !layout.network();
-  if (!transposed || product.is_symmetric) {
+  product.is_hermitian &= !layout.network() && !(transposed && has_complex_scalars);
+  if (!transposed || product.is_hermitian) {
     product.x = layout.whole({product.x, a.rows, 1, 1, a.rows}).data;
     if (a.rows > 0) backend.dense->multiply(a, product);
     return;
@@ -80,12 +80,16 @@ Buffer<Scalar> transpose(RowLayout& layout, MatrixView<const Scalar> a) {
   return storage;
 }
 
-Buffer<Scalar> symmetrize(RowLayout& layout, MatrixView<const Scalar> a, Copy::Part triangle) {
+Buffer<Scalar> symmetrize(RowLayout& layout, MatrixView<const Scalar> a, Copy::Part triangle, bool is_hermitian) {
   Buffer<Scalar> storage = transpose(layout, a);
   const Size own = layout.size(), first = layout.first();
   const MatrixView<Scalar> s = packed(storage.data(), own, layout.order());
   PieceKernels& pieces = *layout.backend().pieces;
+  const bool conjugates = has_complex_scalars && is_hermitian;
+  if (conjugates) pieces.copy(s, s, {.entries = Copy::Entries::conjugates});
   pieces.copy(a.block(0, first, own, own), s.block(0, first, own, own), {.part = triangle});
+  const MatrixView<Scalar> diagonal{s.block(0, first, own, own).data, 1, own, 1, own + 1};
+  if (conjugates) pieces.copy(diagonal, diagonal, {.entries = Copy::Entries::real_parts});
   const bool is_lower = triangle == Copy::Part::lower_triangle;
   const Size start = is_lower ? 0 : first + own, count = is_lower ? first : layout.order() - start;
   pieces.copy(a.block(0, start, own, count), s.block(0, start, own, count));

@@ -13,7 +13,7 @@ void multiply(RowLayout& layout, MatrixView<const Scalar> a, bool transposed, De
 /// This rank's rows of the transpose, packed.
 Buffer<Scalar> transpose(RowLayout& layout, MatrixView<const Scalar> a);
 
-/// This rank's rows of the symmetric matrix that has this triangle of A, packed.
-Buffer<Scalar> symmetrize(RowLayout& layout, MatrixView<const Scalar> a, Copy::Part triangle);
+/// This rank's rows of the symmetric or Hermitian matrix that has this triangle of A, packed.
+Buffer<Scalar> symmetrize(RowLayout& layout, MatrixView<const Scalar> a, Copy::Part triangle, bool is_hermitian);
 
 }  // namespace mxp::dense

@@ -15,16 +15,24 @@ int exponent_of(double size) { return std::min(static_cast<int>(bits_of(size) >>
 
 }  // namespace
 
-MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, bool tests_symmetry) {
+MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror) {
+  const bool tests_symmetry = mirror != Mirror::nothing, conjugates = mirror == Mirror::conjugate_transpose;
   Backend& backend = layout.backend();
   const Size n = layout.order();
-  const Size arrays = tests_symmetry ? 4 : 3;
-  const Buffer<Real> found(backend.runtime, arrays * a.rows, "survey of a dense matrix");
-  const auto array = [&](Size k) { return k < arrays ? found.data() + k * a.rows : nullptr; };
-  if (a.rows > 0) backend.dense->survey_rows(a, layout.first(), {array(0), array(1), array(2), array(3)});
+  const bool finds_squares = backend.device.features.fp16_products;  // no other choice depends on them
+  constexpr Size arrays = 5;
+  Buffer<Real> found(backend.runtime, arrays * a.rows, "survey of a dense matrix");
+  found.zero();
+  const auto array = [&](Size k, bool is_wanted = true) { return is_wanted ? found.data() + k * a.rows : nullptr; };
+  if (a.rows > 0)
+    backend.dense->survey_rows(
+        a, layout.first(),
+        {array(0), array(1), array(2), array(3, tests_symmetry), conjugates, array(4, finds_squares)});
   std::vector<double> rows(arrays * n);
-  backend.runtime.download(rows.data(), layout.whole({found.data(), a.rows, arrays, 1, a.rows}).data,
-                           rows.size() * sizeof(Scalar));
+  const std::vector<Real> own = found.to_host();
+  for (Size k = 0; k < arrays; ++k)
+    std::copy_n(own.begin() + k * a.rows, a.rows, rows.begin() + k * n + layout.first());
+  layout.communicator().sum(rows);
 
   MatrixSurvey survey{{.order = n}, std::vector<std::int32_t>(n), std::vector<std::int32_t>(n)};
   Evidence& evidence = survey.evidence;
@@ -39,11 +47,17 @@ MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, bool t
     evidence.off_diagonal_sum += sum;
     if (tests_symmetry) asymmetry += static_cast<std::uint64_t>(rows[3 * n + i]);
     evidence.coupling = std::max(evidence.coupling, sum / diagonal);
-    evidence.interaction = std::max(evidence.interaction, std::sqrt(sum / diagonal * (largest / diagonal)));
+    const double squares = rows[4 * n + i];
+    const double interaction = largest > 1e-140 && std::isnormal(squares)
+                                   ? std::sqrt(squares) / diagonal
+                                   : std::sqrt(sum / diagonal * (largest / diagonal));
+    evidence.interaction = std::max(evidence.interaction, interaction);
     survey.row_exponents[i] = -exponent_of(std::max(diagonal, largest));
     survey.symmetric_exponents[i] = -(exponent_of(diagonal) >> 1);
   }
-  evidence.is_symmetric = tests_symmetry && asymmetry % RowSurvey::modulus == 0;
+  const bool equals_mirror = tests_symmetry && asymmetry % RowSurvey::modulus == 0;
+  evidence.is_hermitian = equals_mirror && (conjugates || !has_complex_scalars);
+  evidence.is_symmetric = equals_mirror && (!conjugates || !has_complex_scalars);
   return survey;
 }
 

@@ -15,14 +15,16 @@ struct Evidence {
   bool is_finite = true;
   bool has_zero_row = false;
   bool has_positive_diagonal = true;
-  bool is_symmetric = false;    ///< exactly; false unless the survey was asked to look
+  /// Exactly; each is false unless the survey was asked to look. A real matrix is both or neither.
+  bool is_hermitian = false;
+  bool is_symmetric = false;
   Range row_sums{HUGE_VAL, 0};  ///< of |A|
   double off_diagonal_sum = 0;  ///< of |A|
   /// The largest, over the rows, of the sum of the other entries' magnitudes divided by the diagonal's. Under 1, the
   /// matrix is diagonally dominant, and elimination at most doubles its entries.
   double coupling = 0;
-  /// The same with a bound on the other entries' 2-norm. Where it is small, so are the multipliers, and with them the
-  /// effect of rounding the updates.
+  /// The same with the other entries' 2-norm, or a bound on it. Where it is small, so are the multipliers, and with
+  /// them the effect of rounding the updates.
   double interaction = 0;
 };
 
@@ -32,7 +34,10 @@ struct MatrixSurvey {
   std::vector<std::int32_t> symmetric_exponents;  ///< on both sides, bring the diagonal into [1/2, 2)
 };
 
+/// What a survey compares the matrix with.
+enum class Mirror { nothing, transpose, conjugate_transpose };
+
 /// Of the whole matrix, from this rank's rows. Collective.
-MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, bool tests_symmetry);
+MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror);
 
 }  // namespace mxp::dense

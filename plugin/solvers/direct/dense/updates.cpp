@@ -9,11 +9,13 @@
 namespace mxp::dense {
 namespace {
 
-double flops_of(Size m, Size n, Size k) { return 2 * static_cast<double>(m * n) * static_cast<double>(k); }
+double flops_of(Size m, Size n, Size k) {
+  return 2 * flops_per_operation * static_cast<double>(m * n) * static_cast<double>(k);
+}
 
 /// Converting the operands costs kernel launches and memory traffic, which pays off only for a large product.
 ProductRequest request_by_shape(const UpdatePolicy& policy, Format wanted, Size m, Size n, Size k) {
-  const auto [shortest, longest] = std::minmax({m, n, k});
+  const auto [shortest, longest] = std::minmax({m, scalar_parts * n, scalar_parts * k});
   if (shortest >= (policy.skinny_format == Format::fp32 ? 256 : 512) && flops_of(m, n, k) >= 1.5e9) {
     return {wanted, wanted == Format::fp16x2 ? Scaling::uniform : Scaling::automatic, true};
   }
@@ -63,15 +65,16 @@ Updates<T>::Updates(Backend& backend, const UpdatePolicy& policy)
 template <class T>
 void Updates<T>::reserve(Size order, Size outer_width) {
   const Size rest = order - outer_width;
-  if (std::is_same_v<T, double> || rest <= 0) return;
+  if (!is_fp32<T> || rest <= 0) return;
   multiplier_->reserve(request_for(rest, rest, outer_width, {}), rest, rest, outer_width);
 }
 
 template <class T>
-void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds) {
+void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds, bool conjugates_a) {
   if (c.rows == 0 || c.columns == 0) return;
-  const ProductPath path = subtract(*multiplier_, request_for(c.rows, c.columns, a.columns, bounds), a, b, c);
-  tally(path, c.rows, c.columns, a.columns);
+  ProductRequest request = request_for(c.rows, c.columns, a.columns, bounds);
+  request.conjugates_a = conjugates_a;
+  tally(subtract(*multiplier_, request, a, b, c), c.rows, c.columns, a.columns);
 }
 
 template <class T>
@@ -93,6 +96,7 @@ template <class T>
 void Updates<T>::eliminate_symmetric(Operand u, MatrixView<T> c) {
   ProductRequest request = request_for(c.rows, c.columns, u.rows, bounds_of_cholesky);
   request.upper_only = c.rows == c.columns;
+  request.conjugates_a = true;
   const ProductPath path = subtract(*multiplier_, request, u.block(0, 0, u.rows, c.rows).transposed(), u, c);
   tally(path, c.rows, c.columns - c.rows / 2, u.rows);
 }
@@ -105,13 +109,16 @@ void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c) {
 
 template <class T>
 std::optional<ProductRequest> Updates<T>::packing(Bounds bounds) const {
-  if (encoding_of(policy_.format).bits * mxp::describe(policy_.format).terms >= 32) return std::nullopt;
+  if (has_complex_scalars || encoding_of(policy_.format).bits * mxp::describe(policy_.format).terms >= 32)
+    return std::nullopt;
   return completed({policy_.format}, bounds);
 }
 
 template <class T>
 void Updates<T>::eliminate(const PackedView& a, const PackedView& b, MatrixView<T> c) {
-  if (c.rows > 0 && c.columns > 0) tally(multiplier_->multiply(T{-1}, a, b, T{1}, c), c.rows, c.columns, a.depth);
+  if constexpr (parts_of<T> == 1) {
+    if (c.rows > 0 && c.columns > 0) tally(multiplier_->multiply(T{-1}, a, b, T{1}, c), c.rows, c.columns, a.depth);
+  }
 }
 
 template <class T>
@@ -132,13 +139,10 @@ ProductRequest Updates<T>::completed(ProductRequest request, Bounds bounds) cons
 }
 
 template <class T>
-ProductPath Updates<T>::subtract(Multiplier& multiplier, const ProductRequest& request, Operand a, Operand b,
+ProductPath Updates<T>::subtract(Multiplier& multiplier, ProductRequest request, Operand a, Operand b,
                                  MatrixView<T> c) {
-  if constexpr (std::is_same_v<T, float>) {
-    return multiplier.multiply(request, -1, a, b, 1, c);
-  } else {
-    return multiplier.multiply(-1, a, b, 1, c);
-  }
+  if (!is_fp32<T>) request.format = Format::fp64;
+  return multiplier.multiply(request, -1, a, b, 1, c);
 }
 
 template <class T>
@@ -150,7 +154,7 @@ void Updates<T>::tally(const ProductPath& path, Size m, Size n, Size k) {
   share->flops += flops_of(m, n, k);
 }
 
-template class Updates<float>;
-template class Updates<double>;
+template class Updates<Scalar32>;
+template class Updates<Scalar>;
 
 }  // namespace mxp::dense

@@ -26,7 +26,7 @@ struct Bounds {
 };
 
 /// Partial pivoting bounds the multipliers, and a diagonal under 4 the entries of a Cholesky factor.
-inline constexpr Bounds bounds_of_lu{1.001F, 0}, bounds_of_cholesky{2, 2};
+inline constexpr Bounds bounds_of_lu{has_complex_scalars ? 1.42F : 1.001F, 0}, bounds_of_cholesky{2, 2};
 
 /// The update flops that ran on one path.
 struct UpdateShare {
@@ -48,17 +48,18 @@ class Updates {
   /// Allocates at once what the updates of a matrix of this order need.
   void reserve(Size order, Size outer_width);
 
-  void eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds = bounds_of_lu);
+  void eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds = bounds_of_lu, bool conjugates_a = false);
   /// The same on a side lane, after the work queued so far and beside what follows, up to rejoin().
   void eliminate_aside(const SideLane& lane, Operand a, Operand b, MatrixView<T> c);
   void rejoin();
-  /// For rows u of a Cholesky factor: a is the transpose of u's first columns, and b is u. What lies below c's diagonal
-  /// may be left out.
+  /// For rows u of a Cholesky factor: a is the conjugate transpose of u's first columns, and b is u. What lies below
+  /// c's diagonal may be left out.
   void eliminate_symmetric(Operand u, MatrixView<T> c);
   /// Inside a triangular solve. Its flops are not counted.
   void substitute(Operand a, Operand b, MatrixView<T> c);
 
-  /// How to round operands ahead of their products. Empty if that would not make them smaller.
+  /// How to round operands ahead of their products. Empty if that would not make them smaller, as it would not the
+  /// real form of a complex one.
   std::optional<ProductRequest> packing(Bounds bounds) const;
   void eliminate(const PackedView& a, const PackedView& b, MatrixView<T> c);
   Multiplier& multiplier() const { return *multiplier_; }
@@ -68,8 +69,7 @@ class Updates {
  private:
   ProductRequest request_for(Size m, Size n, Size k, Bounds bounds) const;
   ProductRequest completed(ProductRequest request, Bounds bounds) const;
-  static ProductPath subtract(Multiplier& multiplier, const ProductRequest& request, Operand a, Operand b,
-                              MatrixView<T> c);
+  static ProductPath subtract(Multiplier& multiplier, ProductRequest request, Operand a, Operand b, MatrixView<T> c);
   void tally(const ProductPath& path, Size m, Size n, Size k);
 
   Backend& backend_;

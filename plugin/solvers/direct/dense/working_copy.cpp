@@ -43,7 +43,9 @@ class WholeCopy final : public WorkingCopy<T> {
       }
     }
     for (const Part& part : {first, second}) {
-      elimination.solve({part.of_transpose ? w_.transposed() : w_, part.lower, part.unit_diagonal}, x);
+      part.solve(*backend_.pieces, x, [&] {
+        elimination.solve({part.of_transpose ? w_.transposed() : w_, part.lower, part.unit_diagonal}, x);
+      });
     }
   }
 
@@ -85,7 +87,7 @@ std::unique_ptr<WorkingCopy<T>> make_whole_copy(Backend& backend, WorkingKernels
   return std::make_unique<WholeCopy<T>>(backend, kernels, order);
 }
 
-template std::unique_ptr<WorkingCopy<float>> make_whole_copy(Backend&, WorkingKernels<float>&, Size);
-template std::unique_ptr<WorkingCopy<double>> make_whole_copy(Backend&, WorkingKernels<double>&, Size);
+template std::unique_ptr<WorkingCopy<Scalar32>> make_whole_copy(Backend&, WorkingKernels<Scalar32>&, Size);
+template std::unique_ptr<WorkingCopy<Scalar>> make_whole_copy(Backend&, WorkingKernels<Scalar>&, Size);
 
 }  // namespace mxp::dense

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "api/pieces.hpp"
 #include "formats/integers.hpp"
 #include "solvers/direct/dense/elimination.hpp"
 #include "solvers/direct/dense/precision.hpp"
@@ -15,8 +16,17 @@ struct Part {
   bool of_transpose;
   bool lower;
   bool unit_diagonal;
+  bool is_conjugated = false;
 
-  Part transposed() const { return {!of_transpose, !lower, unit_diagonal}; }
+  Part transposed() const { return {!of_transpose, !lower, unit_diagonal, is_conjugated}; }
+
+  /// Given a solve() that ignores the conjugation, solves with x conjugated before and after where that is needed.
+  template <class T, class Solve>
+  void solve(PieceKernels& pieces, MatrixView<T> x, const Solve& solve) const {
+    if (is_conjugated) pieces.copy(x, x, {.entries = Copy::Entries::conjugates});
+    solve();
+    if (is_conjugated) pieces.copy(x, x, {.entries = Copy::Entries::conjugates});
+  }
 };
 
 /// Its operations are collective. Scales, pivots and right-hand sides are whole, and the same on every rank.

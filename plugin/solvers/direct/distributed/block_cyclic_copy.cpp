@@ -56,7 +56,9 @@ class BlockCyclicCopy final : public WorkingCopy<T> {
   void solve(Elimination<T>& elimination, Part first, Part second, MatrixView<T> x) override {
     EliminationContext<T> context{backend_, network_, elimination};
     for (const Part& part : {first, second}) {
-      substitution_->solve(context, part.of_transpose ? w_.transposed() : w_, part.lower, part.unit_diagonal, x);
+      part.solve(*backend_.pieces, x, [&] {
+        substitution_->solve(context, part.of_transpose ? w_.transposed() : w_, part.lower, part.unit_diagonal, x);
+      });
     }
     context.share_errors();
     const auto& [rows, columns] = w_.grid;
@@ -98,9 +100,9 @@ std::unique_ptr<WorkingCopy<T>> make_block_cyclic_copy(RowLayout& layout, const 
   return std::make_unique<BlockCyclicCopy<T>>(layout, make_grid(layout, blocks, plan));
 }
 
-template std::unique_ptr<WorkingCopy<float>> make_block_cyclic_copy(RowLayout&, const BlockOperations<float>&,
-                                                                    const GridPlan&);
-template std::unique_ptr<WorkingCopy<double>> make_block_cyclic_copy(RowLayout&, const BlockOperations<double>&,
+template std::unique_ptr<WorkingCopy<Scalar32>> make_block_cyclic_copy(RowLayout&, const BlockOperations<Scalar32>&,
+                                                                       const GridPlan&);
+template std::unique_ptr<WorkingCopy<Scalar>> make_block_cyclic_copy(RowLayout&, const BlockOperations<Scalar>&,
                                                                      const GridPlan&);
 
 }  // namespace mxp::dense

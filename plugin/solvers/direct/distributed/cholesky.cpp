@@ -7,7 +7,7 @@ namespace mxp::dense {
 namespace {
 
 /// Works on L = U^T, so that its panels are block columns as LU's are. Both operands of an update are rows of the
-/// panel: those of the rank's own rows on the left, and those of its own columns on the right.
+/// panel: those of the rank's own rows on the left, and the conjugates of those of its own columns on the right.
 template <class T>
 class BlockCyclicCholesky {
  public:
@@ -75,7 +75,7 @@ class BlockCyclicCholesky {
   void supply_columns(Size k) {
     for (int step = 1; step <= columns_.group.size; ++step) {
       const int q = columns_.owner(k + step);
-      operands_.fill(panel_.share_of(columns_, q), right(k, q));
+      operands_.fill(panel_.share_of(columns_, q), right(k, q), true);
       if (q != columns_.group.own) for_column_[k % 2].send(right(k, q).bytes, columns_.group.rank_of(q));
     }
   }
@@ -109,7 +109,8 @@ void factor_block_cyclic_cholesky(EliminationContext<T>& context, const BlockCyc
   context.share_errors();
 }
 
-template void factor_block_cyclic_cholesky(EliminationContext<float>&, const BlockCyclicMatrix<float>&, PanelReport*);
-template void factor_block_cyclic_cholesky(EliminationContext<double>&, const BlockCyclicMatrix<double>&, PanelReport*);
+template void factor_block_cyclic_cholesky(EliminationContext<Scalar32>&, const BlockCyclicMatrix<Scalar32>&,
+                                           PanelReport*);
+template void factor_block_cyclic_cholesky(EliminationContext<Scalar>&, const BlockCyclicMatrix<Scalar>&, PanelReport*);
 
 }  // namespace mxp::dense

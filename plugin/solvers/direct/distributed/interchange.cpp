@@ -82,7 +82,7 @@ void Interchange<T>::all_to_all(Size k, const std::int32_t* pivots, MatrixView<T
   }
 }
 
-template class Interchange<float>;
-template class Interchange<double>;
+template class Interchange<Scalar32>;
+template class Interchange<Scalar>;
 
 }  // namespace mxp::dense

@@ -148,9 +148,9 @@ void factor_block_cyclic_lu(EliminationContext<T>& context, const BlockCyclicMat
   context.share_errors();
 }
 
-template void factor_block_cyclic_lu(EliminationContext<float>&, const BlockCyclicMatrix<float>&, Pivoting,
+template void factor_block_cyclic_lu(EliminationContext<Scalar32>&, const BlockCyclicMatrix<Scalar32>&, Pivoting,
                                      std::int32_t*, PanelReport*);
-template void factor_block_cyclic_lu(EliminationContext<double>&, const BlockCyclicMatrix<double>&, Pivoting,
+template void factor_block_cyclic_lu(EliminationContext<Scalar>&, const BlockCyclicMatrix<Scalar>&, Pivoting,
                                      std::int32_t*, PanelReport*);
 
 }  // namespace mxp::dense

@@ -22,8 +22,9 @@ Operand<T> Operands<T>::lay_out(std::byte* memory, Side side, Size lines, Size d
 }
 
 template <class T>
-void Operands<T>::fill(MatrixView<const T> lines, const Operand<T>& operand) {
-  if (!request_) return context_.pieces().copy(lines, operand.lines);
+void Operands<T>::fill(MatrixView<const T> lines, const Operand<T>& operand, bool conjugates) {
+  const Copy how{.entries = has_complex_scalars && conjugates ? Copy::Entries::conjugates : Copy::Entries::same};
+  if (!request_) return context_.pieces().copy(lines, operand.lines, how);
   if constexpr (std::is_same_v<T, float>) {
     context_.local.attempt([&] { context_.updates().multiplier().pack(*request_, lines, *operand.rounded); });
   }
@@ -37,7 +38,7 @@ void Operands<T>::eliminate(const Operand<T>& left, const Operand<T>& right, Mat
   });
 }
 
-template class Operands<float>;
-template class Operands<double>;
+template class Operands<Scalar32>;
+template class Operands<Scalar>;
 
 }  // namespace mxp::dense

@@ -22,7 +22,7 @@ struct Operand {
   }
 };
 
-/// A format that is narrower than T is rounded once, by the sender. The others are sent as T.
+/// A format that is narrower than T is rounded once, by the sender. The others, and complex operands, are sent as T.
 template <class T>
 class Operands {
  public:
@@ -33,7 +33,7 @@ class Operands {
   Size bytes(Size lines, Size depth) const;
   /// `memory` is aligned to 256 bytes.
   Operand<T> lay_out(std::byte* memory, Side side, Size lines, Size depth, bool is_line_major) const;
-  void fill(MatrixView<const T> lines, const Operand<T>& operand);
+  void fill(MatrixView<const T> lines, const Operand<T>& operand, bool conjugates = false);
   /// c -= left right.
   void eliminate(const Operand<T>& left, const Operand<T>& right, MatrixView<T> c);
 

@@ -76,7 +76,7 @@ void Panel<T>::for_each_block(const Axis& axis, int member, Size first, MatrixVi
   }
 }
 
-template class Panel<float>;
-template class Panel<double>;
+template class Panel<Scalar32>;
+template class Panel<Scalar>;
 
 }  // namespace mxp::dense

@@ -144,7 +144,7 @@ void redistribute(RowLayout& layout, MatrixView<const Scalar> a, const Narrowing
   }
 }
 
-template void redistribute(RowLayout&, MatrixView<const Scalar>, const Narrowing&, const BlockCyclicMatrix<float>&);
-template void redistribute(RowLayout&, MatrixView<const Scalar>, const Narrowing&, const BlockCyclicMatrix<double>&);
+template void redistribute(RowLayout&, MatrixView<const Scalar>, const Narrowing&, const BlockCyclicMatrix<Scalar32>&);
+template void redistribute(RowLayout&, MatrixView<const Scalar>, const Narrowing&, const BlockCyclicMatrix<Scalar>&);
 
 }  // namespace mxp::dense

@@ -58,7 +58,7 @@ void Substitution<T>::solve(EliminationContext<T>& context, const BlockCyclicMat
   }
 }
 
-template class Substitution<float>;
-template class Substitution<double>;
+template class Substitution<Scalar32>;
+template class Substitution<Scalar>;
 
 }  // namespace mxp::dense

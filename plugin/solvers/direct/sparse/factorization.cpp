@@ -14,10 +14,10 @@ struct Names {
   const char *property, *words;
 };
 
-Names names_of(FrontMethod method) {
+Names names_of(FrontMethod method, bool is_hermitian = false) {
   switch (method) {
     case FrontMethod::cholesky: return {"cholesky", "Cholesky"};
-    case FrontMethod::ldlt: return {"ldlt", "LDL^T"};
+    case FrontMethod::ldlt: return {"ldlt", has_complex_scalars && is_hermitian ? "LDL^H" : "LDL^T"};
     case FrontMethod::lu: break;
   }
   return {"lu", "LU"};
@@ -34,9 +34,9 @@ Factorization::Factorization(const VectorSpace& space, dense::Method method, con
       matrix_(space, is_symmetric_),
       method_(is_symmetric_ ? FrontMethod::cholesky : FrontMethod::lu) {}
 
-void Factorization::assign(const CsrBlock& a) {
+void Factorization::assign(const CsrBlock& a, bool is_declared_hermitian) {
   failure_ = Failure::unfinished;
-  if (matrix_.assign(a)) {
+  if (matrix_.assign(a, is_declared_hermitian)) {
     forget_analysis();
     was_indefinite_ = false;
     pivoting_ = Pivoting::symmetric;
@@ -203,8 +203,10 @@ void Factorization::restore_symmetry() {
 
 Report Factorization::describe() const {
   Report report;
-  report.say("factorization: multifrontal ", names_of(method_).words, matching_ ? ", after a weighted matching" : "");
+  report.say("factorization: multifrontal ", names_of(method_, matrix_.is_hermitian()).words,
+             matching_ ? ", after a weighted matching" : "");
   report.set("factorization", names_of(method_).property);
+  if (is_symmetric_) report.set("hermitian", matrix_.is_hermitian());
   report.set("matching", matching_.has_value());
   const std::string_view cause = escalations_ > 0 ? escalated_by_ : chosen_by_;
   report.say("format: ", name_of(format_),

@@ -16,7 +16,7 @@ class Factorization {
   Factorization(const VectorSpace& space, dense::Method method, const dense::FactorOptions& options, Ordering ordering);
 
   /// Copies the matrix. The analysis is kept while the pattern stays.
-  void assign(const CsrBlock& a);
+  void assign(const CsrBlock& a, bool is_declared_hermitian);
   /// Throws before it allocates factors that do not fit.
   Failure factor(bool starts_in_fp64);
 

@@ -43,7 +43,7 @@ class FrontFactors final : public Factors {
 
   PivotReport factor(FrontMethod method, const dense::UpdatePolicy& updates, bool has_large_replacements) override {
     // A pivot this small is mostly rounding error. Its replacement keeps half of the digits in the updates.
-    constexpr Real epsilon = std::numeric_limits<T>::epsilon();
+    constexpr Real epsilon = std::numeric_limits<RealOf<T>>::epsilon();
     StaticPivoting rule{std::pow(epsilon, 0.75), std::sqrt(epsilon), 2 * epsilon};
     if (has_large_replacements) rule.least = std::sqrt(epsilon), rule.replacement = 1;
     prepare(method, updates);
@@ -62,6 +62,11 @@ class FrontFactors final : public Factors {
   }
 
   void solve(const Scalar* b, Scalar* x, bool transposed) override {
+    if (transposed && all_.conjugates()) {  // A^T is the conjugate of A
+      space_.kernels().map(space_.size, 1, Function::conjugate, b, x);
+      solve(x, x, false);
+      return space_.kernels().map(space_.size, 1, Function::conjugate, x, x);
+    }
     const Real largest = largest_of(space_, b, lines(!transposed).scales);
     const Real unit = std::ldexp(1.0, largest > 0 ? std::clamp(std::ilogb(largest), -1000, 1000) : 0);
     operations_->load(all_, space_.size, 1 / unit, lines(!transposed), b);
@@ -100,9 +105,11 @@ class FrontFactors final : public Factors {
   }
 
   void prepare(FrontMethod method, dense::UpdatePolicy policy) {
-    if (method != all_.method) std::ranges::fill(recordings_, nullptr);
+    const bool is_hermitian = method != FrontMethod::lu && matrix_.is_hermitian();
+    if (method != all_.method || is_hermitian != all_.is_hermitian) std::ranges::fill(recordings_, nullptr);
     if (workspace_.empty()) workspace_ = Buffer<T>(runtime_, layout_.schedule.workspace_entries, "update matrices");
     all_.method = method;
+    all_.is_hermitian = is_hermitian;
     all_.workspace = workspace_.data();
     all_.signs = method == FrontMethod::ldlt ? vectors_.data() : nullptr;
 
@@ -164,7 +171,7 @@ class FrontFactors final : public Factors {
     }
     const bool is_bounded = all_.method == FrontMethod::cholesky && step.kind == FrontStep::Kind::trailing;
     updates_->eliminate(product.b.transposed(), product.a.transposed(), product.c.transposed(),
-                        is_bounded ? dense::bounds_of_cholesky : dense::Bounds{});
+                        is_bounded ? dense::bounds_of_cholesky : dense::Bounds{}, product.conjugates_b);
   }
 
   std::vector<FrontBatch> split_by_width() const {
@@ -236,9 +243,9 @@ std::unique_ptr<Factors> make_factors(ScaledMatrix& matrix, Structure& structure
     structure.positions = {runtime, rows.positions, structure_label};
   }
   if (layout.precision == Format::fp64) {
-    return std::make_unique<FrontFactors<double>>(matrix, structure, std::move(layout));
+    return std::make_unique<FrontFactors<Scalar>>(matrix, structure, std::move(layout));
   }
-  return std::make_unique<FrontFactors<float>>(matrix, structure, std::move(layout));
+  return std::make_unique<FrontFactors<Scalar32>>(matrix, structure, std::move(layout));
 }
 
 }  // namespace mxp::multifrontal

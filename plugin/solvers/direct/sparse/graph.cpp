@@ -60,7 +60,7 @@ HostMatrix transpose(const HostMatrix& a) {
   return t;
 }
 
-HostMatrix symmetrize(const HostMatrix& a) {
+HostMatrix symmetrize(const HostMatrix& a, bool is_hermitian) {
   const HostMatrix t = transpose(a);
   HostMatrix whole;
   for (int i = 0; i < a.rows.size(); ++i) {
@@ -68,7 +68,8 @@ HostMatrix symmetrize(const HostMatrix& a) {
       for (int k = from->rows.offsets[i]; k < from->rows.offsets[i + 1]; ++k) {
         if ((from->rows.entries[k] < i) != (from == &t)) continue;
         whole.rows.entries.push_back(from->rows.entries[k]);
-        whole.values.push_back(from->values[k]);
+        const Scalar value = conjugate_if(is_hermitian && from == &t, from->values[k]);
+        whole.values.push_back(is_hermitian && from->rows.entries[k] == i ? real_part(value) : value);
       }
     }
     whole.rows.close_list();

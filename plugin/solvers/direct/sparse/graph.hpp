@@ -37,7 +37,7 @@ struct HostMatrix {
 
 HostMatrix transpose(const HostMatrix& a);
 /// The symmetric matrix with a's upper triangle.
-HostMatrix symmetrize(const HostMatrix& a);
+HostMatrix symmetrize(const HostMatrix& a, bool is_hermitian);
 
 /// A vertex stands for so many unknowns, which are eliminated together.
 struct Graph {

@@ -16,7 +16,12 @@ constexpr int most_null_vectors = 64;
 
 using HostVector = std::vector<Scalar>;
 
-Real length_of(const HostVector& v) { return std::sqrt(std::inner_product(v.begin(), v.end(), v.begin(), 0.0)); }
+Scalar dot(const HostVector& x, const HostVector& y) {
+  return std::inner_product(x.begin(), x.end(), y.begin(), Scalar{0}, std::plus(),
+                            [](Scalar a, Scalar b) { return conjugate(a) * b; });
+}
+
+Real length_of(const HostVector& v) { return std::sqrt(real_part(dot(v, v))); }
 
 /// Follows errors of the equilibrated system through the steps of classical refinement, e = e - M^-1 A e.
 class ErrorTrials {
@@ -68,7 +73,7 @@ class ErrorTrials {
 
   void remove_null_vectors(HostVector& error) const {
     for (const HostVector& v : null_vectors_) {
-      const Scalar part = std::inner_product(v.begin(), v.end(), error.begin(), 0.0);
+      const Scalar part = dot(v, error);
       for (std::size_t i = 0; i < v.size(); ++i) error[i] -= part * v[i];
     }
   }
@@ -84,6 +89,8 @@ class ErrorTrials {
 }  // namespace
 
 std::optional<Inertia> find_inertia(Factorization& factorization) {
+  if (!factorization.matrix().is_hermitian())
+    throw Error(Error::Kind::invalid, "Only a Hermitian matrix has an inertia");
   if (factorization.method() == FrontMethod::lu) factorization.restore_symmetry();
   while (factorization.factors()) {
     const PivotReport pivots = factorization.pivots();

@@ -1,4 +1,4 @@
-// The signs of a symmetric matrix's eigenvalues, from its factors.
+// The signs of a Hermitian matrix's eigenvalues, from its factors.
 #pragma once
 
 #include <optional>

@@ -28,7 +28,7 @@ class Assignment {
         row_of_(n_, -1),
         reached_from_(n_) {
     costs_.reserve(a.values.size());
-    for (const Scalar value : a.values) costs_.push_back(-std::log(std::abs(value)));
+    for (const Scalar value : a.values) costs_.push_back(-std::log(abs(value)));
   }
 
   std::optional<Matching> solve() {
@@ -134,7 +134,7 @@ std::optional<Matching> match(const HostMatrix& a) { return Assignment(a).solve(
 bool is_nearly_symmetric(const HostMatrix& a, const Matching& matching) {
   const auto magnitude_at = [&](int i, int j) {
     const auto found = std::ranges::lower_bound(a.rows[i], j);
-    return found != a.rows[i].end() && *found == j ? std::abs(a.values[&*found - a.rows.entries.data()]) : 0;
+    return found != a.rows[i].end() && *found == j ? abs(a.values[&*found - a.rows.entries.data()]) : 0;
   };
   for (int i = 0; i < a.rows.size(); ++i) {
     const int j = matching.column_of_row[i];
@@ -150,7 +150,7 @@ Indices pair_unknowns(const HostMatrix& a, Matching& matching) {
     const Real scale = std::sqrt(matching.row_scales[i] * matching.column_scales[i]);
     matching.row_scales[i] = matching.column_scales[i] = scale;
     const auto found = std::ranges::find(a.rows[i], i);
-    if (found != a.rows[i].end()) diagonal[i] = scale * std::abs(a.values[&*found - a.rows.entries.data()]) * scale;
+    if (found != a.rows[i].end()) diagonal[i] = scale * abs(a.values[&*found - a.rows.entries.data()]) * scale;
   }
 
   Indices partners(n, -1), cycle;

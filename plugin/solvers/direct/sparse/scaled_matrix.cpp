@@ -41,15 +41,18 @@ ScaledMatrix::ScaledMatrix(const VectorSpace& space, bool is_symmetric)
       row_scales_(space.make_vector("row scales")),
       column_scales_(space.make_vector("column scales")) {}
 
-bool ScaledMatrix::assign(const CsrBlock& a) {
+bool ScaledMatrix::assign(const CsrBlock& a, bool is_declared_hermitian) {
   Runtime& runtime = space_.backend.runtime;
   transpose_ = {};
   copy_into(runtime, a_.offsets, a.pattern.row_offsets, space_.size + 1);
   copy_into(runtime, a_.columns, a.pattern.column_indices, a.pattern.entries);
   copy_into(runtime, a_.values, a.values, a.pattern.entries);
   if (is_symmetric_) {
-    const Mirroring found = space_.backend.fronts->mirror_upper_triangle(a_.view().pattern, a_.values.data());
-    if (found.has_unpaired) a_ = CopiedCsr(runtime, symmetrize(to_host(true)));
+    FrontKernels& kernels = *space_.backend.fronts;
+    is_hermitian_ = !has_complex_scalars || is_declared_hermitian || kernels.is_hermitian(a);
+    const Mirroring found = kernels.mirror_upper_triangle(a_.view().pattern, is_hermitian_, a_.values.data());
+    if (found.has_unpaired) a_ = CopiedCsr(runtime, symmetrize(to_host(true), is_hermitian_));
+    is_hermitian_ = is_hermitian_ || kernels.is_hermitian(a_.view());  // a real triangle gives both
     did_triangles_differ_ = found.has_unpaired || found.has_changed;
   }
   const std::pair now(space_.kernels().fingerprint(a_.offsets.size(), a_.offsets.data()),
@@ -62,7 +65,7 @@ bool ScaledMatrix::is_finite() const {
 }
 
 CsrBlock ScaledMatrix::entries(bool transposed) {
-  if (!transposed || is_symmetric_) return a_.view();
+  if (!transposed || (is_symmetric_ && !(has_complex_scalars && is_hermitian_))) return a_.view();
   if (transpose_.offsets.empty()) transpose_ = CopiedCsr(space_.backend.runtime, transpose(to_host(true)));
   return transpose_.view();
 }
@@ -73,8 +76,11 @@ HostMatrix ScaledMatrix::to_host(bool with_values) const {
 
 void ScaledMatrix::start_from(const Matching* matching) {
   if (matching) {
-    space_.backend.runtime.upload(row_scales_.data(), matching->row_scales.data(), row_scales_.bytes());
-    space_.backend.runtime.upload(column_scales_.data(), matching->column_scales.data(), column_scales_.bytes());
+    const auto upload = [&](const std::vector<Real>& from, const Buffer<Scalar>& to) {
+      space_.backend.runtime.upload(to.data(), std::vector<Scalar>(from.begin(), from.end()).data(), to.bytes());
+    };
+    upload(matching->row_scales, row_scales_);
+    upload(matching->column_scales, column_scales_);
     return;
   }
   for (Scalar* ones : {row_scales_.data(), column_scales_.data()}) {
@@ -110,7 +116,8 @@ Equilibrium ScaledMatrix::scale_diagonal() {
   divide(row_scales_, given.diagonal);
   space_.copy(row_scales_.data(), column_scales_.data());
   const Real largest = range_of(survey(false).row_maxima).greatest;
-  return {.has_weak_diagonal = largest * weak_in_ldlt > 1, .may_be_definite = is_positive && largest < 1 + 1e-12};
+  return {.has_weak_diagonal = largest * weak_in_ldlt > 1,
+          .may_be_definite = is_hermitian_ && is_positive && largest < 1 + 1e-12};
 }
 
 Equilibrium ScaledMatrix::scale_symmetrically(const Matching& start) {

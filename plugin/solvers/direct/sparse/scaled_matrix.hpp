@@ -33,7 +33,10 @@ class ScaledMatrix {
   ScaledMatrix(const VectorSpace& space, bool is_symmetric);
 
   /// Copies the matrix, and returns whether its pattern is another than the last.
-  bool assign(const CsrBlock& a);
+  bool assign(const CsrBlock& a, bool is_declared_hermitian);
+  /// Whether the triangle defines a Hermitian matrix: if that was declared, or holds exactly. It is otherwise complex
+  /// symmetric, as in PETSc.
+  bool is_hermitian() const { return is_hermitian_; }
   bool is_finite() const;
   bool did_triangles_differ() const { return did_triangles_differ_; }
 
@@ -65,6 +68,7 @@ class ScaledMatrix {
 
   VectorSpace space_;
   bool is_symmetric_;
+  bool is_hermitian_ = false;
   bool did_triangles_differ_ = false;
   std::optional<std::pair<std::uint64_t, std::uint64_t>> fingerprints_;
   CopiedCsr a_, transpose_;

@@ -141,7 +141,7 @@ double Solver::cost_of_fp64_factors() const {
   const Device& device = space_.backend.device;
   const Tuning::Rates& rates = tuning_of(device.kind).flops_per_byte;
   const Schedule& schedule = factorization_.factors()->layout().schedule;
-  return schedule.flops / (device.features.fast_fp64 ? rates.fast_fp64 : rates.fp64) +
+  return flops_per_operation * schedule.flops / (device.features.fast_fp64 ? rates.fast_fp64 : rates.fp64) +
          cost_of_assembled_entry * static_cast<double>(schedule.factor_entries + schedule.update_entries);
 }
 

@@ -15,7 +15,7 @@ class Solver {
   Solver(const Solver&) = delete;
 
   /// Copies the matrix, for the next factor().
-  void assign(const CsrBlock& a) { factorization_.assign(a); }
+  void assign(const CsrBlock& a, bool is_declared_hermitian) { factorization_.assign(a, is_declared_hermitian); }
   Failure factor();
   /// x = A^-1 b or A^-T b, to the backward error of FP64 factors. The two do not overlap.
   Failure solve(const Scalar* b, Scalar* x, bool transposed);

@@ -39,14 +39,14 @@ DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Sca
 
 void relax(Preconditioner& m, Format work, const void* r, void* z) {
   if (work == Format::fp64) return m.apply(static_cast<const Scalar*>(r), static_cast<Scalar*>(z));
-  m.apply_rounded(static_cast<const float*>(r), 1, static_cast<float*>(z));
+  m.apply_rounded(static_cast<const Scalar32*>(r), 1, static_cast<Scalar32*>(z));
 }
 
 double dot_product(const VectorSpace& space, Format work, Term x, Term y) {
   if (!x.x || !y.x) return 0;
   const Buffer<Scalar> product(space.backend.runtime, 1, "dot product");
   space.kernels().dot(space.extent(work), x.x, y.x, product.data());
-  return x.factor * y.factor * read_back(space.backend.runtime, product.data());
+  return x.factor * y.factor * real_part(read_back(space.backend.runtime, product.data()));
 }
 
 void Level::set_inverse_diagonal(const Scalar* inverse) {

@@ -75,7 +75,7 @@ DistributedMatrix compress_source(SparseSource& a, const Scalar* rows, const Sca
 /// z = M r, for vectors in the work format.
 void relax(Preconditioner& m, Format work, const void* r, void* z);
 
-/// x . y over all ranks, for vectors in the work format. Collective.
+/// Re x^H y over all ranks, for vectors in the work format. Collective.
 double dot_product(const VectorSpace& space, Format work, Term x, Term y);
 
 /// The finest level comes first.

@@ -70,7 +70,7 @@ bool CyclePreconditioner::widen_levels(const Cycle::Gains& gains, Format vectors
   return formats_ != before;
 }
 
-bool CyclePreconditioner::apply_rounded(const float* r, double factor, float* z) {
+bool CyclePreconditioner::apply_rounded(const Scalar32* r, double factor, Scalar32* z) {
   if (stores(Format::fp64)) return false;
   cycle(Format::fp32).apply(r, factor, z);
   return true;

@@ -44,7 +44,7 @@ class CyclePreconditioner final : public Preconditioner {
     if (on_fp32_ && may_leave_fp16()) return on_fp32_->apply(r, 1, z);
     apply(r, z);
   }
-  bool apply_rounded(const float* r, double factor, float* z) override;
+  bool apply_rounded(const Scalar32* r, double factor, Scalar32* z) override;
   bool is_recordable() const override { return any_cycle() && any_cycle()->is_recordable(); }
   bool is_strong() const override { return hierarchy_.size() > 1; }
   bool needs_fp64() const override { return !is_forced_ && stores(Format::fp64); }

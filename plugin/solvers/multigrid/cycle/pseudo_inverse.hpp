@@ -11,8 +11,8 @@ namespace mxp::multigrid {
 struct Lapack {
   /// xGETRF and xGETRI.
   bool (*invert)(int order, Scalar* a);
-  /// xGESVD: a = U diag(sigma) V', with sigma descending.
-  bool (*decompose)(int order, Scalar* a, Scalar* u, Real* sigma, Scalar* v_transposed);
+  /// xGESVD: a = U diag(sigma) V^H, with sigma descending.
+  bool (*decompose)(int order, Scalar* a, Scalar* u, Real* sigma, Scalar* v_adjoint);
 };
 
 struct PseudoInverse {

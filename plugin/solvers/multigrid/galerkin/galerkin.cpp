@@ -69,15 +69,16 @@ void GalerkinPart::transpose(Backend& backend) {
     r.matrix.height = q.width, r.matrix.width = q.height;
   }
   r.matrix.provide_values(backend.runtime, "restriction");
-  backend.multigrid->transpose_values(q.blocks(), r, r.matrix.values.data());
+  backend.multigrid->transpose_values(q.blocks(), r, conjugates, r.matrix.values.data());
 }
 
 bool GalerkinPart::multiply(const FineLevel& fine, const NodeCsr& extended_p, Size most_entries, std::int32_t own_rows,
-                            Buffer<Real>& units) {
+                            Buffer<Scalar>& units) {
+  conjugates = fine.conjugates;
   transpose(fine.space.backend);
   if (!fine.kernels().multiply_three(r.matrix.blocks(), fine.a, extended_p, most_entries, product)) return false;
   if (extended_p.height * extended_p.width > 1) return true;
-  units = Buffer<Real>(fine.space.backend.runtime, own_rows, "units of a coarse level");
+  units = Buffer<Scalar>(fine.space.backend.runtime, own_rows, "units of a coarse level");
   fine.kernels().weigh_rows(r.matrix.block(), own_rows, fine.inverse_diagonal, units.data());
   return true;
 }

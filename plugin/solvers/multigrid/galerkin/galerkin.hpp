@@ -11,7 +11,7 @@ struct Coarsened {
   Size rows;
   NearNullSpace near_null;
   /// The squared norm, weighted by |D|, of the fine vector that each coarse unknown stands for. Empty if those are 1.
-  Buffer<Real> units;
+  Buffer<Scalar> units;
 };
 
 /// For one level. Every call must have the patterns of the first, since it reuses their products' patterns. Collective.
@@ -37,11 +37,12 @@ struct GalerkinPart {
   Transfers transfers;
   Transpose r;  ///< its values exist only while they are used
   GalerkinProduct product;
+  bool conjugates = true;
 
   void transpose(Backend& backend);
   /// `extended_p` has the ghosts' rows too. Also gives the units of the first `own_rows` coarse nodes.
   bool multiply(const FineLevel& fine, const NodeCsr& extended_p, Size most_entries, std::int32_t own_rows,
-                Buffer<Real>& units);
+                Buffer<Scalar>& units);
 };
 
 }  // namespace mxp::multigrid

@@ -67,7 +67,7 @@ void NodeLayout::share(CoarseNodes& coarse, Numbering& numbers) const {
     std::vector<Scalar> global;
     global.reserve(space_.size);
     for (const std::int32_t node : download(runtime, coarse.of_node.data(), space_.size))
-      global.push_back(static_cast<Scalar>(node < 0 ? node : numbers.global(node)));
+      global.push_back(static_cast<Real>(node < 0 ? node : numbers.global(node)));
     sent = Buffer<Scalar>(runtime, global, "numbers of coarse nodes");
     received = Buffer<Scalar>(runtime, std::ssize(ghosts_), "numbers of coarse nodes");
   });
@@ -75,8 +75,10 @@ void NodeLayout::share(CoarseNodes& coarse, Numbering& numbers) const {
   halo_->end(received.data());
   space_.communicator.check_collectively([&] {
     std::vector<std::int32_t> local;
-    for (const Scalar node : received.to_host())
+    for (const Scalar number : received.to_host()) {
+      const Real node = real_part(number);
       local.push_back(node < 0 ? static_cast<std::int32_t>(node) : numbers.local(static_cast<Size>(node)));
+    }
     if (!local.empty())
       runtime.upload(coarse.of_node.data() + space_.size, local.data(), local.size() * sizeof(local[0]));
   });

@@ -61,6 +61,7 @@ struct FineLevel {
   const Scalar* smoothing_weights;  ///< the D^-1 with which a prolongator is smoothed
   Real largest_eigenvalue;          ///< of D^-1 A
   bool is_symmetric;
+  bool conjugates;  ///< as in Traits
 
   MultigridKernels& kernels() const { return *space.backend.multigrid; }
   CsrBlock scalar_a() const { return {a.pattern, a.values}; }

@@ -50,13 +50,13 @@ class RowGathering {
 
   /// Moves `count` vectors, stored one after another, to the ranks that own their rows after the gathering.
   void move(Runtime& runtime, int count, Buffer<Scalar>& vectors) const {
-    ListsByRank<double> lists(before_.ranks());
+    ListsByRank<Scalar> lists(before_.ranks());
     network_.communicator().check_collectively([&] { lists[leader_] = vectors.to_host(); });
     lists = sparse_exchange(network_, std::move(lists));
     network_.communicator().check_collectively([&] {
       std::vector<Scalar> joined;
       for (int j = 0; j < count; ++j) {
-        for (const std::vector<double>& pieces : lists) {
+        for (const std::vector<Scalar>& pieces : lists) {
           const Size length = std::ssize(pieces) / count;
           joined.insert(joined.end(), pieces.begin() + j * length, pieces.begin() + (j + 1) * length);
         }

@@ -11,7 +11,7 @@ namespace {
 /// An entry that is sent to another rank. Its row number is local to that rank, and its column number is global.
 struct Entry {
   Size row, column;
-  double value;
+  Scalar value;
 };
 
 /// A matrix's scalar rows in host memory; a copy if the back end is a GPU.
@@ -26,7 +26,7 @@ class HostRows {
   /// Calls visit(global column, value) for row i of a node.
   template <class Visit>
   void for_entries(Size node, int i, const Numbering& numbers, const Visit& visit) const {
-    const double* value = values_of(node, i);
+    const Scalar* value = values_of(node, i);
     for (const std::int32_t column : columns_of(node)) {
       for (int j = 0; j < blocks_.width; ++j) visit(numbers.global(column) * blocks_.width + j, *value++);
     }
@@ -34,7 +34,7 @@ class HostRows {
   std::span<const std::int32_t> columns_of(Size node) const {
     return {columns_.data + offsets_.data[node], columns_.data + offsets_.data[node + 1]};
   }
-  const double* values_of(Size node, int i) const {
+  const Scalar* values_of(Size node, int i) const {
     return blocks_.values + blocks_.place_of(node, i, offsets_.data[node]);
   }
 
@@ -51,7 +51,7 @@ class HostRows {
   };
 
   Array<std::int32_t> offsets_, columns_;
-  Array<double> values_;
+  Array<Scalar> values_;
   NodeCsr blocks_;
 };
 
@@ -71,7 +71,7 @@ class RowBuilder {
     values.reserve(expected_entries);
   }
 
-  void add(Size column, double value) { terms_.push_back({column, value}); }
+  void add(Size column, Scalar value) { terms_.push_back({column, value}); }
 
   /// Sorts the row and sums the terms of each column, and stores the column as rename(column).
   template <class Rename = std::identity>
@@ -93,7 +93,7 @@ class RowBuilder {
   }
 
   /// Starts a row with blocks that are in order, and moves their columns by `shift`. end_row() must follow.
-  void copy_row(std::span<const std::int32_t> blocks, int width, Size shift, const double* entries) {
+  void copy_row(std::span<const std::int32_t> blocks, int width, Size shift, const Scalar* entries) {
     for (const std::int32_t block : blocks) {
       for (int j = 0; j < width; ++j) columns.push_back(static_cast<std::int32_t>(block * width + j + shift));
     }
@@ -115,7 +115,7 @@ class RowBuilder {
  private:
   struct Term {
     Size column;
-    double value;
+    Scalar value;
   };
 
   std::vector<Term> terms_;
@@ -190,7 +190,7 @@ SplitRows assemble(Backend& backend, Network& network, const OwnedCsr& part, con
       }
       const int owner = rows.owners.owner_of(top);
       for (int i = 0; i < part.height; ++i) {
-        own->for_entries(node, i, columns.numbers, [&](Size column, double value) {
+        own->for_entries(node, i, columns.numbers, [&](Size column, Scalar value) {
           lists[owner].push_back({top + i - rows.owners.start_of(owner), column, value});
         });
       }
@@ -205,7 +205,7 @@ SplitRows assemble(Backend& backend, Network& network, const OwnedCsr& part, con
     // Most rows lie within the columns that this rank has numbered first. If it owns those, such a row is just copied.
     const Size first = columns.numbers.first() * part.width;
     const Size inner_columns = columns.owners.owns(first) ? columns.numbers.consecutive() : 0;
-    const auto add = [&](Size column, double value) {
+    const auto add = [&](Size column, Scalar value) {
       columns.owners.owns(column) ? local.add(column - columns.owners.first(), value) : remote.add(column, value);
     };
     Numbering ghosts(0, 0);
@@ -247,7 +247,7 @@ OwnedCsr extend(Backend& backend, Network& network, const OwnedCsr& own, const P
     for (int rank = 0; rank < rows.ranks(); ++rank) {
       for (const Request& request : requests[rank]) {
         for (int i = 0; i < own.height; ++i) {
-          host.for_entries(request.row - rows.first(), i, columns, [&](Size column, double value) {
+          host.for_entries(request.row - rows.first(), i, columns, [&](Size column, Scalar value) {
             lists[rank].push_back({request.place * own.height + i, column, value});
           });
         }

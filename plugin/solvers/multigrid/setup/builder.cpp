@@ -95,7 +95,8 @@ HierarchyBuilder::Outcome HierarchyBuilder::add_level(Progress& progress, const 
                          diagonal->for_aggregation(),
                          diagonal->for_prolongator(),
                          largest,
-                         facts.traits.is_symmetric};
+                         facts.traits.is_symmetric,
+                         facts.traits.conjugates};
     next = coarsen(progress, fine, facts, method, limit_entries(progress, csr));
   }
   if (!next && level.can_be_inverted()) {
@@ -132,10 +133,10 @@ LevelFacts HierarchyBuilder::survey(const Progress& progress, const DistributedC
 
   const VectorSpace& space = progress.hierarchy.back().space;
   const RowSample own = space.backend.multigrid->sample_rows(csr, diagonal.for_aggregation());
-  std::array sums{own.rows,     own.asymmetric,  own.convective,
+  std::array sums{own.rows,     own.asymmetric,  own.hermitian_excess,        own.convective,
                   own.positive, own.column_sums, own.equilibrated_column_sums};
   space.communicator.sum(sums);
-  const Traits sampled = Traits::of({sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]});
+  const Traits sampled = Traits::of({sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6]});
   if (facts.depth == 0) {
     facts.traits = sampled;
   } else {

@@ -47,7 +47,7 @@ class HierarchyBuilder {
     const std::vector<Format>& likely;
     Hierarchy hierarchy;
     NearNullSpace near_null;
-    Buffer<Real> units;
+    Buffer<Scalar> units;
     double entries_left = 0;
     std::vector<Size> long_constraints;
     std::vector<std::string> choices;

@@ -70,6 +70,7 @@ SmootherKind choose_smoother(const AmgOptions& options, const LevelFacts& level,
 Traits Traits::of(const RowSample& sample) {
   const bool is_symmetric = sample.asymmetric <= least_asymmetric * sample.rows;
   return {.is_symmetric = is_symmetric,
+          .conjugates = sample.hermitian_excess >= 0,
           .is_convective = sample.convective > least_convective * sample.rows,
           .has_positive_couplings = sample.positive > least_positive * sample.rows,
           .has_scaled_rows = !is_symmetric && sample.column_sums > least_column_sums * sample.rows &&

@@ -30,8 +30,9 @@ struct AmgOptions {
 
 /// What a sample of a level's rows shows.
 struct Traits {
-  bool is_symmetric = true;
-  bool is_convective = false;           ///< far from symmetric, in more than a few rows
+  bool is_symmetric = true;    ///< or Hermitian
+  bool conjugates = true;      ///< it is at least as near to A^H as to A^T, so the restriction is P^H and not P^T
+  bool is_convective = false;  ///< far from symmetric, in more than a few rows
   bool has_positive_couplings = false;  ///< many, as stretched and high-order elements give
   bool has_scaled_rows = false;         ///< dividing each by its diagonal would restore the column sums
 

@@ -11,12 +11,13 @@
 namespace mxp::multigrid {
 namespace {
 
-using Vector = std::vector<double>;
+using Vector = std::vector<Scalar>;
 
 /// A coarse diagonal entry is the energy of a vector. Below this times its squared norm, that vector is in the null
 /// space, or zero.
 constexpr double negligible_energy = 1e-11;
-/// C D^-1 C' is smaller than C A^-1 C'. This factor also keeps the eigenvalues of the scaled matrix near the real axis.
+/// C D^-1 C^H is smaller than C A^-1 C^H. This factor also keeps the eigenvalues of the scaled matrix near the real
+/// axis.
 constexpr double schur_factor = 3;
 /// The penalty of a longer constraint would couple many aggregates, and spoil the coarse level's smoother.
 constexpr int longest_penalized_row = 12;
@@ -86,13 +87,13 @@ std::optional<InverseDiagonal> InverseDiagonal::of(const Level& level, const Req
   if (std::isfinite(space.norms(result.smoother_.data()).infinity)) return result;
 
   Vector inverse = result.smoother_.to_host();
-  if (space.communicator.any(std::ranges::any_of(inverse, [](double entry) { return std::isnan(entry); })))
+  if (space.communicator.any(std::ranges::any_of(inverse, [](Scalar entry) { return std::isnan(abs(entry)); })))
     return std::nullopt;
   result.fill_constraint_rows(level, std::move(inverse), request.must_be_definite);
   return result;
 }
 
-/// The constraints' rows hold infinity. The size of S = C D^-1 C' comes from its absolute row sums. Its sign, which
+/// The constraints' rows hold infinity. The size of S = C D^-1 C^H comes from its absolute row sums. Its sign, which
 /// depends on how the user wrote the constraints, comes from a product with random signs: from each row's own entry of
 /// that product if it is large enough to tell, and otherwise from the sum over all rows.
 void InverseDiagonal::fill_constraint_rows(const Level& level, Vector inverse, bool must_be_definite) {
@@ -100,20 +101,21 @@ void InverseDiagonal::fill_constraint_rows(const Level& level, Vector inverse, b
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must give the same hierarchy
   Vector signs(space.size);
   for (Size i = 0; i < space.size; ++i) {
-    if (!std::isinf(inverse[i])) continue;
+    if (!std::isinf(abs(inverse[i]))) continue;
     inverse[i] = 0;
     signs[i] = random() % 2 ? 1 : -1;
   }
   HostProducts a(level);
   const Vector row_sums = a.multiply_twice(inverse, signs, true);
   Vector probe = a.multiply_twice(inverse, signs, false);
-  for (Size i = 0; i < space.size; ++i) probe[i] = row_sums[i] > 0 ? signs[i] * probe[i] / row_sums[i] : 0;
-  const double overall = space.communicator.sum_of(std::accumulate(probe.begin(), probe.end(), 0.0));
+  for (Size i = 0; i < space.size; ++i) probe[i] = row_sums[i] != 0 ? signs[i] * probe[i] / row_sums[i] : 0;
+  Scalar overall = std::accumulate(probe.begin(), probe.end(), Scalar{0});
+  space.communicator.sum({parts_at(&overall), scalar_parts});
 
   Vector smoother = inverse, prolongator = inverse;
   for (Size i = 0; i < space.size; ++i) {
     if (signs[i] == 0) continue;
-    const double schur = -std::copysign(schur_factor * row_sums[i], std::abs(probe[i]) > 0.5 ? probe[i] : overall);
+    const Scalar schur = -schur_factor * row_sums[i] * sign_of(abs(probe[i]) > 0.5 ? probe[i] : overall);
     smoother[i] = schur == 0 ? 1 : (must_be_definite ? -1 : 1) / schur;
     if (a.length_of_row(i) > longest_penalized_row) {
       long_constraints_.push_back(i);
@@ -136,7 +138,7 @@ void rescale_long_constraints(Hierarchy& hierarchy, const std::vector<Size>& row
   if (numbers.total() == 0) return;
 
   Vector inverse = finest.row_scale.to_host(), estimates;
-  for (double& entry : inverse) entry *= std::abs(entry);
+  for (Scalar& entry : inverse) entry *= abs(entry);
   const auto set_scales = [&] {
     Buffer<Scalar> copy;
     space.communicator.check_collectively(
@@ -154,7 +156,7 @@ void rescale_long_constraints(Hierarchy& hierarchy, const std::vector<Size>& row
     for (Size k = first; k < numbers.size(); k += most_groups) members[rows[k]] = 1;
     const Vector schur = a.multiply_twice(without_constraints, members);
     for (Size k = first; k < numbers.size(); k += most_groups) {
-      inverse[rows[k]] = 1 / std::copysign(std::max(std::abs(estimates[k]), std::abs(schur[rows[k]])), estimates[k]);
+      inverse[rows[k]] = 1 / (std::max(abs(estimates[k]), abs(schur[rows[k]])) * sign_of(estimates[k]));
     }
   }
   set_scales();

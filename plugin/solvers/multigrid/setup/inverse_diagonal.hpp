@@ -15,7 +15,7 @@ class InverseDiagonal {
     bool is_finest;
     bool sums_rows;         ///< D is that of l1-Jacobi
     bool must_be_definite;  ///< the Schur complement's sign is reversed, which slows GMRES but allows MINRES
-    const Real* units;      ///< as in Coarsened
+    const Scalar* units;    ///< as in Coarsened
   };
 
   /// Nothing if an entry of the matrix is not finite. Collective.

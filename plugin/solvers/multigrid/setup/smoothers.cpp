@@ -45,9 +45,12 @@ struct LocalFactors {
 /// ILU(0) or ICC(0) of each rank's part of the scaled matrix. Null if a rank has none.
 std::shared_ptr<Preconditioner> factor_incompletely(const Level& level, const LevelFacts& facts) {
   Backend& backend = level.space.backend;
-  const bool is_definite = facts.traits.is_symmetric && !facts.has_constraints;
+  const bool is_definite = facts.traits.is_symmetric && facts.traits.conjugates && !facts.has_constraints;
   const incomplete::Options options{
-      .structure = {.node_size = facts.node_size, .is_symmetric = is_definite, .adds_diagonal = true},
+      .structure = {.node_size = facts.node_size,
+                    .is_symmetric = is_definite,
+                    .is_hermitian = is_definite,
+                    .adds_diagonal = true},
       .shift = is_definite ? incomplete::Shift::positive_definite : incomplete::Shift::in_blocks,
       .shift_amount = 1,  // the magnitude of the scaled diagonal
       .zero_pivot = 1e-8,
