@@ -264,7 +264,7 @@ TEST_P(Products, InFp64AreAccurateToFp64) {
     const Case shape = random_case(engine, trial < 12 ? 3 : 150);
     Matrix<double> a(shape.rows, shape.depth, shape.a), b(shape.depth, shape.columns, shape.b);
     Matrix<double> c(shape.rows, shape.columns, shape.c);
-    const ProductPath path = multiplier->multiply(-0.5, a.fill(uneven_entries(1)).upload(runtime()),
+    const ProductPath path = multiplier->multiply({Format::fp64}, -0.5, a.fill(uneven_entries(1)).upload(runtime()),
                                                   b.fill(uneven_entries(2)).upload(runtime()), 2.0,
                                                   c.fill([](int i, int j) { return i - j; }).upload(runtime()));
     c.download();
