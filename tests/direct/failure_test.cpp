@@ -19,7 +19,7 @@ class SparseDirectFailures : public SparseDirectTest {
     };
   }
 
-  const SparseRows good = named("diffusion7", 5);
+  const SparseRows good = named("diffusion7", 5).with_phases();
   const Entries b = random_entries(good.size(), 1);
 };
 MXP_ON_EVERY_TARGET(SparseDirectFailures);
@@ -45,18 +45,33 @@ TEST_P(SparseDirectFailures, ABadMatrixGivesAReasonAndTheNextIsSolved) {
   }
 }
 
+TEST_P(SparseDirectFailures, ABadImaginaryPartGivesAReason) {
+  MXP_SKIP_IF_REAL();
+  for (const double bad : {NAN, INFINITY}) {
+    for (const int column : {3, 4}) {
+      SparseRows a = good;
+      parts_at(&a.rows[3][column])[scalar_parts - 1] = bad;
+      for (const char* method : {"lu", "cholesky"})
+        EXPECT_EQ(solve(make_ksp(make_mat(a), routes(method)[0]), b).reason, KSP_DIVERGED_PC_FAILED) << method << bad;
+    }
+  }
+}
+
 TEST_P(SparseDirectFailures, ANanInTheRightHandSideIsPassedOn) {
   Entries spoilt = b;
-  spoilt.back() = NAN;
+  parts_at(&spoilt.back())[scalar_parts - 1] = NAN;
   for (const std::string& route : routes("lu")) {
     const Scoped<KSP> ksp = make_ksp(make_mat(good), route);
-    EXPECT_FALSE(std::isfinite(solve(ksp, spoilt).x.front())) << route;
+    EXPECT_FALSE(is_finite(solve(ksp, spoilt).x.front())) << route;
     expect_backward_stable(ksp, good);
   }
 }
 
 TEST_P(SparseDirectFailures, AConsistentSingularSystemIsSolvedWithItsNullSpace) {
-  const SparseRows a = named("neumann", 5);
+  SparseRows a = named("neumann", 5);
+  for (auto& row : a.rows) {
+    for (auto& [j, value] : row) value *= phase(1);
+  }
   const Entries consistent = a.times(b);
   const Scoped<Mat> matrix = make_mat(a);
   Scoped<MatNullSpace> constants;
@@ -88,7 +103,7 @@ TEST_P(SparseDirectFailures, WhatCannotFitIsRefusedWithItsSize) {
 }
 
 TEST_P(SparseDirectFailures, FactorsThatAreRefusedGoElsewhere) {
-  const SparseRows a = named("convection", 6);
+  const SparseRows a = named("convection", 6).with_phases();
   const Scoped<Mat> matrix = make_mat(a);
   const Scoped<KSP> ksp = make_ksp(matrix, routes("lu")[0] + (GetParam().gpu ? "-mxp_backend auto" : ""));
   refuse_factors();

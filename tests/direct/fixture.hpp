@@ -10,27 +10,35 @@
 
 namespace mxp::test {
 
-/// [A B^T; B 0], where each row of B couples two unknowns of A.
+/// [A B^H; B 0], where each row of B couples two unknowns of A.
 inline SparseRows with_constraints(SparseRows a, int count) {
   const int n = a.size();
   a.rows.resize(n + count);
   for (int k = 0; k < count; ++k) {
     const int i = 2 * k, j = n - 1 - k;
-    a.rows[n + k] = {{i, 1.0}, {j, -0.5}};
-    a.rows[i][n + k] = 1;
+    a.rows[n + k] = {{i, phase(k)}, {j, -0.5}};
+    a.rows[i][n + k] = phase(-k);
     a.rows[j][n + k] = -0.5;
   }
   return a;
 }
 
-/// The five-point Laplacian minus `shift` I. Its eigenvalues are 4 - 2 cos(i h) - 2 cos(j h) - shift, for h = pi /
-/// (side + 1).
+/// The five-point Laplacian minus `shift` I, with phases. Its eigenvalues are 4 - 2 cos(i h) - 2 cos(j h) - shift, for
+/// h = pi / (side + 1).
 inline SparseRows shifted_laplacian(int side, double shift) {
   SparseRows a{decltype(a.rows)(side * side)};
   for (int i = 0; i < a.size(); ++i) {
     a.rows[i][i] = 4 - shift;
     if (i % side > 0) a.rows[i][i - 1] = a.rows[i - 1][i] = -1;
     if (i >= side) a.rows[i][i - side] = a.rows[i - side][i] = -1;
+  }
+  return a.with_phases();
+}
+
+/// D A D for a diagonal D of phases, which keeps a matrix symmetric.
+inline SparseRows with_symmetric_phases(SparseRows a) {
+  for (int i = 0; i < a.size(); ++i) {
+    for (auto& [j, value] : a.rows[i]) value *= phase(0.7 * (i + j));
   }
   return a;
 }
@@ -39,12 +47,13 @@ inline SparseRows shifted_laplacian(int side, double shift) {
 inline double componentwise_backward_error(const SparseRows& a, const Entries& b, const Entries& x) {
   double worst = 0;
   for (int i = 0; i < a.size(); ++i) {
-    long double residual = b[i], scale = std::abs(b[i]);
+    LongScalar residual = b[i];
+    long double scale = abs(b[i]);
     for (const auto& [j, value] : a.rows[i]) {
-      residual -= static_cast<long double>(value) * x[j];
-      scale += std::abs(value * x[j]);
+      residual -= static_cast<LongScalar>(value) * x[j];
+      scale += abs(value * x[j]);
     }
-    const auto error = static_cast<double>(std::abs(residual) / scale);
+    const auto error = static_cast<double>(abs(static_cast<Scalar>(residual)) / scale);
     if (!(error <= worst)) worst = error;
   }
   return worst;

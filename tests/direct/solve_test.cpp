@@ -14,7 +14,7 @@ MXP_ON_EVERY_TARGET(SparseDirect);
 
 TEST_P(SparseDirect, FactorsInLowPrecisionAndRefines) {
   for (const auto& [method, problem] : {std::pair{"lu", "convection"}, {"cholesky", "diffusion27"}}) {
-    const SparseRows a = named(problem, 9);
+    const SparseRows a = named(problem, 9).with_phases();
     for (const std::string& route : routes(method)) {
       SCOPED_TRACE(route);
       const Scoped<KSP> ksp = make_ksp(make_mat(a), route);
@@ -31,7 +31,7 @@ TEST_P(SparseDirect, FactorsInLowPrecisionAndRefines) {
 }
 
 TEST_P(SparseDirect, TakesEveryTypeOfMatrixAndAnyLayout) {
-  const SparseRows a = named("diffusion7", 6);
+  const SparseRows a = with_symmetric_phases(named("diffusion7", 6));
   for (const auto& [type, block_size] : {std::pair{MATBAIJ, 3}, {MATSBAIJ, 1}, {MATSBAIJ, 2}, {MATAIJMXP, 1}}) {
     for (const std::string& route : routes("cholesky")) {
       SCOPED_TRACE(route + type);
@@ -44,7 +44,7 @@ TEST_P(SparseDirect, TakesEveryTypeOfMatrixAndAnyLayout) {
 
 /// The root has more pivots than a CPU's strip, and its children have products that are large enough for any format.
 TEST_P(SparseDirect, RunsLargeFrontsInAForcedFormat) {
-  const SparseRows a = named("diffusion7", GetParam().gpu ? 34 : 17);
+  const SparseRows a = named("diffusion7", GetParam().gpu ? 34 : 17).with_phases();
   const Scoped<Mat> matrix = make_mat(a);
   for (const auto& [method, format] : {std::pair{"cholesky", "fp16"}, {"lu", "fp16x2"}, {"lu", "fp64"}}) {
     SCOPED_TRACE(text(method, ' ', format));
@@ -52,6 +52,57 @@ TEST_P(SparseDirect, RunsLargeFrontsInAForcedFormat) {
     expect_backward_stable(ksp, a);
     EXPECT_TRUE(has_properties(ksp, text("pc.chosen_by=option pc.escalations=0 pc.format=", format)));
     EXPECT_TRUE(std::string(format) == "fp64" || property_of(ksp, "pc.update.0.format") == format);
+  }
+}
+
+/// The fronts near the root are large enough for the blocked kernels.
+TEST_P(SparseDirect, TellsHermitianFromComplexSymmetricMatrices) {
+  MXP_SKIP_IF_REAL();
+  const SparseRows definite = named("diffusion7", GetParam().gpu ? 26 : 13);
+  const std::pair<SparseRows, const char*> cases[] = {
+      {definite.with_phases(), "pc.hermitian=1 pc.factorization=cholesky"},
+      {definite.scaled(Entries(definite.size(), -1), Entries(definite.size(), 1)).with_phases(),
+       "pc.hermitian=1 pc.factorization=ldlt"},
+      {with_symmetric_phases(definite), "pc.hermitian=0 pc.factorization=ldlt"}};
+  for (const auto& [a, properties] : cases) {
+    const Scoped<KSP> ksp = make_ksp(make_mat(a), routes("cholesky")[0]);
+    for (const bool transposed : {false, true}) {
+      expect_backward_stable(ksp, a, transposed);
+      EXPECT_LE(number_of(ksp, "pc.refinement.steps"), 5) << properties;
+    }
+    EXPECT_TRUE(has_properties(ksp, text(properties, " pc.escalations=0")));
+  }
+}
+
+TEST_P(SparseDirect, CompletesTheUpperTriangleAsPetscDoes) {
+  const SparseRows general = named("convection", 5).with_phases();
+  for (const bool is_hermitian : {false, true}) {
+    SparseRows a = general;
+    for (int i = 0; i < a.size(); ++i) {
+      for (auto& [j, value] : a.rows[i]) value = j < i ? conjugate_if(is_hermitian, a.rows[j][i]) : value;
+    }
+    for (const char* type : {MATAIJ, MATSBAIJ}) {
+      const Scoped<Mat> matrix = make_mat(general, type);
+      if (is_hermitian) ok(MatSetOption(matrix, MAT_HERMITIAN, PETSC_TRUE));
+      for (const std::string& route : routes("cholesky")) {
+        SCOPED_TRACE(text(route, type, is_hermitian ? ", Hermitian" : ""));
+        const Scoped<KSP> ksp = make_ksp(matrix, route);
+        for (const bool transposed : {false, true}) expect_backward_stable(ksp, a, transposed);
+        EXPECT_TRUE(has_properties(ksp, text("pc.hermitian=", is_hermitian || !has_complex_scalars)));
+      }
+    }
+  }
+}
+
+TEST_P(SparseDirect, TakesEntriesWhoseSquaresAreOutOfRange) {
+  const SparseRows plain = named("diffusion7", 5).with_phases();
+  for (const double scale : {0x1p330, 0x1p-330}) {
+    const SparseRows a = plain.scaled(Entries(plain.size(), scale), Entries(plain.size(), scale));
+    for (const char* method : {"lu", "cholesky"}) {
+      const Scoped<KSP> ksp = make_ksp(make_mat(a), routes(method)[0]);
+      expect_backward_stable(ksp, a);
+      EXPECT_TRUE(has_properties(ksp, text("pc.escalations=0 pc.factorization=", method)));
+    }
   }
 }
 
@@ -68,7 +119,8 @@ TEST_P(SparseDirect, OrdersByPetscOnRequest) {
 }
 
 TEST_P(SparseDirect, SolvesSaddlePointsAndIndefiniteSystems) {
-  for (const SparseRows& a : {with_constraints(named("diffusion7", 7), 100), shifted_laplacian(20, 3.9)}) {
+  for (const SparseRows& a : {with_constraints(named("diffusion7", 7).with_phases(), 100), shifted_laplacian(20, 3.9),
+                              with_symmetric_phases(with_constraints(named("diffusion7", 7), 1))}) {
     const Scoped<KSP> ksp = make_ksp(make_mat(a), routes("cholesky")[0]);
     expect_backward_stable(ksp, a);
     EXPECT_TRUE(has_properties(ksp, "pc.factorization=ldlt"));
@@ -84,9 +136,10 @@ TEST_P(SparseDirect, SolvesRandomSystemsWithPermutedAndScaledRows) {
     const bool is_symmetric = seed % 2 == 0;
     Entries left = random_entries(size, seed), right = is_symmetric ? left : random_entries(size, ~seed);
     for (Entries* scales : {&left, &right}) {
-      for (double& scale : *scales) scale = std::exp2(std::round(seed % 3 * 4 * scale));
+      for (Scalar& scale : *scales) scale = std::exp2(std::round(seed % 3 * 4 * real_part(scale)));
     }
     SparseRows a = random_graph(size, seed, seed % 4 < 2 ? 0.01 : -1.3, is_symmetric ? 0 : 0.7).scaled(left, right);
+    a = seed % 8 < 4 ? a.with_phases(seed) : with_symmetric_phases(a);
     if (!is_symmetric) std::ranges::shuffle(a.rows, random);
     const Scoped<KSP> ksp = make_ksp(make_mat(a), routes(is_symmetric ? "cholesky" : "lu")[seed / 2 % 2]);
     const Entries b = a.times(Entries(right.rbegin(), right.rend()));
@@ -97,7 +150,7 @@ TEST_P(SparseDirect, SolvesRandomSystemsWithPermutedAndScaledRows) {
 }
 
 TEST_P(SparseDirect, EscalatesOnAnIllConditionedMatrix) {
-  const SparseRows a = beam(1500);
+  const SparseRows a = beam(1500).with_phases();
   const Scoped<KSP> ksp = make_ksp(make_mat(a), routes("cholesky")[0]);
   expect_backward_stable(ksp, a);
   EXPECT_TRUE(has_properties(ksp, "pc.format=fp64 pc.escalations=1"));
@@ -111,7 +164,7 @@ TEST_P(SparseDirect, MovesToFp64ForManySolves) {
 }
 
 TEST_P(SparseDirect, KeepsItsAnalysisWhileThePatternStays) {
-  SparseRows a = named("convection", 7);
+  SparseRows a = named("convection", 7).with_phases();
   for (const std::string& route : routes("lu")) {
     const Scoped<Mat> matrix = make_mat(a);
     const Scoped<KSP> ksp = make_ksp(matrix, route);
@@ -129,7 +182,7 @@ TEST_P(SparseDirect, KeepsItsAnalysisWhileThePatternStays) {
 
 TEST_P(SparseDirect, SolvesManyRightHandSides) {
   constexpr int columns = 3;
-  const SparseRows a = named("convection", 6);
+  const SparseRows a = named("convection", 6).with_phases();
   const Scoped<KSP> ksp = make_ksp(make_mat(a, MATAIJ), routes("lu")[1]);
   Scoped<Mat> b, x;
   ok(MatCreateDense(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, a.size(), columns, nullptr, b.out()));
@@ -145,7 +198,7 @@ TEST_P(SparseDirect, SolvesManyRightHandSides) {
 }
 
 TEST_P(SparseDirect, PreconditionsEveryKrylovMethod) {
-  const SparseRows a = named("diffusion7", 6);
+  const SparseRows a = named("diffusion7", 6).with_phases();
   const Entries b = random_entries(a.size(), 1);
   for (const std::string& method : symmetric_methods) {
     const Solved solved = solve(make_solver(make_mat(a), method, "mxpcholesky", "-ksp_mxp_copy auto"), b);
