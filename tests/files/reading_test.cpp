@@ -63,11 +63,43 @@ TEST_F(Reading, EitherTriangleGivesTheWholeMatrix) {
   EXPECT_THAT(entries("array integer skew-symmetric\n3 3\n1\n2\n3"), ElementsAre(0, 1, 2, -1, 0, 3, -2, -3, 0));
 }
 
+TEST_F(Reading, AComplexTriangleIsConjugatedOnlyIfItIsHermitian) {
+  MXP_SKIP_IF_REAL();
+  const auto entries = [&](const char* rest) { return entries_in(text("%%MatrixMarket matrix ", rest)); };
+  const auto z = from_parts<Scalar>(5, -7), w = from_parts<Scalar>(5, 7), d = from_parts<Scalar>(3, 1);
+  EXPECT_THAT(entries("coordinate complex general\n2 2 3\n2 1 1 -9\n1 1 3 1\n2 1 4 2D0"), ElementsAre(d, z, 0, 0));
+  EXPECT_THAT(entries("coordinate complex symmetric\n2 2 2\n1 1 3 1\n2 1 5 -7"), ElementsAre(d, z, z, 0));
+  EXPECT_THAT(entries("coordinate complex hermitian\n2 2 2\n1 1 3 0\n2 1 5 -7"), ElementsAre(3, z, w, 0));
+  EXPECT_THAT(entries("coordinate Complex Hermitian\n2 2 2\n1 1 3 -0\n1 2 5 7"), ElementsAre(3, z, w, 0));
+  EXPECT_THAT(entries("coordinate complex skew-symmetric\n2 2 1\n2 1 5 -7"), ElementsAre(0, z, -z, 0));
+  EXPECT_THAT(entries("array complex general\n2 2\n3 1\n5 -7\n5 7\n0 0"), ElementsAre(d, z, w, 0));
+  EXPECT_THAT(entries("array complex symmetric\n2 2\n3 1\n5 -7\n2 0"), ElementsAre(d, z, z, 2));
+  EXPECT_THAT(entries("array complex hermitian\n2 2\n3 0\n5 -7\n2 0"), ElementsAre(3, z, w, 2));
+  EXPECT_THAT(entries_in(binary(4, {1211216, 2, 2, 3, 2, 1, 0, 1, 0}, {d, w, z})), ElementsAre(d, z, w, 0));
+  EXPECT_THAT(entries_in(binary(8, {1211216, 2, 2, -1}, {d, w, z, 0})), ElementsAre(d, z, w, 0));
+}
+
+TEST_F(Reading, AComplexVectorComesInAnyForm) {
+  MXP_SKIP_IF_REAL();
+  const std::vector<Scalar> b{from_parts<Scalar>(7, 1), 0, from_parts<Scalar>(0, -2)};
+  const std::string listed = "3 0 -2\n1 7 1\n2 0 0\n";
+  for (const std::string& content : {
+           std::string("%%MatrixMarket matrix array complex general\n3 1\n7 1\n0 0\n0 -2\n"),
+           std::string("%%MatrixMarket matrix coordinate complex general\n1 3 2\n1 3 0 -2\n1 1 7 1\n"),
+           "%%MatrixMarket vector coordinate complex general\n3\n" + listed,
+           binary(4, {1211214, 3}, b),
+       }) {
+    EXPECT_EQ(vector_in(content), b) << content;
+  }
+  EXPECT_EQ(
+      matrix_in("%%MatrixMarket matrix coordinate complex general\n3 3 1 1 0\n1 1 1 0\n" + listed).right_hand_side, b);
+}
+
 TEST_F(Reading, ASymmetricFileMayGiveEachPairInEitherTriangle) {
   std::mt19937 random(2);
   const int n = 12;
   for (const int sign : {1, -1, 1, -1}) {
-    std::vector<double> expected(n * n);
+    std::vector<Scalar> expected(n * n);
     std::vector<std::string> lines;
     for (int i = 0; i < n; ++i) {
       for (int j = 0; j < i + (sign > 0); ++j) {
@@ -90,8 +122,8 @@ TEST_F(Reading, ASymmetricFileMayGiveEachPairInEitherTriangle) {
 
 TEST_F(Reading, AmgxAndLisAppendTheRightHandSide) {
   const std::string entries = sample_text.substr(banner.size() + 6), matrix = "\n3 3 6\n" + entries;
-  const std::vector<double> b{3, 0, -2};  // its first value could be taken for its length
-  for (const auto& [rest, expected] : std::vector<std::pair<std::string, std::vector<double>>>{
+  const std::vector<Scalar> b{3, 0, -2};  // its first value could be taken for its length
+  for (const auto& [rest, expected] : std::vector<std::pair<std::string, std::vector<Scalar>>>{
            {"%%AMGX 1 1 sorted rhs" + matrix + "3\n0\n-2\n", b},
            {"% a remark\n%%amgx RHS" + matrix + "3.0 0.0 -2.0", b},
            {"%%NVAMG 1 1 sorted rhs " + matrix + "3\n3.0e+00\n0.0e+00\n-2.0e+00\n", b},
@@ -124,7 +156,7 @@ TEST_F(Reading, ValuesReachTheEndsOfTheRange) {
 TEST_F(Reading, ShuffledDuplicatesAreSummedAcrossManyBuffers) {
   std::mt19937 random(1);
   const int n = 60, count = 30000;
-  std::vector<double> expected(n * n);
+  std::vector<Scalar> expected(n * n);
   std::string content = text(banner, n, ' ', n, ' ', count, "\r\n");
   for (int k = 0; k < count; ++k) {
     const int i = random() % n, j = random() % n, value = static_cast<int>(random() % 2001) - 1000;
@@ -184,7 +216,7 @@ TEST_F(Reading, PetscsInfoFileGivesTheBlockSize) {
 }
 
 TEST_F(Reading, AWrittenVectorReadsBackExactly) {
-  const std::vector<double> entries{1.0 / 3, -4.9e-324, 1.7976931348623157e308};
+  const std::vector<Scalar> entries{from_parts<Scalar>(1.0 / 3, -1e-300 / 7), -4.9e-324, 1.7976931348623157e308};
   write_vector(scratch.path("x"), entries);
   EXPECT_EQ(read_vector(scratch.path("x"), 3), entries);
   EXPECT_THROW(write_vector(scratch.path("no/x"), entries), Error);

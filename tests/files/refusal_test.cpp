@@ -20,7 +20,8 @@ TEST_F(Refusal, ABadTextFileIsNamedWithItsLineAndCause) {
            {"3 3 1\n1 1 1\n", "a.mtx:1: the file starts with '3'"},
            {start + "coordinate real\n", "a.mtx:1: expected a banner"},
            {start + "coordinate reel general\n", "a.mtx:1: the banner has 'reel'"},
-           {start + "coordinate complex hermitian\n", "a.mtx:1: the matrix is complex"},
+           {start + "coordinate complex hermitian\n",
+            has_complex_scalars ? "a.mtx:1: the file is truncated before" : "a.mtx:1: the matrix is complex"},
            {start + "array pattern general\n", "a.mtx:1: an array cannot be a pattern"},
            {banner + "%\n", "a.mtx:2: the file is truncated before"},
            {banner + "\r\n\r\n3 4 1\r\n", "a.mtx:4: the matrix is 3 x 4, and must be square"},
@@ -104,7 +105,8 @@ TEST_F(Refusal, AFileOfAmgxOrLisThatCouldBeMisreadIsNamedWithItsCause) {
 TEST_F(Refusal, ABadBinaryFileIsNamedWithItsByteAndCause) {
   for (const auto& sample_case : Cases{
            {sample_binary(4).substr(0, 90), "a.mtx, byte 84: the file is truncated"},
-           {sample_binary(4) + binary(4, {}, {0, 0, 0, 0, 0, 0}), "a complex PETSc"},
+           {sample_binary(4) + binary(4, {}, {0, 0, 0, 0, 0, 0}),
+            has_complex_scalars ? "more values follow" : "a complex PETSc"},
            {binary(4, {1211216, 1, 1, 1, 1, 7}, {1}), "the column 7 is outside the range 0 to 0"},
            {binary(4, {1211216, 1, 1, 1, 2, 0}, {1}), "a row's length 2 is outside"},
            {binary(4, {1211216, 1, 1, 1, 0, 0}, {1}), "the rows hold 0 entries"},
@@ -116,6 +118,40 @@ TEST_F(Refusal, ABadBinaryFileIsNamedWithItsByteAndCause) {
        }) {
     EXPECT_THAT([&] { matrix_in(sample_case.first); }, ThrowsMessage<Error>(HasSubstr(sample_case.second)));
   }
+}
+
+TEST_F(Refusal, ABadComplexFileIsNamedWithItsCause) {
+  MXP_SKIP_IF_REAL();
+  const std::string start = "%%MatrixMarket matrix ", general = start + "coordinate complex general\n";
+  for (const auto& sample_case : Cases{
+           {general + "1 1 1\n1 1 2\n", "a.mtx:3: expected a row, a column, a real and an imaginary part"},
+           {general + "1 1 1\n1 1 2 NaN\n", "is not finite"},
+           {general + "1 1 2\n1 1 0 1e308\n1 1 0 1e308\n", "the entries at (1, 1) sum to Inf"},
+           {general + "%%AMGX rhs\n1 1 1\n1 1 2 0\n1 0\n", "from real files only"},
+           {start + "array complex general\n1 1\n1\n2\n", "a.mtx:3: expected a real and an imaginary part"},
+           {start + "coordinate complex hermitian\n1 1 1\n1 1 2 1\n",
+            "a.mtx:3: a Hermitian matrix has a real diagonal"},
+           {start + "array complex hermitian\n2 2\n1 0\n2 3\n4 5\n", "a.mtx:5: a Hermitian matrix has a real diagonal"},
+           {start + "coordinate complex skew-symmetric\n1 1 1\n1 1 0 1\n", "has only zeros"},
+           {binary(4, {1211216, 1, 1, 1, 1, 0}, {from_parts<Scalar>(1, INFINITY)}), "is not finite"},
+       }) {
+    EXPECT_THAT([&] { matrix_in(sample_case.first); }, ThrowsMessage<Error>(HasSubstr(sample_case.second)));
+  }
+}
+
+TEST_F(Refusal, ABinaryFileOfTheOtherScalarsIsNeverMisread) {
+  // An object of `count` scalars of the other kind.
+  const auto object = [](const std::vector<std::int64_t>& integers, std::size_t count) {
+    return binary(4, integers, {}) + std::string(count * (has_complex_scalars ? 8 : 16), '\x40');
+  };
+  const std::string matrix = object({1211216, 2, 2, 3, 2, 1, 0, 1, 1}, 3);
+  const auto is_refused =
+      ThrowsMessage<Error>(HasSubstr(has_complex_scalars ? "a real PETSc writes" : "a complex PETSc writes"));
+  EXPECT_THAT([&] { matrix_in(matrix); }, is_refused);
+  // With real scalars, the vector is as long as the missing halves of the entries.
+  EXPECT_THAT([&] { matrix_in(matrix + object({1211214, 2}, 2)); }, is_refused);
+  EXPECT_THAT([&] { matrix_in(object({1211216, 2, 2, -1}, 4)); }, is_refused);
+  EXPECT_THAT([&] { vector_in(object({1211214, 3}, 3)); }, is_refused);
 }
 
 TEST_F(Refusal, AHeaderThatDeclaresMoreThanTheMemoryEndsAStreamAtOnce) {
@@ -138,18 +174,21 @@ TEST_F(Refusal, MissingFilesAndMisfitVectorsAreNamed) {
 
 /// PETSCMXP_FUZZ_ROUNDS lengthens the run.
 TEST_F(Refusal, ADamagedFileIsReadWellFormedOrRefused) {
-  const std::vector<std::string> originals{
-      sample_text,
-      "%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n",
-      "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 3\n",
-      banner + "%%AMGX 2 diagonal rhs\n4 4 1\n1 3 1\n1 2 3 4\n5 6 7 8\n4\n1\n2\n3\n4\n",
-      banner + "2 2 1 1 1\n1 2 3\n1 4\n2 5\n2 6\n1 7\n",
-      "%%MatrixMarket vector coordinate real general\n3\n1 7\n2 0\n3 -2\n",
-      banner + "3 1 2\n1 1 1\n3 1 1\n",
-      sample_binary(4) + binary(4, {1211214, 3}, {1, 2, 3}),
-      sample_binary(8),
-      binary(4, {1211216, 2, 2, -1}, {1, 2, 3, 4}),
-      gzipped(sample_text)};
+  std::vector<std::string> originals{sample_text,
+                                     "%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n",
+                                     "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 3\n",
+                                     banner + "%%AMGX 2 diagonal rhs\n4 4 1\n1 3 1\n1 2 3 4\n5 6 7 8\n4\n1\n2\n3\n4\n",
+                                     banner + "2 2 1 1 1\n1 2 3\n1 4\n2 5\n2 6\n1 7\n",
+                                     "%%MatrixMarket vector coordinate real general\n3\n1 7\n2 0\n3 -2\n",
+                                     banner + "3 1 2\n1 1 1\n3 1 1\n",
+                                     sample_binary(4) + binary(4, {1211214, 3}, {1, 2, 3}),
+                                     sample_binary(8),
+                                     binary(4, {1211216, 2, 2, -1}, {1, 2, 3, 4}),
+                                     gzipped(sample_text)};
+  if (has_complex_scalars) {
+    originals.emplace_back("%%MatrixMarket matrix coordinate complex hermitian\n3 3 3\n2 1 1 -2\n3 3 4 0\n1 3 5 6\n");
+    originals.emplace_back("%%MatrixMarket matrix array complex symmetric\n2 2\n1 2\n3 4\n5 6\n");
+  }
   const std::vector<std::string> pieces{"0", "1", "3",    "-", " ",          "\n",      "\r",
                                         "%", ".", "e308", "D", "2147483647", "\xFF\xFE"};
   const char* wanted = std::getenv("PETSCMXP_FUZZ_ROUNDS");
@@ -168,7 +207,9 @@ TEST_F(Refusal, ADamagedFileIsReadWellFormedOrRefused) {
       }
     }
     try {
-      for (const double entry : round % 8 ? entries_in(content) : vector_in(content)) ASSERT_TRUE(std::isfinite(entry));
+      for (const Scalar entry : round % 8 ? entries_in(content) : vector_in(content)) {
+        ASSERT_TRUE(std::isfinite(real_part(entry)) && std::isfinite(imaginary_part(entry)));
+      }
       ++accepted;
     } catch (const Error& error) {
       ASSERT_THAT(error.what(), testing::StartsWith(scratch.path()));

@@ -34,7 +34,7 @@ void check_size(const Input& input, const DeclaredSize& size) {
   }
 
   const double stored = (size.is_mirrored ? 2 * entries : entries) + diagonal;
-  const double bytes = size.is_dense ? 2.0 * sizeof(double) * n * n : 2.0 * sizeof(Entry) * stored;
+  const double bytes = size.is_dense ? 2.0 * sizeof(Scalar) * n * n : 2.0 * sizeof(Entry) * stored;
   if (const std::string shortage = problems::memory_shortage(bytes); !shortage.empty()) refuse("which ", shortage);
   if (size.is_dense) return;
   if (stored > largest_count) refuse("and a sparse file's limit is ", largest_count, " with both triangles counted");
@@ -48,8 +48,8 @@ void check_table_size(const Input& input, std::int64_t rows, std::int64_t column
   if (rows > most_rows) input.fail("there are more rows than the matrix's ", most_rows);
 }
 
-std::vector<double> from_rows(const std::vector<double>& by_rows, std::int64_t columns) {
-  std::vector<double> by_columns(by_rows.size());
+std::vector<Scalar> from_rows(const std::vector<Scalar>& by_rows, std::int64_t columns) {
+  std::vector<Scalar> by_columns(by_rows.size());
   const std::int64_t rows = std::ssize(by_rows) / columns;
   for (std::int64_t k = 0; k < rows * columns; ++k) by_columns[k / columns + rows * (k % columns)] = by_rows[k];
   return by_columns;
@@ -65,7 +65,8 @@ problems::Csr<std::int32_t> assemble(const Input& input, std::int32_t size, std:
   for (const auto& [row, column, value] : entries) {
     if (csr.offsets[row + 1] > 0 && csr.columns.back() == column) {
       csr.values.back() += value;
-      if (std::isinf(csr.values.back())) input.fail("the entries at (", row + 1, ", ", column + 1, ") sum to Inf");
+      if (std::isinf(largest_part(csr.values.back())))
+        input.fail("the entries at (", row + 1, ", ", column + 1, ") sum to Inf");
     } else {
       ++csr.offsets[row + 1];
       csr.columns.push_back(column);

@@ -14,7 +14,7 @@ inline constexpr std::int64_t largest_count = std::numeric_limits<std::int32_t>:
 struct Entry {
   std::int32_t row;
   std::int32_t column;
-  double value;
+  Scalar value;
 };
 
 /// What a header says is to come.
@@ -24,7 +24,7 @@ struct DeclaredSize {
   std::int64_t entries;           ///< that the file lists
   std::int64_t diagonal_entries;  ///< that follow the list, in an AmgX file
   bool is_dense;
-  bool is_mirrored;  ///< symmetric or skew-symmetric, with each pair listed once
+  bool is_mirrored;  ///< symmetric, Hermitian or skew-symmetric, with each pair listed once
   int least_entry_bytes;
 };
 
@@ -35,7 +35,7 @@ void check_size(const Input& input, const DeclaredSize& size);
 void check_table_size(const Input& input, std::int64_t rows, std::int64_t columns, std::int32_t most_rows);
 
 /// The same entries by columns.
-std::vector<double> from_rows(const std::vector<double>& by_rows, std::int64_t columns);
+std::vector<Scalar> from_rows(const std::vector<Scalar>& by_rows, std::int64_t columns);
 
 /// Sorts the entries and sums duplicates, in linear time.
 problems::Csr<std::int32_t> assemble(const Input& input, std::int32_t size, std::vector<Entry> entries);

@@ -40,16 +40,21 @@ Table read_table(const std::string& path, std::int32_t most_rows) {
   return is_petsc_binary(input) ? read_petsc_table(input, most_rows) : read_market_table(input, most_rows);
 }
 
-std::vector<double> read_vector(const std::string& path, std::int32_t size) {
+std::vector<Scalar> read_vector(const std::string& path, std::int32_t size) {
   Input input(path);
   return is_petsc_binary(input) ? read_petsc_vector(input, size) : read_market_vector(input, size);
 }
 
-void write_vector(const std::string& path, std::span<const double> entries) {
-  std::string content = text("%%MatrixMarket matrix array real general\n", entries.size(), " 1\n");
-  for (const double entry : entries) {
+void write_vector(const std::string& path, std::span<const Scalar> entries) {
+  std::string content = text("%%MatrixMarket matrix array ", has_complex_scalars ? "complex" : "real", " general\n",
+                             entries.size(), " 1\n");
+  const auto append = [&](double part, char separator) {
     char digits[32];
-    content.append(digits, std::to_chars(digits, std::end(digits), entry).ptr).push_back('\n');
+    content.append(digits, std::to_chars(digits, std::end(digits), part).ptr).push_back(separator);
+  };
+  for (const Scalar entry : entries) {
+    append(real_part(entry), has_complex_scalars ? ' ' : '\n');
+    if (has_complex_scalars) append(imaginary_part(entry), '\n');
   }
   write_text(path, content);
 }

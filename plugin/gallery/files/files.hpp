@@ -2,6 +2,8 @@
 // name. AmgX's and Lis's additions to Matrix Market are read too. Reading takes time and memory linear in the size of
 // the content.
 //
+// Real text reads as complex scalars too. A binary file must come from a PETSc with the same scalars.
+//
 // A file that cannot be read for certain throws an Error that names it, the line or byte, and the cause.
 #pragma once
 
@@ -12,12 +14,12 @@
 
 namespace mxp::files {
 
-/// A square matrix with finite entries. A symmetric file's other triangle is filled in, and duplicates are summed.
+/// A square matrix with finite entries. Duplicates are summed, and a file of one triangle is mirrored.
 struct Matrix {
   std::int32_t size = 0;
   problems::Csr<std::int32_t> sparse;   ///< if the file lists coordinates
-  std::vector<double> dense;            ///< column-major, if the file holds an array
-  std::vector<double> right_hand_side;  ///< if a file of PETSc, AmgX or Lis has one
+  std::vector<Scalar> dense;            ///< column-major, if the file holds an array
+  std::vector<Scalar> right_hand_side;  ///< if a file of PETSc, AmgX or Lis has one
   std::int32_t block_size = 1;          ///< from AmgX's header, or from the .info file that PETSc writes
 
   bool is_dense() const { return !dense.empty(); }
@@ -25,8 +27,9 @@ struct Matrix {
 
 Matrix read_matrix(const std::string& path);
 
-/// Reads one row or column of `size` entries. Besides the two formats, it takes a bare list with one number a line.
-std::vector<double> read_vector(const std::string& path, std::int32_t size);
+/// Reads one row or column of `size` entries. Besides the two formats, it takes a bare list with one real number a
+/// line.
+std::vector<Scalar> read_vector(const std::string& path, std::int32_t size);
 
 /// A few vectors of one length.
 struct Table {
@@ -34,7 +37,7 @@ struct Table {
 
   std::int32_t rows = 0;
   int columns = 0;
-  std::vector<double> values;  ///< column-major
+  std::vector<Scalar> values;  ///< column-major
 };
 
 /// Reads a Matrix Market array, a dense matrix or a sequence of vectors in PETSc's format, or bare text with a row on
@@ -42,7 +45,7 @@ struct Table {
 Table read_table(const std::string& path, std::int32_t most_rows);
 
 /// Writes a Matrix Market column that reads back exactly.
-void write_vector(const std::string& path, std::span<const double> entries);
+void write_vector(const std::string& path, std::span<const Scalar> entries);
 
 /// Replaces a file's content, and throws if that fails.
 void write_text(const std::string& path, std::string_view content);

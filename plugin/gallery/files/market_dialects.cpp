@@ -32,7 +32,7 @@ void add_diagonal(const Lines& lines, const MarketHeader& header, std::span<cons
     for (std::int32_t k = 0; k < b; ++k) {
       const double value = values[static_cast<std::size_t>(row) * b + k];
       const std::int32_t column = row / b * b + k;
-      if (header.is_skew && row == column && value != 0) lines.fail(nonzero_skew_diagonal);
+      if (row == column) check_diagonal(lines, header, value);
       entries.push_back({row, column, value});
     }
   }
@@ -42,9 +42,10 @@ void add_diagonal(const Lines& lines, const MarketHeader& header, std::span<cons
 
 // AmgX writes each vector's length before it, but its reader expects none, so files come both ways. The count of the
 // numbers tells which.
-std::vector<double> read_amgx_appendix(Lines& lines, const MarketHeader& header, std::vector<Entry>& entries) {
+std::vector<Scalar> read_amgx_appendix(Lines& lines, const MarketHeader& header, std::vector<Entry>& entries) {
   const std::size_t n = header.size.rows, diagonal = header.size.diagonal_entries;
   const std::size_t vectors = header.has_right_hand_side + header.has_solution, least = diagonal + vectors * n;
+  if (header.is_complex && least > 0) lines.fail("AmgX's diagonal and vectors are read from real files only");
   const Numbers numbers = read_to_end(lines, least + vectors);
   const std::size_t count = numbers.values.size();
   const bool has_lengths = count > least;
@@ -72,16 +73,16 @@ std::vector<double> read_amgx_appendix(Lines& lines, const MarketHeader& header,
   return {first, first + n};
 }
 
-std::vector<double> read_lis_vector(Lines& lines, std::int32_t size, const char* name) {
-  std::vector<double> values(size);
+std::vector<Scalar> read_lis_vector(Lines& lines, const MarketHeader& header, std::int32_t size, const char* name) {
+  std::vector<Scalar> values(size);
   std::vector<bool> is_given(size);
   for (std::int32_t count = 0; count < size; ++count) {
     if (!lines.next_data()) lines.fail("the file is truncated after ", count, " of ", size, " entries of ", name);
-    lines.expect(2, "an index and a value");
+    header.is_complex ? expect_entry(lines, header, 1) : lines.expect(2, "an index and a value");
     const std::int64_t i = lines.integer(0, "the index", 1, size) - 1;
     if (is_given[i]) lines.fail("entry ", i + 1, " of ", name, " is given twice");
     is_given[i] = true;
-    values[i] = lines.real(1);
+    values[i] = header.is_complex ? read_value(lines, header, 1) : lines.real(1);
   }
   return values;
 }

@@ -9,7 +9,7 @@ constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 
 std::string banner_word(const Lines& lines, std::size_t index, std::initializer_list<std::string_view> known) {
   std::string word = lower_case(lines.fields()[index]);
-  if (word == "complex") lines.fail("the matrix is complex, and petsc-mxp solves real systems only");
+
   if (std::find(known.begin(), known.end(), word) != known.end()) return word;
   std::string choices;
   for (const std::string_view choice : known) choices += text(choices.empty() ? "" : ", ", choice);
@@ -21,12 +21,19 @@ MarketHeader read_banner(const Lines& lines) {
   MarketHeader header;
   header.is_vector = banner_word(lines, 1, {"matrix", "vector"}) == "vector";
   header.size.is_dense = banner_word(lines, 2, {"coordinate", "array"}) == "array";
-  header.is_pattern = banner_word(lines, 3, {"real", "double", "integer", "unsigned-integer", "pattern"}) == "pattern";
+  const std::string field =
+      banner_word(lines, 3, {"real", "double", "complex", "integer", "unsigned-integer", "pattern"});
+  header.is_pattern = field == "pattern";
+  header.is_complex = field == "complex";
+  if (header.is_complex && !has_complex_scalars) {
+    lines.fail("the matrix is complex, and this petsc-mxp was built for a PETSc with real scalars");
+  }
   const std::string symmetry =
       header.is_vector ? banner_word(lines, 4, {"general"})
                        : banner_word(lines, 4, {"general", "symmetric", "skew-symmetric", "skew", "hermitian"});
   header.size.is_mirrored = symmetry != "general";
   header.is_skew = symmetry.starts_with("skew");
+  header.is_hermitian = symmetry == "hermitian";
   if (header.size.is_dense && header.is_pattern) lines.fail("an array cannot be a pattern");
   header.size.least_entry_bytes = header.size.is_dense ? 2 : 4;
   return header;
@@ -104,6 +111,29 @@ void read_vector_size(const Lines& lines, MarketHeader& header) {
 }
 
 }  // namespace
+
+void expect_entry(const Lines& lines, const MarketHeader& header, std::size_t indices) {
+  // By the numbers of parts and of indices.
+  constexpr const char* meanings[3][3] = {{"nothing", "an index", "a row and a column"},
+                                          {"one value", "an index and a value", "a row, a column and a value"},
+                                          {"a real and an imaginary part", "an index, a real and an imaginary part",
+                                           "a row, a column, a real and an imaginary part"}};
+  const std::size_t parts = header.is_pattern ? 0 : header.is_complex ? 2 : 1;
+  lines.expect(indices + parts, meanings[parts][indices]);
+}
+
+Scalar read_value(const Lines& lines, const MarketHeader& header, std::size_t field) {
+  if (header.is_pattern) return 1;
+  const double real = lines.real(field);
+  return from_parts<Scalar>(real, header.is_complex ? lines.real(field + 1) : 0);
+}
+
+void check_diagonal(const Lines& lines, const MarketHeader& header, Scalar value) {
+  if (header.is_skew && value != 0) lines.fail("a skew-symmetric matrix has only zeros on its diagonal");
+  if (header.is_hermitian && imaginary_part(value) != 0) {
+    lines.fail("a Hermitian matrix has a real diagonal; if the matrix equals its transpose, say 'symmetric'");
+  }
+}
 
 bool starts_with_banner(Lines& lines) {
   if (!lines.next()) lines.fail("the file is empty");

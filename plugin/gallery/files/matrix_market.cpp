@@ -30,16 +30,17 @@ void expect_end(Lines& lines) {
 }
 
 /// Column-major. A symmetric array lists its lower triangle, and a skew-symmetric one leaves out the diagonal too.
-std::vector<double> read_array(Lines& lines, const MarketHeader& header) {
+std::vector<Scalar> read_array(Lines& lines, const MarketHeader& header) {
   const DeclaredSize& size = header.size;
-  std::vector<double> values(size.rows * size.columns);
+  std::vector<Scalar> values(size.rows * size.columns);
   std::int64_t done = 0;
   for (std::int64_t j = 0; j < size.columns; ++j) {
     for (std::int64_t i = size.is_mirrored ? j + header.is_skew : 0; i < size.rows; ++i) {
       next_entry(lines, done++, size.entries);
-      lines.expect(1, "one value");
-      const double value = values[i + size.rows * j] = lines.real(0);
-      if (size.is_mirrored) values[j + size.rows * i] = header.is_skew ? -value : value;
+      expect_entry(lines, header, 0);
+      const Scalar value = values[i + size.rows * j] = read_value(lines, header, 0);
+      if (i == j) check_diagonal(lines, header, value);
+      if (size.is_mirrored && i != j) values[j + size.rows * i] = header.mirror_image(value);
     }
   }
   return values;
@@ -51,13 +52,10 @@ Entry parse_entry(const Lines& lines, const MarketHeader& header) {
     const int first = header.first_index;
     return static_cast<std::int32_t>(lines.integer(field, name, first, count - 1 + first) - first);
   };
-  const auto value = [&](std::size_t field) { return header.is_pattern ? 1 : lines.real(field); };
-  if (header.is_vector) {
-    header.is_pattern ? lines.expect(1, "an index") : lines.expect(2, "an index and a value");
-    return {index(0, "the index", header.size.rows), 0, value(1)};
-  }
-  header.is_pattern ? lines.expect(2, "a row and a column") : lines.expect(3, "a row, a column and a value");
-  return {index(0, "the row", header.size.rows), index(1, "the column", header.size.columns), value(2)};
+  expect_entry(lines, header, header.is_vector ? 1 : 2);
+  if (header.is_vector) return {index(0, "the index", header.size.rows), 0, read_value(lines, header, 1)};
+  return {index(0, "the row", header.size.rows), index(1, "the column", header.size.columns),
+          read_value(lines, header, 2)};
 }
 
 /// Finds a position that a symmetric file gives along with its mirror image. It remembers nothing while the entries
@@ -91,7 +89,7 @@ std::vector<Entry> read_coordinates(Lines& lines, const MarketHeader& header) {
   for (std::int64_t done = 0; done < size.entries; ++done) {
     next_entry(lines, done, size.entries);
     const auto [row, column, value] = entries.emplace_back(parse_entry(lines, header));
-    if (header.is_skew && row == column && value != 0) lines.fail(nonzero_skew_diagonal);
+    if (row == column) check_diagonal(lines, header, value);
     if (header.has_diagonal && row / header.block_size == column / header.block_size && value != 0) {
       lines.fail("AmgX's header says that the diagonal follows the entries, and this entry lies in it");
     }
@@ -103,30 +101,31 @@ std::vector<Entry> read_coordinates(Lines& lines, const MarketHeader& header) {
   }
   for (std::int64_t k = 0; size.is_mirrored && k < size.entries; ++k) {
     const auto [row, column, value] = entries[k];
-    if (row != column) entries.push_back({column, row, header.is_skew ? -value : value});
+    if (row != column) entries.push_back({column, row, header.mirror_image(value)});
   }
   return entries;
 }
 
 /// One row or one column.
-std::vector<double> read_sparse_vector(Lines& lines, const MarketHeader& header, std::int32_t size) {
-  std::vector<double> values(size);
+std::vector<Scalar> read_sparse_vector(Lines& lines, const MarketHeader& header, std::int32_t size) {
+  std::vector<Scalar> values(size);
   for (std::int64_t done = 0; done < header.size.entries; ++done) {
     next_entry(lines, done, header.size.entries);
     const auto [row, column, value] = parse_entry(lines, header);
-    if (std::isinf(values[row + column] += value)) lines.fail("the entries at ", row + column + 1, " sum to Inf");
+    if (std::isinf(largest_part(values[row + column] += value)))
+      lines.fail("the entries at ", row + column + 1, " sum to Inf");
   }
   return values;
 }
 
 /// The current line is the file's first.
-std::vector<double> read_bare_list(Lines& lines, std::int32_t size) {
+std::vector<Scalar> read_bare_list(Lines& lines, std::int32_t size) {
   if (lines.fields()[0] == "#LIS") lines.fail("Lis's own format is not read; write the file with LIS_FMT_MM");
-  std::vector<double> values;
+  std::vector<Scalar> values;
   for (bool more = lines.drop_comment() || lines.next_data(); more; more = lines.next_data()) {
     if (std::ssize(values) == size) lines.fail("the list has more entries than the matrix's ", size, " rows");
     lines.expect(1, "a Matrix Market banner, or one value a line");
-    values.push_back(lines.real(0));
+    values.emplace_back(lines.real(0));
   }
   if (std::ssize(values) < size) lines.fail("the list has ", values.size(), " entries, and the matrix ", size, " rows");
   return values;
@@ -139,7 +138,7 @@ Table read_bare_table(Lines& lines, const Input& input, std::int32_t most_rows) 
     if (table.rows++ == 0) table.columns = static_cast<int>(lines.fields().size());
     check_table_size(input, table.rows, table.columns, most_rows);
     lines.expect(table.columns, "as many values as the first line");
-    for (int column = 0; column < table.columns; ++column) table.values.push_back(lines.real(column));
+    for (int column = 0; column < table.columns; ++column) table.values.emplace_back(lines.real(column));
   }
   if (table.rows == 0) lines.fail("the file has only comments");
   table.values = from_rows(table.values, table.columns);
@@ -168,15 +167,16 @@ Matrix read_market_matrix(Input& input) {
   if (header.dialect == Dialect::amgx) {
     matrix.right_hand_side = read_amgx_appendix(lines, header, entries);
   } else if (header.dialect == Dialect::lis) {
-    if (header.has_right_hand_side) matrix.right_hand_side = read_lis_vector(lines, matrix.size, "the right-hand side");
-    if (header.has_solution) read_lis_vector(lines, matrix.size, "the solution");
+    if (header.has_right_hand_side)
+      matrix.right_hand_side = read_lis_vector(lines, header, matrix.size, "the right-hand side");
+    if (header.has_solution) read_lis_vector(lines, header, matrix.size, "the solution");
   }
   expect_end(lines);
   matrix.sparse = assemble(input, matrix.size, std::move(entries));
   return matrix;
 }
 
-std::vector<double> read_market_vector(Input& input, std::int32_t size) {
+std::vector<Scalar> read_market_vector(Input& input, std::int32_t size) {
   refuse_archives(input);
   Lines lines(input);
   if (!starts_with_banner(lines)) return read_bare_list(lines, size);
@@ -190,8 +190,8 @@ std::vector<double> read_market_vector(Input& input, std::int32_t size) {
     lines.fail("the header declares a whole system, and a right-hand side alone is needed");
   }
   const bool is_from_lis = header.is_vector && header.dialect == Dialect::lis;
-  std::vector<double> values = header.size.is_dense ? read_array(lines, header)
-                               : is_from_lis        ? read_lis_vector(lines, size, "the vector")
+  std::vector<Scalar> values = header.size.is_dense ? read_array(lines, header)
+                               : is_from_lis        ? read_lis_vector(lines, header, size, "the vector")
                                                     : read_sparse_vector(lines, header, size);
   expect_end(lines);
   return values;

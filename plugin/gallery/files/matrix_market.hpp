@@ -6,7 +6,7 @@
 namespace mxp::files {
 
 Matrix read_market_matrix(Input& input);
-std::vector<double> read_market_vector(Input& input, std::int32_t size);
+std::vector<Scalar> read_market_vector(Input& input, std::int32_t size);
 Table read_market_table(Input& input, std::int32_t most_rows);
 
 }  // namespace mxp::files

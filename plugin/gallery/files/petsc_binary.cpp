@@ -49,13 +49,13 @@ class Reader {
     return matrix;
   }
 
-  std::vector<double> vector(std::int32_t size) {
+  std::vector<Scalar> vector(std::int32_t size) {
     if (!is_at(vector_class)) input_.fail("this PETSc file does not start with a vector");
     input_.skip(index_bytes_);
     const std::int64_t found = integer("the vector's size", 0, largest_count);
     if (found != size) input_.fail("the vector has ", found, " entries, and the matrix ", size, " rows");
-    std::vector<double> entries(size);
-    for (double& entry : entries) entry = real();
+    std::vector<Scalar> entries(size);
+    read_scalars(size, [&](std::int64_t k, Scalar value) { entries[k] = value; });
     end_object();
     return entries;
   }
@@ -71,7 +71,7 @@ class Reader {
         input_.fail("the vectors have ", table.rows, " and ", rows, " entries");
       check_table_size(input_, rows, ++table.columns, most_rows);
       table.rows = static_cast<std::int32_t>(rows);
-      for (std::int64_t row = 0; row < rows; ++row) table.values.push_back(real());
+      read_scalars(rows, [&](std::int64_t, Scalar value) { table.values.push_back(value); });
       end_object();
     }
     return table;
@@ -85,8 +85,8 @@ class Reader {
     if (integer("the number of entries", -1, std::numeric_limits<std::int64_t>::max()) != -1)
       input_.fail("the matrix is stored as a sparse one; write its columns as vectors, or use PETSC_VIEWER_NATIVE");
     check_table_size(input_, rows, columns, most_rows);
-    std::vector<double> by_rows(rows * columns);
-    for (double& entry : by_rows) entry = real();
+    std::vector<Scalar> by_rows(rows * columns);
+    read_scalars(rows * columns, [&](std::int64_t k, Scalar value) { by_rows[k] = value; });
     end_object();
     return {static_cast<std::int32_t>(rows), static_cast<int>(columns), from_rows(by_rows, columns)};
   }
@@ -111,10 +111,30 @@ class Reader {
     return value;
   }
 
+  bool is_between_objects() { return input_.peek(1).empty() || is_class(peek_number(input_, index_bytes_)); }
+
+  /// Calls put(k, value) for each of an object's scalars. The format does not name their type, but a real object ends
+  /// halfway through a complex one.
+  template <class Put>
+  void read_scalars(std::int64_t count, const Put& put) {
+    std::int64_t parts = 0;
+    const auto part = [&] {
+      if (parts++ == count && is_between_objects()) {
+        input_.fail(
+            "the values end halfway; a real PETSc writes such files, and this petsc-mxp was built for complex scalars");
+      }
+      return real();
+    };
+    for (std::int64_t k = 0; k < count; ++k) {
+      const double first = part();
+      put(k, from_parts<Scalar>(first, has_complex_scalars ? part() : 0));
+    }
+  }
+
   /// The file has them row by row.
-  std::vector<double> dense_entries(std::int64_t n) {
-    std::vector<double> entries(n * n);
-    for (std::int64_t k = 0; k < n * n; ++k) entries[k / n + n * (k % n)] = real();
+  std::vector<Scalar> dense_entries(std::int64_t n) {
+    std::vector<Scalar> entries(n * n);
+    read_scalars(n * n, [&](std::int64_t k, Scalar value) { entries[k / n + n * (k % n)] = value; });
     return entries;
   }
 
@@ -131,16 +151,17 @@ class Reader {
         entries.push_back({row, static_cast<std::int32_t>(integer("the column", 0, size - 1)), 0});
       }
     }
-    for (Entry& entry : entries) entry.value = real();
+    read_scalars(count, [&](std::int64_t k, Scalar value) { entries[k].value = value; });
     return entries;
   }
 
-  /// The format does not name its scalar type, but wider scalars leave bytes over.
+  /// Wider scalars leave bytes over.
   void end_object() {
-    if (input_.peek(1).empty() || is_class(peek_number(input_, index_bytes_))) return;
-    input_.fail(
-        "more values follow than the header declares; a complex PETSc writes such files, and petsc-mxp "
-        "solves real systems only");
+    if (is_between_objects()) return;
+    input_.fail("more values follow than the header declares",
+                has_complex_scalars
+                    ? ""
+                    : "; a complex PETSc writes such files, and this petsc-mxp was built for real scalars");
   }
 
   Input& input_;
@@ -158,7 +179,7 @@ Matrix read_petsc_matrix(Input& input) {
   return matrix;
 }
 
-std::vector<double> read_petsc_vector(Input& input, std::int32_t size) { return Reader(input).vector(size); }
+std::vector<Scalar> read_petsc_vector(Input& input, std::int32_t size) { return Reader(input).vector(size); }
 
 Table read_petsc_table(Input& input, std::int32_t most_rows) { return Reader(input).table(most_rows); }
 

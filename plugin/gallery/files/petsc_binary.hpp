@@ -9,7 +9,7 @@ namespace mxp::files {
 
 bool is_petsc_binary(Input& input);
 Matrix read_petsc_matrix(Input& input);
-std::vector<double> read_petsc_vector(Input& input, std::int32_t size);
+std::vector<Scalar> read_petsc_vector(Input& input, std::int32_t size);
 Table read_petsc_table(Input& input, std::int32_t most_rows);
 
 }  // namespace mxp::files
