@@ -26,7 +26,8 @@ struct ComplexSimd {
   }
   static constexpr std::make_integer_sequence<int, Simd::width> all_lanes{};
 
-  struct Entries {
+  /// Kernels also read and write it as an array of complex numbers.
+  struct __attribute__((may_alias)) Entries {
     Vector parts;
 
     MXP_INLINE void set(int i, Complex<Part> z) { parts[2 * i] = z.re, parts[2 * i + 1] = z.im; }
