@@ -1,6 +1,25 @@
 #include "solvers/multigrid/galerkin/nodes.hpp"
 
 namespace mxp::multigrid {
+namespace {
+
+/// Appends the ghosts' entries, where a halo moves nothing smaller than a complex FP32 number.
+void share_as_real_parts(const VectorSpace& space, Halo& halo, float* entries) {
+  Runtime& runtime = space.backend.runtime;
+  Buffer<Scalar32> sent, received;
+  space.communicator.check_collectively([&] {
+    const std::vector<float> own = download(runtime, entries, space.size);
+    sent = Buffer<Scalar32>(runtime, std::vector<Scalar32>(own.begin(), own.end()), "states of nodes");
+    received = Buffer<Scalar32>(runtime, std::ssize(halo.ghosts()), "states of ghost nodes");
+  });
+  halo.begin(sent.data());
+  halo.end(received.data());
+  std::vector<float> ghosts;
+  for (const Scalar32 entry : received.to_host()) ghosts.push_back(real_part(entry));
+  if (!ghosts.empty()) runtime.upload(entries + space.size, ghosts.data(), ghosts.size() * sizeof(float));
+}
+
+}  // namespace
 
 NodeLayout::NodeLayout(const VectorSpace& space, Network& network, const DistributedCsr& csr,
                        const DistributedPlan& plan, int node_size)
@@ -51,6 +70,7 @@ const Scalar* NodeLayout::with_ghosts(const Scalar* vector, Buffer<Scalar>& copy
 OtherRanks NodeLayout::other_ranks() const {
   if (!halo_) return {};
   const auto share_words = [this](std::uint32_t* entries) {  // a halo copies FP32 numbers bit for bit
+    if (has_complex_scalars) return share_as_real_parts(space_, *halo_, reinterpret_cast<float*>(entries));
     space_.communicator.agree();
     halo_->begin({entries, Format::fp32});
     halo_->end(entries + space_.size);
