@@ -18,6 +18,11 @@ using dispatch::ProductPlan;
 using dispatch::ProductProblem;
 
 constexpr const char* declined = "the library has no kernel for this product";
+constexpr const char* embedding_label = "complex operand as a real one";
+
+bool takes_complex_operands(const ProductPlan& plan) {
+  return !plan.converts && (plan.engine == Engine::blas || plan.engine == Engine::cublaslt);
+}
 
 Packing packing_for(const ProductRequest& request, bool from_fp64) {
   if (static_cast<std::size_t>(request.format) >= format_count) throw Error(Error::Kind::invalid, "Unknown format");
@@ -78,6 +83,8 @@ class GuardedMultiplier final : public Multiplier {
     const ProductPlan plan = dispatch::choose_product(
         device_, settings_,
         {packing_for(request, false), rows, columns, depth, false, false, true, request.may_fall_back});
+    if (has_complex_scalars && !takes_complex_operands(plan))
+      grow(runtime_, stream_, embedded_, columns * depth * Size{sizeof(float)}, embedding_label);
     if (!plan.converts) return;
     grow(runtime_, stream_, packed_a_, packed_bytes(plan.packing, rows, depth), "packed operand");
     grow(runtime_, stream_, packed_b_, packed_bytes(plan.packing, columns, depth), "packed operand");
@@ -135,8 +142,7 @@ class GuardedMultiplier final : public Multiplier {
       const ProductProblem problem = problem_for(request, 2 * a.depth, target.as_real());
       const ProductPlan plan = dispatch::choose_product(device_, settings_, problem);
       if (is_empty(problem)) return scale_only(plan, target.as_real().output);
-      const bool suits_library = !plan.converts && (plan.engine == Engine::blas || plan.engine == Engine::cublaslt);
-      if (!suits_library) return multiply_embedded(request, a, b, target);
+      if (!takes_complex_operands(plan)) return multiply_embedded(request, a, b, target);
 
       ProductRequest whole = request;
       whole.upper_only = false;
@@ -164,7 +170,7 @@ class GuardedMultiplier final : public Multiplier {
     PlainView &down = target.swaps_operands ? b : a, &across = target.swaps_operands ? a : b;
     const auto room = [&](Buffer<std::byte>& storage, const PlainView& from, Size reals_per_entry) {
       const Size bytes = reals_per_entry * from.lines * from.depth * (from.is_fp64 ? 8 : 4);
-      return grow(runtime_, stream_, storage, bytes, "complex operand as a real one");
+      return grow(runtime_, stream_, storage, bytes, embedding_label);
     };
     across = portable::embed(stream_, across, down.is_conjugated, room(embedded_, across, 4));
     down = down.is_line_major ? PlainView{down.data, down.is_fp64, down.lines, 2 * down.depth, true, 2 * down.stride}
