@@ -20,10 +20,10 @@ class DenseAccuracyTest : public DenseTest {
     return a;
   }
 
-  /// Between 1 and 2.
+  /// Its moduli are between 1 and 2.
   static Vector positive_vector(int n) {
     Vector x = random_vector(n);
-    for (double& entry : x) entry = 1.5 + std::sin(entry) / 2;
+    for (Scalar& entry : x) entry = (1.5 + std::sin(real_part(entry)) / 2) * phase(imaginary_part(entry));
     return x;
   }
 
@@ -36,13 +36,16 @@ class DenseAccuracyTest : public DenseTest {
       if (method == "cholesky") ok(MatSetOption(matrix, MAT_SPD, PETSC_TRUE));
       return matrix;
     };
-    const Solved native =
-        solve(make_ksp(make({PETSC_COMM_SELF}), "-ksp_type preonly -pc_type " + method), b, transposed);
+    // PETSc's dense Cholesky may lose the flag, and then takes a complex matrix for symmetric.
+    const Solved native = solve(
+        has_complex_scalars ? make_ksp(make_matrix(a, MATDENSE, 0, {PETSC_COMM_SELF}), "-ksp_type preonly -pc_type lu")
+                            : make_ksp(make({PETSC_COMM_SELF}), "-ksp_type preonly -pc_type " + method),
+        b, transposed);
     const double allowed = 10 * std::max(forward_error(native.x, exact, least), DBL_EPSILON);
     ASSERT_LT(allowed, 1e-6);
 
     Vector block = b;
-    for (const double entry : b) block.push_back(-2 * entry);
+    for (const Scalar entry : b) block.push_back(-2 * entry);
     for (const std::string& route : routes(method)) {
       SCOPED_TRACE(text(route, ", n = ", a.n));
       const Scoped<KSP> ksp = make_ksp(make({}), route);
@@ -65,10 +68,10 @@ class DenseAccuracyTest : public DenseTest {
 
 TEST_P(DenseAccuracyTest, ScaledColumnsDoNotHideAnUnknown) {
   for (const double scale : {1e4, 1e9, 1e40}) {
-    const Entries a = make_entries(200, [&](int i, int j, double) {
-      const int distance = std::abs(i - j);
-      return (distance == 0 ? 4 : distance == 1 || distance == 20 ? -1 : 0) * (j < 100 ? 1 : scale);
-    });
+    const Entries a = make_entries(200, [&](int i, int j, Scalar) {
+                        const int distance = std::abs(i - j);
+                        return (distance == 0 ? 4 : distance == 1 || distance == 20 ? -1 : 0) * (j < 100 ? 1 : scale);
+                      }).with_phases();
     Vector exact = positive_vector(a.n);
     for (int j = 100; j < a.n; ++j) exact[j] /= scale;
     expect_natives_accuracy("lu", a, exact);
@@ -77,7 +80,8 @@ TEST_P(DenseAccuracyTest, ScaledColumnsDoNotHideAnUnknown) {
 }
 
 TEST_P(DenseAccuracyTest, OneLargeUnknownDoesNotHideTheOthers) {
-  const Entries a = make_entries(200, [](int i, int j, double noise) { return i > 0 && j > 0 ? noise : i == j; });
+  const Entries a =
+      make_entries(200, [](int i, int j, Scalar noise) { return i > 0 && j > 0 ? noise : Scalar(i == j); });
   for (const double size : {1e5, 1e10, 1e100}) {
     Vector exact = positive_vector(a.n);
     exact[0] *= size;
@@ -88,8 +92,9 @@ TEST_P(DenseAccuracyTest, OneLargeUnknownDoesNotHideTheOthers) {
 TEST_P(DenseAccuracyTest, GaussianKernelMatricesLoseNoMoreDigitsThanInFp64) {
   const Vector points = random_vector(300, 3);
   for (const double nugget : {1e-3, 1e-4, 1e-5}) {
-    const Entries a = make_entries(
-        300, [&](int i, int j, double) { return std::exp(-std::pow(points[i] - points[j], 2)) + (i == j) * nugget; });
+    const Entries a = make_entries(300, [&](int i, int j, Scalar) {
+                        return std::exp(-std::pow(real_part(points[i] - points[j]), 2)) + (i == j) * nugget;
+                      }).with_phases();
     for (const char* method : {"lu", "cholesky"}) expect_natives_accuracy(method, a, positive_vector(a.n));
   }
 }
@@ -101,10 +106,18 @@ TEST_P(DenseAccuracyTest, TheSmallestOrdersAreSolved) {
   }
 }
 
+/// i^count, by which a product is exact, or 1 if the scalars are real.
+Scalar quarter_turns(int count) {
+  const Scalar turned = phase(count * M_PI / 2);
+  return from_parts<Scalar>(std::round(real_part(turned)), std::round(imaginary_part(turned)));
+}
+
 /// Column interchanges give this matrix the growth factor 2^(n - 1), and row interchanges give it none.
 TEST_P(DenseAccuracyTest, AMatrixThatOnlyRowInterchangesSuitIsSolved) {
   for (const int n : {40, 150}) {
-    const Entries a = make_entries(n, [&](int i, int j, double) { return i == j || i == n - 1 ? 1 : j > i ? -1 : 0; });
+    const Entries a = make_entries(n, [&](int i, int j, Scalar) {
+      return (i == j || i == n - 1 ? 1 : j > i ? -1 : 0) * quarter_turns(i);
+    });
     expect_natives_accuracy("lu", a, positive_vector(n));
     for (const std::string& route : routes("lu")) expect_solved(make_ksp(make_matrix(a), route), a, true);
     for (const std::string& route : routes("lu")) {
@@ -120,21 +133,21 @@ TEST_P(DenseAccuracyTest, CholeskyReadsTheLowerTriangleOfADenseMatrix) {
   for (const int n : {2, 530}) {
     const Entries a("matern", n);
     expect_natives_accuracy("cholesky", a, positive_vector(n),
-                            make_entries(n, [&](int i, int j, double) { return j > i ? 0 : a(i, j); }));
+                            make_entries(n, [&](int i, int j, Scalar) { return j > i ? 0 : a(i, j); }));
   }
   Entries indefinite("matern", 90);
   for (int i = 0; i < indefinite.n; ++i) indefinite(i, i) = 0.5;
-  const Entries spoiled = make_entries(90, [&](int i, int j, double) { return j > i ? NAN : indefinite(i, j); });
+  const Entries spoiled = make_entries(90, [&](int i, int j, Scalar) { return j > i ? NAN : indefinite(i, j); });
   for (const int route : {1, 2}) {
-    const Scoped<KSP> ksp = make_ksp(make_matrix(spoiled), routes("cholesky")[route]);
+    const Scoped<KSP> ksp = make_ksp(as_hermitian(make_matrix(spoiled)), routes("cholesky")[route]);
     expect_solved(ksp, indefinite);
     EXPECT_TRUE(has_properties(ksp, "pc.triangle=lower pc.factorization=lu"));
   }
 }
 
 TEST_P(DenseAccuracyTest, CholeskyReadsTheUpperTriangleOfASparseMatrix) {
-  const Entries a("matern", 60), upper = make_entries(a.n, [&](int i, int j, double) { return j < i ? 0 : a(i, j); });
-  const Scoped<KSP> ksp = make_ksp(make_matrix(upper, MATAIJ), routes("cholesky")[1]);
+  const Entries a("matern", 60), upper = make_entries(a.n, [&](int i, int j, Scalar) { return j < i ? 0 : a(i, j); });
+  const Scoped<KSP> ksp = make_ksp(as_hermitian(make_matrix(upper, MATAIJ)), routes("cholesky")[1]);
   expect_solved(ksp, a);
   EXPECT_TRUE(has_properties(ksp, "pc.triangle=upper pc.factorization=cholesky"));
 }
@@ -150,19 +163,21 @@ TEST_P(DenseAccuracyTest, MxpirSolvesWithBothTrianglesWhereBothAreStored) {
     a(3, 190) += asymmetry;
     set_values(matrix, a.values);
     expect_solved(lagged, a);
-    EXPECT_TRUE(has_properties(expect_solved(a, routes("cholesky")[0]), "pc.triangle=lower"));
+    const Scoped<KSP> fresh = make_ksp(as_hermitian(make_matrix(a)), routes("cholesky")[0]);
+    expect_solved(fresh, a);
+    EXPECT_TRUE(has_properties(fresh, "pc.triangle=lower"));
   }
 }
 
 TEST_P(DenseAccuracyTest, LargeRowsDoNotHideTheOtherTriangleFromABlockedSolve) {
-  const Entries a = make_entries(40, [](int i, int j, double) {
-    return i == j ? (i % 5 ? 4 : 1e16) : j == i + 1 ? -1.2 : j == i - 1 ? -0.8 : 0;
-  });
+  const Entries a = make_entries(40, [](int i, int j, Scalar) {
+                      return i == j ? (i % 5 ? 4 : 1e16) : j == i + 1 ? -1.2 : j == i - 1 ? -0.8 : 0;
+                    }).with_phases();
   const Vector exact = positive_vector(a.n), column = a.times(exact);
   Vector b = column;
   b.insert(b.end(), column.begin(), column.end());
   const Scoped<Mat> x = make_block(a.n, 2, b);
-  ok(KSPMatSolve(make_ksp(make_matrix(a), routes("cholesky")[0]), make_block(a.n, 2, b), x));
+  ok(KSPMatSolve(make_ksp(as_hermitian(make_matrix(a)), routes("cholesky")[0]), make_block(a.n, 2, b), x));
   Vector first_column = values_of(x);
   first_column.resize(a.n);
   EXPECT_LE(forward_error(first_column, exact, exact), 1e-14);
@@ -171,7 +186,7 @@ TEST_P(DenseAccuracyTest, LargeRowsDoNotHideTheOtherTriangleFromABlockedSolve) {
 /// The rounding errors of equal terms add up, so a residual's error grows like n u and not like its root.
 TEST_P(DenseAccuracyTest, AResidualThatIsSummedInSequenceDoesNotFailTheSolve) {
   if (GetParam().is_portable() || ranks_in() > 1) GTEST_SKIP() << "it takes a large matrix";
-  const Entries a = make_entries(2000, [](int i, int j, double) { return (i == j) + 0.1; });
+  const Entries a = make_entries(2000, [](int i, int j, Scalar) { return ((i == j) + 0.1) * phase(1); });
   const Vector ones(a.n, 1);
   const Scoped<Mat> dense = make_matrix(a, MATDENSE);
   Scoped<Mat> sparse;

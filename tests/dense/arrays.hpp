@@ -1,23 +1,25 @@
 // Matrices that a test fills and reads on the host and hands to a back end.
 #pragma once
 
+#include <algorithm>
 #include <random>
 #include <vector>
 
 #include "api/buffer.hpp"
 #include "api/dense.hpp"
+#include "support/scalars.hpp"
 
 namespace mxp::test {
 
-/// Row-major, with gaps between the rows. Its entries start as standard normal numbers.
+/// Row-major, with gaps between the rows. The parts of its entries start as standard normal numbers.
 template <class T>
 class Array {
  public:
   Array(Size rows, Size columns, unsigned seed, Size stride = 0)
       : rows_(rows), columns_(columns), stride_(stride ? stride : (columns / 32 + 1) * 32), host_(rows * stride_) {
     std::mt19937 generator(seed);
-    std::normal_distribution<T> normal;
-    for (T& entry : host_) entry = normal(generator);
+    std::normal_distribution<RealOf<T>> normal;
+    std::generate_n(parts_at(host_.data()), host_.size() * parts_of<T>, [&] { return normal(generator); });
   }
 
   T& operator()(Size i, Size j) { return host_[i * stride_ + j]; }
@@ -46,7 +48,7 @@ class Array {
 
 /// Keeps the largest of some errors, and any NaN.
 struct Worst {
-  void operator()(double error) { value = std::isnan(value) || std::abs(error) <= value ? value : std::abs(error); }
+  void operator()(Scalar error) { value = std::isnan(value) || abs(error) <= value ? value : abs(error); }
   double value = 0;
 };
 

@@ -27,7 +27,7 @@ TEST_P(DenseInputTest, ABadMatrixFailsThePcAndTheNextGoodOneIsSolved) {
         spoiled([&](int i, int j) { return j == 149 || (i == 149 && is_symmetric) ? 0 : good(i, j); }),
         spoiled([&](int i, int j) { return i == 140 && j == 3 ? NAN : good(i, j); }),
         spoiled([&](int i, int j) { return i == 9 && j == 9 ? INFINITY : good(i, j); }),
-        spoiled([](int, int) { return 1.0; }),
+        spoiled([](int, int) { return Scalar{1}; }),
         spoiled([&](int i, int j) { return good(i == 100 ? 5 : i, j == 100 ? 5 : j); })};
     for (const std::string& route : routes(method)) {
       const Scoped<Mat> matrix = make_matrix(good);
@@ -51,13 +51,13 @@ TEST_P(DenseInputTest, ABadMatrixFailsThePcAndTheNextGoodOneIsSolved) {
 TEST_P(DenseInputTest, ABadRightHandSideDoesNotSpoilTheNext) {
   const Entries a("gauss", 80);
   Vector b = random_vector(a.n);
-  b[7] = NAN;
+  parts_at(&b[7])[scalar_parts - 1] = NAN;
   for (const std::string& route : routes("lu")) {
     const Scoped<KSP> ksp = make_ksp(make_matrix(a), route);
     const Solved solved = solve(ksp, b);
-    EXPECT_TRUE(solved.reason < 0 || !std::isfinite(solved.x[0])) << route;
+    EXPECT_TRUE(solved.reason < 0 || !is_finite(solved.x[0])) << route;
     expect_solved(ksp, a);
-    EXPECT_THAT(solve(ksp, Vector(a.n, 0)).x, testing::Each(0));
+    EXPECT_THAT(solve(ksp, Vector(a.n, 0)).x, testing::Each(Scalar{0}));
     EXPECT_TRUE(has_properties(ksp, "pc.format=fp32 pc.failure="));
   }
 }

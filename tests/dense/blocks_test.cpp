@@ -8,7 +8,7 @@ namespace mxp::test {
 namespace {
 
 template <class T>
-constexpr double epsilon = std::numeric_limits<T>::epsilon();
+constexpr double epsilon = std::numeric_limits<RealOf<T>>::epsilon();
 
 /// The operations that a matrix of the order would get.
 template <class T>
@@ -31,7 +31,8 @@ struct Blocks {
   Size width;
 };
 
-/// Checks P a = L U with multipliers of at most 1, and that interchange() applies the same P.
+/// Checks P a = L U, that each pivot has the largest |Re| + |Im| of its candidates, as in LAPACK's getrf, and that
+/// interchange() applies the same P.
 template <class T>
 void expect_pivoted_factors(Blocks<T>& blocks, Array<T> a, Size rows, Pivoting pivoting) {
   const Size width = blocks.width;
@@ -53,13 +54,14 @@ void expect_pivoted_factors(Blocks<T>& blocks, Array<T> a, Size rows, Pivoting p
   Worst error, multiplier;
   for (Size i = 0; i < rows; i += i < 300 ? 1 : 37) {
     for (j = 0; j < width; ++j) {
-      double sum = i <= j ? lu(i, j) : 0, sizes = std::abs(sum);
+      Scalar sum = i <= j ? lu(i, j) : 0;
+      double sizes = abs(sum);
       for (Size k = 0; k < std::min(i, j + 1); ++k) {
-        sum += double{lu(i, k)} * lu(k, j);
-        sizes += std::abs(lu(i, k) * lu(k, j));
+        sum += Scalar{lu(i, k)} * lu(k, j);
+        sizes += abs(lu(i, k) * lu(k, j));
       }
       error((sum - a(i, j)) / sizes);
-      if (j < i) multiplier(lu(i, j));
+      if (j < i) multiplier(sum_of_parts(Scalar{lu(i, j)} * lu(j, j)) / sum_of_parts(lu(j, j)));
     }
   }
   EXPECT_LE(error.value, width * epsilon<T>) << rows << " rows";
@@ -83,8 +85,9 @@ void check_speculation(Backend& backend, bool speculates) {
   const Size rows = blocks.fit(5000);
   for (const Size spoiled_row : {Size{0}, Size{20}, rows - 1, Size{0}}) {
     Array<T> a(rows, blocks.width, 3);
-    for (Size j = 0; j < blocks.width; ++j) a(j, j) = 100;
-    if (spoiled_row) a(spoiled_row, 7) = 150;
+    for (Size j = 0; j < blocks.width; ++j) a(j, j) = static_cast<T>(100 * phase(static_cast<double>(j - 7)));
+    // The complex one has a smaller modulus than the diagonal, and a larger sum of parts.
+    if (spoiled_row) a(spoiled_row, 7) = has_complex_scalars ? from_parts<T>(60, -60) : 150;
     expect_pivoted_factors(blocks, std::move(a), rows, Pivoting::speculative);
   }
   EXPECT_EQ(blocks.outcome().unpivoted, speculates ? 2 : 0);
@@ -92,7 +95,9 @@ void check_speculation(Backend& backend, bool speculates) {
 
 template <class T>
 void check_breakdown(Backend& backend) {
-  for (const T bad : {T{0}, std::numeric_limits<T>::quiet_NaN(), std::numeric_limits<T>::infinity()}) {
+  std::vector<T> bad_entries{0, NAN, INFINITY};
+  if (has_complex_scalars) bad_entries.insert(bad_entries.end(), {from_parts<T>(1, NAN), from_parts<T>(1, INFINITY)});
+  for (const T bad : bad_entries) {
     for (const Pivoting pivoting : {Pivoting::partial, Pivoting::speculative}) {
       Blocks<T> blocks(backend, 640);
       Array<T> a(640, blocks.width, 4);
@@ -110,18 +115,20 @@ void check_cholesky(Backend& backend) {
   Blocks<T> blocks(backend, 256);
   const Size n = blocks.width;
   Array<T> a(n, n, 5);
-  for (Size i = 0; i < n; ++i) a(i, i) = 30;
+  constexpr int diagonal = has_complex_scalars ? 42 : 30;  // above the norm of the other entries
+  for (Size i = 0; i < n; ++i) a(i, i) = diagonal;
   blocks->factor_definite(a.send(backend.runtime), blocks.report.data());
   const Array<T> u = a.fetch();
   Worst error;
   for (Size i = 0; i < n; ++i) {
     for (Size j = i; j < n; ++j) {
-      double sum = 0;
-      for (Size k = 0; k <= i; ++k) sum += double{u(k, i)} * u(k, j);
+      Scalar sum = 0;
+      for (Size k = 0; k <= i; ++k) sum += conjugate(Scalar{u(k, i)}) * u(k, j);
       error(sum - a(i, j));
+      ASSERT_EQ(u(j, i), conjugate(u(i, j)));
     }
   }
-  EXPECT_LE(error.value, 30 * n * epsilon<T>);
+  EXPECT_LE(error.value, diagonal * n * epsilon<T>);
   EXPECT_FALSE(blocks.outcome().broke_down);
 
   a(n - 1, n - 1) = 1e-3F;
@@ -134,7 +141,10 @@ template <class T>
 void check_solves(Blocks<T>& blocks, Size n, Size columns, bool b_is_transposed = false) {
   Array<T> a(n, n, 6);
   for (Size i = 0; i < n; ++i) {
-    for (Size j = 0; j < n; ++j) a(i, j) = i == j ? 2 + std::abs(a(i, j)) : a(i, j) / std::sqrt(4 * static_cast<T>(n));
+    for (Size j = 0; j < n; ++j) {
+      a(i, j) = static_cast<T>(i == j ? (2 + abs(a(i, j))) * phase(static_cast<double>(i))
+                                      : a(i, j) / std::sqrt(4 * scalar_parts * n));
+    }
   }
   const MatrixView<const T> entries = a.send(blocks.runtime);
   const Size count = std::max<Size>(columns, 1);
@@ -149,9 +159,9 @@ void check_solves(Blocks<T>& blocks, Size n, Size columns, bool b_is_transposed 
     Worst error;
     for (Size k = count - 1; k >= 0; k -= 1 + k / 20) {
       for (Size i = 0; i < n; ++i) {
-        double sum = (unit ? 1.0 : a(i, i)) * of(x, i, k);
+        Scalar sum = (unit ? 1 : Scalar{a(i, i)}) * of(x, i, k);
         for (Size j = lower ? 0 : i + 1; j < (lower ? i : n); ++j)
-          sum += double{transposed ? a(j, i) : a(i, j)} * of(x, j, k);
+          sum += Scalar{transposed ? a(j, i) : a(i, j)} * of(x, j, k);
         error(sum - of(b, i, k));
       }
     }
@@ -177,38 +187,38 @@ void check_vector_solves(Backend& backend) {
 using BlocksTest = BackendTest;
 
 TEST_P(BlocksTest, TheKernelsAreTheOnesAskedFor) {
-  EXPECT_EQ(Blocks<float>(backend(), 1000)->family(), kernel_family());
+  EXPECT_EQ(Blocks<Scalar32>(backend(), 1000)->family(), kernel_family());
 }
 
 TEST_P(BlocksTest, APanelIsFactoredWithPartialPivoting) {
-  check_panels<float>(backend());
-  check_panels<double>(backend());
+  check_panels<Scalar32>(backend());
+  check_panels<Scalar>(backend());
 }
 
 TEST_P(BlocksTest, SpeculationStandsOnlyWhereNoMultiplierExceedsOne) {
   const bool speculates = GetParam().gpu && !GetParam().is_portable();
-  check_speculation<float>(backend(), speculates);
-  check_speculation<double>(backend(), speculates);
+  check_speculation<Scalar32>(backend(), speculates);
+  check_speculation<Scalar>(backend(), speculates);
 }
 
 TEST_P(BlocksTest, AColumnWithoutAUsablePivotIsReported) {
-  check_breakdown<float>(backend());
-  check_breakdown<double>(backend());
+  check_breakdown<Scalar32>(backend());
+  check_breakdown<Scalar>(backend());
 }
 
 TEST_P(BlocksTest, ADefiniteBlockIsFactoredAndAnIndefiniteOneReported) {
-  check_cholesky<float>(backend());
-  check_cholesky<double>(backend());
+  check_cholesky<Scalar32>(backend());
+  check_cholesky<Scalar>(backend());
 }
 
 TEST_P(BlocksTest, EveryKindOfTriangleSolvesABlock) {
-  check_block_solves<float>(backend());
-  check_block_solves<double>(backend());
+  check_block_solves<Scalar32>(backend());
+  check_block_solves<Scalar>(backend());
 }
 
 TEST_P(BlocksTest, EveryKindOfTriangleSolvesAVector) {
-  check_vector_solves<float>(backend());
-  check_vector_solves<double>(backend());
+  check_vector_solves<Scalar32>(backend());
+  check_vector_solves<Scalar>(backend());
 }
 
 MXP_ON_EVERY_TARGET(BlocksTest);

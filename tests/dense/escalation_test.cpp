@@ -71,11 +71,23 @@ TEST_P(DenseEscalationTest, AnIllConditionedMatrixEscalatesToFp64AndTheNextStart
   }
 }
 
+TEST_P(DenseEscalationTest, GmresSparesFactorsOnWhichClassicalRefinementIsSlow) {
+  const Entries a("graded", 200, 1e7);
+  for (const std::string& route : routes("lu")) {
+    const Scoped<KSP> ksp = expect_solved(a, route);
+    EXPECT_TRUE(has_properties(ksp, "pc.format=fp32 pc.escalations=0")) << route;
+    // The other routes refine in the same way, inside the preconditioner.
+    if (route == routes("lu")[0]) {
+      EXPECT_TRUE(has_properties(ksp, "method=gmres"));
+    }
+  }
+}
+
 TEST_P(DenseEscalationTest, ABlockOfRightHandSidesEscalatesToo) {
   const Entries a("graded", 150, 1e11);
   Vector b;
   for (unsigned k = 0; k < 6; ++k) {
-    for (const double entry : a.times(random_vector(a.n, k))) b.push_back(entry);
+    for (const Scalar entry : a.times(random_vector(a.n, k))) b.push_back(entry);
   }
   const Scoped<Mat> x = make_block(a.n, 6, b);
   const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[1]);

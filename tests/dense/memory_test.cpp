@@ -10,7 +10,8 @@ namespace {
 using DenseMemoryTest = BackendTest;
 
 TEST_P(DenseMemoryTest, AClimbWithoutRoomStatesItsNeedAndTheNextMatrixIsSolved) {
-  constexpr Size n = 768, limit = 8 * n * n + 15 * n * n / 2;
+  constexpr Size n = has_complex_scalars ? 1792 : 768;  // so that the scratch of the products is a small part
+  constexpr Size limit = scalar_parts * (8 * n * n + 15 * n * n / 2);
   Size held = 0;
   runtime().auditor = [&](Size bytes, const char* label) {
     if (is_workspace(bytes)) return;
@@ -20,7 +21,7 @@ TEST_P(DenseMemoryTest, AClimbWithoutRoomStatesItsNeedAndTheNextMatrixIsSolved) 
   {
     dense::DirectSolver solver({backend(), n}, dense::Method::lu, {});
     const auto solve = [&](const problems::DenseProblem& problem) {
-      const Buffer<double> a(runtime(), problem.matrix(), "matrix"), b(runtime(), problem.solution(), "b"),
+      const Buffer<Scalar> a(runtime(), problem.matrix(), "matrix"), b(runtime(), problem.solution(), "b"),
           x(runtime(), n, "x");
       solver.factorization().factor({a.data(), n, n, 1, n}, {});
       return solver.solve(b.data(), x.data(), false);

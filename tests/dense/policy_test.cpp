@@ -52,6 +52,15 @@ TEST(PrecisionPolicy, SpeculatesOnlyOnAStrongDiagonal) {
   EXPECT_EQ(PrecisionPolicy(gpu(90), {}, Method::lu, general).pivoting(), Pivoting::partial);
 }
 
+TEST(PrecisionPolicy, LuTakesAWeakerDiagonalForFp16ThanCholeskyDoes) {
+  constexpr Evidence oscillatory{.order = 32768, .coupling = 100, .interaction = 1.4};
+  const PrecisionPolicy lu(gpu(90), {}, Method::lu, oscillatory);
+  EXPECT_EQ(lu.first().format, fp16);
+  EXPECT_EQ(lu.pivoting(), Pivoting::speculative);
+  EXPECT_EQ(PrecisionPolicy(gpu(90), {}, Method::cholesky, oscillatory).first().format, fp16x2);
+  EXPECT_EQ(policy(gpu(90), {.order = 32768, .coupling = 100, .interaction = 1.6}).front(), fp16x2);
+}
+
 TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
   for (const int multiprocessors : {1, 40, 108, 132, 188}) {
     for (Size order = 128; dispatch::choose_block_operations(gpu(90, multiprocessors), {}, order).specialized;

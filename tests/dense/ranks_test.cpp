@@ -64,12 +64,14 @@ TEST_P(DenseRanksTest, EveryGridSolvesBlocksAndTheirTransposes) {
   }
 }
 
-TEST_P(DenseRanksTest, PanelsTravelInTheFormatOfTheUpdatesIfThatIsSmaller) {
+TEST_P(DenseRanksTest, PanelsTravelInTheFormatOfTheUpdatesIfThatIsSmallerAndTheyAreReal) {
+  const auto smaller = [](const char* format) { return std::pair(format, has_complex_scalars ? "fp32" : format); };
   const std::pair<const char*, const char*> formats[] = {
-      {"fp16", "fp16"}, {"e4m3", "e4m3"}, {"mxfp4", "mxfp4"}, {"fp16x2", "fp32"}, {"fp64", "fp64"}};
+      smaller("fp16"), smaller("e4m3"), smaller("mxfp4"), {"fp16x2", "fp32"}, {"fp64", "fp64"}};
   Entries a("dominant", 4 * least_block() + 9);
   for (int i = 0; i < a.n; ++i) {
-    for (int j = 0; j < i; ++j) a(i, j) = a(j, i);
+    for (int j = 0; j < i; ++j) a(i, j) = conjugate(a(j, i));
+    a(i, i) = real_part(a(i, i));
   }
   for (const auto& [grid, properties] : grids_and_their_properties()) {
     for (const char* method : {"lu", "cholesky"}) {
@@ -170,7 +172,7 @@ TEST_P(DenseRanksTest, EachRankHoldsItsShareOfTheFactors) {
     runtime().auditor = nullptr;
     const double is_uploaded = GetParam().gpu && !has_device_types();
     const double entries = std::pow(a.n, 2) / ranks_in(), panels = 10.0 * a.n * least_block();
-    EXPECT_LE(most, (4 + 8 * is_uploaded) * entries + (GetParam().gpu ? 8 : 4) * panels) << grid;
+    EXPECT_LE(most, scalar_parts * ((4 + 8 * is_uploaded) * entries + (GetParam().gpu ? 8 : 4) * panels)) << grid;
     EXPECT_EQ(held, 0);
   }
 }

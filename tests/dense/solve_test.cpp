@@ -2,6 +2,7 @@
 #include <random>
 
 #include "api/error.hpp"
+#include "problems/dense.hpp"
 #include "support/properties.hpp"
 #include "systems.hpp"
 
@@ -11,9 +12,9 @@ namespace {
 using DenseSolveTest = DenseTest;
 
 TEST_P(DenseSolveTest, EveryNamedProblemIsSolvedInLowPrecisionOnEveryRoute) {
-  for (const char* name : {"gauss", "rowscaled", "dominant", "graded", "matern", "bie"}) {
-    const Entries a(name, 333);
-    const char* method = std::string_view(name) == "matern" ? "cholesky" : "lu";
+  for (const std::string_view name : problems::dense_names) {
+    const Entries a(std::string(name).c_str(), 333);
+    const char* method = name == "matern" ? "cholesky" : "lu";
     for (const std::string& route : routes(method)) {
       EXPECT_TRUE(has_properties(expect_solved(a, route), text("pc.backend=", GetParam().backend_name(),
                                                                " pc.format=fp32 pc.factorization=", method,
@@ -73,7 +74,7 @@ TEST_P(DenseSolveTest, AijAndMpidenseMatricesAreTaken) {
 TEST_P(DenseSolveTest, OtherSparseFormatsAreMadeDenseInFull) {
   const Entries a("matern", 70);
   const Scoped<Mat> aij = make_matrix(a, MATAIJ);
-  ok(MatSetOption(aij, MAT_SYMMETRIC, PETSC_TRUE));
+  ok(MatSetOption(aij, MAT_HERMITIAN, PETSC_TRUE));
   for (const char* type : {MATSBAIJ, MATBAIJ, has_device_types() ? "aijcusparse" : MATAIJPERM}) {
     Scoped<Mat> converted;
     ok(MatConvert(aij, type, MAT_INITIAL_MATRIX, converted.out()));

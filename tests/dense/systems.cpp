@@ -19,10 +19,18 @@ Entries Entries::transposed() const {
   return other;
 }
 
-Vector Entries::times(const Vector& x) const {
-  std::vector<long double> sums(n);
+Entries Entries::with_phases(bool conjugates) const {
+  Entries other = *this;
   for (int j = 0; j < n; ++j) {
-    for (int i = 0; i < n; ++i) sums[i] += static_cast<long double>((*this)(i, j)) * x[j];
+    for (int i = 0; i < n; ++i) other(i, j) *= phase(0.7 * (conjugates ? i * i - j * j : i * i + j * j));
+  }
+  return other;
+}
+
+Vector Entries::times(const Vector& x) const {
+  std::vector<LongScalar> sums(n);
+  for (int j = 0; j < n; ++j) {
+    for (int i = 0; i < n; ++i) sums[i] += static_cast<LongScalar>((*this)(i, j)) * x[j];
   }
   return {sums.begin(), sums.end()};
 }
@@ -31,19 +39,19 @@ Vector random_vector(int n, unsigned seed) {
   std::mt19937 generator(seed);
   std::normal_distribution<double> normal;
   Vector x(n);
-  for (double& entry : x) entry = normal(generator);
+  for (Scalar& entry : x) entry = draw(normal, generator);
   return x;
 }
 
 double backward_excess(const Entries& a, const Vector& b, const Vector& x) {
   const Vector product = a.times(x);
-  Vector row_sums(a.n);
+  std::vector<double> row_sums(a.n);
   long double residual = 0, solution = 0;
   for (int j = 0; j < a.n; ++j) {
-    if (!std::isfinite(x[j])) return HUGE_VAL;
-    for (int i = 0; i < a.n; ++i) row_sums[i] += std::abs(a(i, j));
-    residual = std::max<long double>(residual, std::abs(b[j] - product[j]));
-    solution = std::max<long double>(solution, std::abs(x[j]));
+    if (!is_finite(x[j])) return HUGE_VAL;
+    for (int i = 0; i < a.n; ++i) row_sums[i] += abs(a(i, j));
+    residual = std::max<long double>(residual, abs(b[j] - product[j]));
+    solution = std::max<long double>(solution, abs(x[j]));
   }
   if (residual == 0) return 0;
   const double norm = *std::max_element(row_sums.begin(), row_sums.end());
@@ -53,8 +61,8 @@ double backward_excess(const Entries& a, const Vector& b, const Vector& x) {
 double forward_error(const Vector& x, const Vector& exact, const Vector& least) {
   double error = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    if (!std::isfinite(x[i])) return HUGE_VAL;
-    error = std::max(error, std::abs(x[i] - exact[i]) / std::max(std::abs(exact[i]), least[i]));
+    if (!is_finite(x[i])) return HUGE_VAL;
+    error = std::max(error, abs(x[i] - exact[i]) / std::max(abs(exact[i]), abs(least[i])));
   }
   return error;
 }
@@ -86,8 +94,8 @@ void DenseTest::set_values(Mat matrix, const Vector& values) {
   std::vector<PetscInt> indices(last - first);
   std::iota(indices.begin(), indices.end(), first);
   for (PetscInt j = 0; j < columns; ++j) {
-    const double* column = values.data() + static_cast<std::size_t>(rows) * j;
-    ok(MatSetValues(matrix, last - first, indices.data(), 1, &j, column + first, INSERT_VALUES));
+    const Scalar* column = values.data() + static_cast<std::size_t>(rows) * j;
+    ok(MatSetValues(matrix, last - first, indices.data(), 1, &j, to_petsc(column + first), INSERT_VALUES));
   }
   ok(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
   ok(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
@@ -95,18 +103,23 @@ void DenseTest::set_values(Mat matrix, const Vector& values) {
 
 Vector DenseTest::values_of(Mat matrix) {
   PetscInt rows = 0, columns = 0, stride = 0, first = 0, last = 0;
-  const double* entries = nullptr;
+  const PetscScalar* entries = nullptr;
   ok(MatGetSize(matrix, &rows, &columns));
   ok(MatGetOwnershipRange(matrix, &first, &last));
   ok(MatDenseGetLDA(matrix, &stride));
   ok(MatDenseGetArrayRead(matrix, &entries));
   Vector values(rows * columns);
   for (PetscInt j = 0; j < columns; ++j)
-    std::copy_n(entries + j * stride, last - first, values.data() + j * rows + first);
+    std::copy_n(from_petsc(entries) + j * stride, last - first, values.data() + j * rows + first);
   ok(MatDenseRestoreArrayRead(matrix, &entries));
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM,
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPIU_SCALAR, MPIU_SUM,
                 PetscObjectComm(reinterpret_cast<PetscObject>(matrix)));
   return values;
+}
+
+Scoped<Mat> DenseTest::as_hermitian(Scoped<Mat> matrix) {
+  if (has_complex_scalars) ok(MatSetOption(matrix, MAT_HERMITIAN, PETSC_TRUE));
+  return matrix;
 }
 
 Scoped<KSP> DenseTest::make_ksp(Mat matrix, const std::string& options) {

@@ -8,15 +8,17 @@
 
 namespace mxp::test {
 
-using Vector = std::vector<double>;
+using Vector = std::vector<Scalar>;
 
 /// Column-major and square.
 struct Entries {
   Entries(const char* problem, int order, double condition = 1e4, unsigned seed = 0);
 
-  double& operator()(int i, int j) { return values[i + static_cast<std::size_t>(n) * j]; }
-  double operator()(int i, int j) const { return values[i + static_cast<std::size_t>(n) * j]; }
+  Scalar& operator()(int i, int j) { return values[i + static_cast<std::size_t>(n) * j]; }
+  Scalar operator()(int i, int j) const { return values[i + static_cast<std::size_t>(n) * j]; }
   Entries transposed() const;
+  /// D A D^H, or D A D if it does not conjugate, for a diagonal D of phases. A itself for real scalars.
+  Entries with_phases(bool conjugates = true) const;
   Vector times(const Vector& x) const;
 
   int n;
@@ -49,6 +51,8 @@ class DenseTest : public PetscTest {
                                 int spare_rows = 0, Spread spread = {});
   static void set_values(Mat matrix, const Vector& values);
   static Vector values_of(Mat matrix);
+  /// Without this, one triangle of a complex matrix defines a complex symmetric one. A real matrix is left as it is.
+  static Scoped<Mat> as_hermitian(Scoped<Mat> matrix);
 
   /// Four ranks form a square, unless the options say otherwise.
   static Scoped<KSP> make_ksp(Mat matrix, const std::string& options);
