@@ -16,7 +16,13 @@ struct NestBlocks {
   std::vector<Mat> all;  ///< row by row, and null where a block is zero
 };
 
-bool is_virtual_transpose(Mat block) { return has_type(block, MATTRANSPOSEVIRTUAL); }
+/// The matrix behind a virtual transpose, with or without conjugation. Null for any other block.
+Mat behind_transpose(Mat block) {
+  Mat behind = nullptr;
+  if (has_type(block, MATTRANSPOSEVIRTUAL)) call(MatTransposeGetMat(block, &behind));
+  if (has_type(block, MATHERMITIANTRANSPOSEVIRTUAL)) call(MatHermitianTransposeGetMat(block, &behind));
+  return behind;
+}
 
 }  // namespace
 
@@ -25,7 +31,7 @@ std::vector<Mat> leaves_of(Mat matrix) {
   std::vector<Mat> leaves;
   for (Mat block : NestBlocks(matrix).all) {
     if (!block) continue;
-    if (is_virtual_transpose(block)) call(MatTransposeGetMat(block, &block));
+    if (Mat behind = behind_transpose(block)) block = behind;
     for (Mat leaf : leaves_of(block)) leaves.push_back(leaf);
   }
   return leaves;
@@ -38,7 +44,7 @@ Owned<Mat> merge_blocks(Mat nest, const std::function<Owned<Mat>(Mat)>& to_aij) 
   for (Mat& block : blocks.all) {
     if (!block) continue;
     Owned<Mat> stored = Owned<Mat>::share(block);
-    if (is_virtual_transpose(block)) call(MatConvert(block, MATAIJ, MAT_INITIAL_MATRIX, stored.out()));
+    if (behind_transpose(block)) call(MatConvert(block, MATAIJ, MAT_INITIAL_MATRIX, stored.out()));
     block = converted.emplace_back(to_aij(stored));
   }
   std::vector<IS> rows(blocks.rows), columns(blocks.columns);
