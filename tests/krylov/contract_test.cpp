@@ -12,10 +12,10 @@ using testing::HasSubstr;
 
 class Contract : public KrylovTest {
  protected:
-  const SparseRows a = named("diffusion7", 6);
+  const SparseRows a = named("diffusion7", 6).with_phases();
   const Entries b = random_entries(a.size(), 1);
 
-  static Entries history_of(KSP ksp) {
+  static std::vector<Real> history_of(KSP ksp) {
     const PetscReal* norms = nullptr;
     PetscInt count = 0;
     ok(KSPGetResidualHistory(ksp, &norms, &count));
@@ -26,7 +26,7 @@ MXP_ON_EVERY_TARGET(Contract);
 
 struct Watch {
   std::vector<Entries> iterates;
-  Entries norms;
+  std::vector<Real> norms;
 
   static PetscErrorCode monitor(KSP ksp, PetscInt iteration, PetscReal norm, void* context) {
     auto& watch = *static_cast<Watch*>(context);
@@ -45,7 +45,7 @@ TEST_P(Contract, MonitorsSeeEachIterateAndChangeNothing) {
     const Scoped<KSP> ksp = make_solver(make_mat(a), method, "jacobi");
     ok(KSPSetResidualHistory(ksp, nullptr, PETSC_DECIDE, PETSC_TRUE));
     const Solved unwatched = solve(ksp, b);
-    const Entries history = history_of(ksp);
+    const std::vector<Real> history = history_of(ksp);
     ASSERT_EQ(std::ssize(history), unwatched.iterations + 1);
 
     Watch watch;
@@ -68,7 +68,7 @@ TEST_P(Contract, NormsAndSidesMeanWhatTheyDoNatively) {
                                            {"mxpbcgs", "bcgs", "unpreconditioned"}}) {
     for (const char* pc : {"jacobi", "bjacobi"}) {
       SCOPED_TRACE(testing::Message() << method << " " << norm << " " << pc);
-      std::vector<Entries> histories;
+      std::vector<std::vector<Real>> histories;
       for (const char* type : {method, twin}) {
         const Scoped<KSP> ksp = make_solver(make_mat(a), type, pc, std::string("-ksp_norm_type ") + norm);
         ok(KSPSetResidualHistory(ksp, nullptr, PETSC_DECIDE, PETSC_TRUE));
@@ -156,7 +156,7 @@ TEST_P(Contract, AFailureCanRaiseAnError) {
 }
 
 TEST_P(Contract, TransposedAndPlainSolvesAlternate) {
-  const SparseRows flow = named("convection", 6);
+  const SparseRows flow = named("convection", 6).with_phases();
   for (const std::string& method : general_methods) {
     for (const char* pc : {"jacobi", "bjacobi", "mxpchebyshev", "mxpjacobi -pc_mxp_block_size 4"}) {
       SCOPED_TRACE(method + " " + pc);
@@ -277,15 +277,16 @@ TEST_P(Contract, EigenvaluesAndSingularValuesAreThoseOfThePreconditionedOperator
   for (int i = 0; i < n; ++i) {
     for (int j = std::max(i - 1, 0); j <= std::min(i + 1, n - 1); ++j) line.rows[i][j] = i == j ? 2 : -1;
   }
+  line = line.with_phases();
   const double spread = std::cos(M_PI / (n + 1));
   for (const char* method : {"mxpcg", "mxpgmres"}) {
     SCOPED_TRACE(method);
     const Scoped<KSP> ksp = make_solver(make_mat(line), method, "jacobi");
     ok(KSPSetComputeEigenvalues(ksp, PETSC_TRUE));
-    Entries largest_so_far;
+    std::vector<Real> largest_so_far;
     const auto monitor = [](KSP self, PetscInt, PetscReal, void* list) {
       PetscReal smallest = 0;
-      return KSPComputeExtremeSingularValues(self, &static_cast<Entries*>(list)->emplace_back(), &smallest);
+      return KSPComputeExtremeSingularValues(self, &static_cast<std::vector<Real>*>(list)->emplace_back(), &smallest);
     };
     ok(KSPMonitorSet(ksp, monitor, &largest_so_far, nullptr));
     const Entries rhs = random_entries(n, 1);
@@ -296,7 +297,7 @@ TEST_P(Contract, EigenvaluesAndSingularValuesAreThoseOfThePreconditionedOperator
     EXPECT_NEAR(largest, 1 + spread, 1e-8);
     EXPECT_NEAR(smallest, 1 - spread, 1e-8);
     EXPECT_LT(largest_so_far[2], largest_so_far[10]);
-    Entries real(4), imaginary(4);
+    std::vector<Real> real(4), imaginary(4);
     PetscInt count = 0;
     ok(KSPComputeEigenvalues(ksp, 4, real.data(), imaginary.data(), &count));
     EXPECT_EQ(count, 4);
@@ -341,7 +342,7 @@ TEST_P(Contract, ItEstimatesChebyshevsEigenvaluesAsItsTwinDoes) {
 }
 
 TEST_P(Contract, ALongBasisStaysOrthogonal) {
-  const SparseRows hard = named("diffusion7", 9);
+  const SparseRows hard = named("diffusion7", 9).with_phases();
   const Entries rhs = random_entries(hard.size(), 3);
   const std::string options = "-ksp_gmres_restart 300 -ksp_norm_type unpreconditioned";
   const Solved solved = solve(hard, rhs, "mxpgmres", "none", options);

@@ -10,7 +10,7 @@ namespace {
 
 class DefaultTest : public KrylovTest {
  protected:
-  const SparseRows grid = named("diffusion7", 7);
+  const SparseRows grid = named("diffusion7", 7).with_phases();
   const Entries ones = Entries(grid.size(), 1);
   const Entries exact = random_entries(grid.size(), 1);
 
@@ -23,7 +23,8 @@ class DefaultTest : public KrylovTest {
   SparseRows with_unit_rows(double coefficient) const {
     SparseRows a = grid;
     for (int i = 0; i < a.size(); ++i) {
-      for (auto& [j, value] : a.rows[i]) value = is_boundary(i) || is_boundary(j) ? i == j : value * coefficient;
+      for (auto& [j, value] : a.rows[i])
+        value = is_boundary(i) || is_boundary(j) ? Scalar(i == j) : value * coefficient;
     }
     return a;
   }
@@ -35,7 +36,7 @@ TEST_P(DefaultTest, LargeRowsDoNotHideTheErrorInSmallOnes) {
   for (const SparseRows& a :
        {with_penalty(1e8), with_penalty(1e30), with_penalty(7e50), with_penalty(1e100), with_unit_rows(1e-12)}) {
     Entries b = a.times(exact);
-    for (double& entry : b) entry *= 1 + 1e-15;  // so that no x leaves all the large rows without a residual
+    for (Scalar& entry : b) entry *= 1 + 1e-15;  // so that no x leaves all the large rows without a residual
     for (const auto& [method, twin] :
          {std::pair{"mxpcg", "cg"}, {"mxpgmres", "gmres"}, {"mxpbcgs", "bcgs"}, {"mxpir", "gmres"}}) {
       for (const char* pc : {"jacobi", "bjacobi", "mxpamg"}) {
@@ -181,7 +182,7 @@ TEST_P(DefaultTest, AGuessThatViolatesAPenalizedConditionDoesNotDiverge) {
 
 TEST_P(DefaultTest, ScaledRowsCostGmresFewIterations) {
   Entries rows = random_entries(grid.size(), 2);
-  for (double& entry : rows) entry = std::pow(10, 3 * entry);
+  for (Scalar& entry : rows) entry = std::pow(10, 3 * real_part(entry)) * phase(imaginary_part(entry));
   const SparseRows a = grid.scaled(rows, ones);
   const Entries b = a.times(exact);
   const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpgmres", "jacobi");

@@ -11,7 +11,7 @@ class Minres : public KrylovTest {
   static SparseRows helmholtz() {
     SparseRows a = named("diffusion7", 6);
     for (int i = 0; i < a.size(); ++i) a.rows[i][i] *= 0.7;
-    return a;
+    return a.with_phases();
   }
 
   const SparseRows a = helmholtz();
@@ -38,10 +38,12 @@ TEST_P(Minres, ItsRecurrenceGivesEachNormOfTheTrueResidual) {
       const Entries x = solve(a, b, "mxpminres", "jacobi", text(options, steps)).x, product = a.times(x);
       double squares = 0;
       for (int i = 0; i < a.size(); ++i) {
-        const double weight = std::pow(a.rows[i].at(i), norm == "natural" ? -1 : norm == "preconditioned" ? -2 : 0);
-        squares += weight * std::pow(b[i] - product[i], 2);
+        const double weight = std::pow(real_part(a.rows[i].at(i)), norm == "natural"          ? -1
+                                                                   : norm == "preconditioned" ? -2
+                                                                                              : 0);
+        squares += weight * squared_abs(b[i] - product[i]);
       }
-      Entries history(2 * steps);
+      std::vector<Real> history(2 * steps);
       const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpminres", "jacobi", text(options, steps + 3));
       ok(KSPSetResidualHistory(ksp, history.data(), 2 * steps, PETSC_TRUE));
       solve(ksp, b);

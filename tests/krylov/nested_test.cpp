@@ -8,20 +8,20 @@
 namespace mxp::test {
 namespace {
 
-/// [A B^T; B -C] on one grid, as a MatNest whose upper block is a virtual transpose.
+/// [A B^H; B -C] on one grid, as a MatNest whose upper block is a virtual transpose.
 class Nested : public KrylovTest {
  protected:
   void SetUp() override {
     KrylovTest::SetUp();
     if (IsSkipped()) return;
     for (int i = 0; i < n; ++i) {
-      coupling.rows[i] = {{i, 1.0}, {(i + 1) % n, -0.7}};
+      coupling.rows[i] = {{i, 1.0}, {(i + 1) % n, -0.7 * phase(i)}};
       stabilization.rows[i][i] = -0.3;
     }
     a = make_mat(diffusion);
     lower = make_mat(coupling);
     c = make_mat(stabilization);
-    ok(MatCreateTranspose(lower, upper.out()));
+    ok(has_complex_scalars ? MatCreateHermitianTranspose(lower, upper.out()) : MatCreateTranspose(lower, upper.out()));
     const Mat blocks[] = {a, upper, lower, c};
     VecType vectors = nullptr;
     ok(MatCreateNest(PETSC_COMM_WORLD, 2, nullptr, 2, nullptr, blocks, nest.out()));
@@ -40,8 +40,10 @@ class Nested : public KrylovTest {
     SparseRows all{decltype(diffusion.rows)(2 * n)};
     for (int i = 0; i < n; ++i) {
       for (const auto& [j, value] : diffusion.rows[i]) all.rows[row(0, i)][row(0, j)] = scale_of_a * value;
-      for (const auto& [j, value] : coupling.rows[i])
-        all.rows[row(1, i)][row(0, j)] = all.rows[row(0, j)][row(1, i)] = value;
+      for (const auto& [j, value] : coupling.rows[i]) {
+        all.rows[row(1, i)][row(0, j)] = value;
+        all.rows[row(0, j)][row(1, i)] = conjugate(value);
+      }
       all.rows[row(1, i)][row(1, i)] = stabilization.rows[i].at(i);
     }
     return all;
@@ -57,7 +59,7 @@ class Nested : public KrylovTest {
     return found;
   }
 
-  const SparseRows diffusion = named("diffusion7", 6);
+  const SparseRows diffusion = named(has_complex_scalars ? "magnetic" : "diffusion7", 6);
   const int n = diffusion.size();
   SparseRows coupling{decltype(diffusion.rows)(n)}, stabilization = coupling;
   const Entries b = random_entries(2 * n, 1);

@@ -12,7 +12,7 @@ using testing::HasSubstr;
 
 class Operators : public KrylovTest {
  protected:
-  const SparseRows a = named("diffusion7", 6);
+  const SparseRows a = named("diffusion7", 6).with_phases();
   const Entries b = random_entries(a.size(), 1);
   const Entries ones = Entries(a.size(), 1);
 };
@@ -30,7 +30,7 @@ struct Shell {
     PetscCall(MatMult(shell->matrix, x, y));
     Entries entries = gather(y);
     const Entries errors = random_entries(static_cast<int>(entries.size()), ++shell->calls);
-    for (std::size_t i = 0; i < entries.size(); ++i) entries[i] *= 1 + shell->noise * errors[i];
+    for (std::size_t i = 0; i < entries.size(); ++i) entries[i] *= 1 + shell->noise * real_part(errors[i]);
     scatter(entries, y);
     return 0;
   }
@@ -46,17 +46,18 @@ struct Shell {
 };
 
 TEST_P(Operators, BlockAndDenseTypesSolve) {
+  const SparseRows symmetric = named("diffusion7", 6);    // as SBAIJ needs
   const std::string slices = "-mat_sell_slice_height 8";  // MatMult() may refuse the default of a PETSc with CUDA
   const auto make_as = [&](const std::string& type) {
     const ScopedOptions sell(slices);
-    return make_mat(a, type.c_str(), type == MATDENSE ? 1 : 2);
+    return make_mat(type == MATSBAIJ ? symmetric : a, type.c_str(), type == MATDENSE ? 1 : 2);
   };
   for (const std::string type : {MATAIJ, MATBAIJ, MATSBAIJ, MATSELL, MATDENSE}) {
     const Scoped<Mat> matrix = make_as(type);
     for (const std::string& method : symmetric_methods) {
       SCOPED_TRACE(text(type, " ", method));
       const Solved solved = solve(make_solver(matrix, method, "jacobi", slices), b);
-      expect_solved(a, b, solved);
+      expect_solved(type == MATSBAIJ ? symmetric : a, b, solved);
       EXPECT_STREQ(solved.info.format,
                    type == MATDENSE || method == "mxpir" || method == "mxpminres" ? "fp64" : "fp32");
     }
@@ -103,7 +104,7 @@ TEST_P(Operators, ANoisyOperatorEndsAtItsOwnAccuracyUnlessThatIsTooPoor) {
 }
 
 TEST_P(Operators, ThePreconditionerMayComeFromAnotherMatrix) {
-  const SparseRows flow = named("convection", 6);
+  const SparseRows flow = named("convection", 6).with_phases();
   const Scoped<Mat> amat = make_mat(flow), pmat = make_mat(a);
   for (const std::string& method : general_methods) {
     for (const char* pc : {"jacobi", "mxpchebyshev", "bjacobi"}) {
@@ -116,7 +117,7 @@ TEST_P(Operators, ThePreconditionerMayComeFromAnotherMatrix) {
 
 TEST_P(Operators, NewValuesPatternsAndSizesAreFollowed) {
   Entries scale = random_entries(a.size(), 2);
-  for (double& entry : scale) entry = std::exp(entry / 4);
+  for (Scalar& entry : scale) entry = std::exp(real_part(entry) / 4);
   const SparseRows rescaled = a.scaled(scale, scale), wider = named("diffusion27", 6), smaller = named("diffusion7", 4);
   for (const std::string& method : symmetric_methods) {
     for (const char* pc : {"jacobi", "mxpchebyshev", "jacobi -ksp_reuse_preconditioner"}) {
@@ -151,9 +152,9 @@ TEST_P(Operators, AChangeThatPetscNeverHearsOfIsFollowed) {
       PetscScalar* const kept = values;
       ok(is_blocked ? MatSeqBAIJRestoreArray(block, &values) : MatSeqAIJRestoreArray(block, &values));
       const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "none");
-      expect_solved(a, b, solve(ksp, b, {}, transposed));
+      SparseRows changed = transposed ? a.transposed() : a;
+      expect_solved(changed, b, solve(ksp, b, {}, transposed));
 
-      SparseRows changed = a;
       changed.rows[0][0] *= 3;
       if (rank_in() == 0) kept[0] *= 3;
       expect_solved(changed, b, solve(ksp, b, {}, transposed));
@@ -171,7 +172,7 @@ TEST_P(Operators, SuchAChangeIsFollowedBesideAFarLargerEntry) {
   ok(MatSeqBAIJRestoreArray(matrix, &values));
   const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "jacobi");
   expect_solved(uneven, rhs, solve(ksp, rhs));
-  uneven.rows[0][0] = kept[0] = 2;
+  kept[0] = petsc_scalar(uneven.rows[0][0] = from_parts<Scalar>(has_complex_scalars ? 1 : 2, 1));
   expect_solved(uneven, rhs, solve(ksp, rhs));
 }
 
@@ -184,7 +185,7 @@ TEST_P(Operators, RanksMayHaveNoRows) {
       expect_solved(a, b, solve(make_solver(matrix, method, pc), b));
       const Solved tiny = solve(one, {2}, method, pc);
       EXPECT_GT(tiny.reason, 0);
-      EXPECT_NEAR(tiny.x[0], 2.0 / 3, 1e-10);
+      MXP_EXPECT_CLOSE(tiny.x[0], 2.0 / 3, 1e-10);
     }
     EXPECT_GT(solve(SparseRows{}, {}, method, "jacobi").reason, 0);
   }

@@ -11,7 +11,7 @@ namespace {
 
 class Preconditioners : public KrylovTest {
  protected:
-  const SparseRows a = named("diffusion7", 6);
+  const SparseRows a = named("diffusion7", 6).with_phases();
   const Entries b = random_entries(a.size(), 1);
 };
 MXP_ON_EVERY_TARGET(Preconditioners);
@@ -33,6 +33,7 @@ TEST_P(Preconditioners, EachBlockGetsThePrecisionThatItNeeds) {
     blocks.rows[i] = {{i, scale}, {i + 1, scale * (1 - gap)}};
     blocks.rows[i + 1] = {{i, 2 * scale}, {i + 1, 2 * scale}};
   }
+  blocks = blocks.with_phases();
   const Scoped<KSP> ksp = make_solver(make_mat(blocks, nullptr, 2), "preonly", "mxpjacobi");
   const Entries x = random_entries(blocks.size(), 2);
   EXPECT_LE(distance(solve(ksp, blocks.times(x)).x, x), 0.02 * norm_of(x));
@@ -45,7 +46,7 @@ TEST_P(Preconditioners, EachBlockGetsThePrecisionThatItNeeds) {
 }
 
 TEST_P(Preconditioners, BlocksInFp64AreThoseOfPbjacobi) {
-  const SparseRows flow = named("convection", 6);
+  const SparseRows flow = named("convection", 6).with_phases();
   const Scoped<Mat> matrix = make_mat(flow, MATBAIJ, 6);
   const Entries native = solve(make_solver(matrix, "preonly", "pbjacobi"), b).x;
   const Entries ours = solve(make_solver(matrix, "preonly", "mxpjacobi -pc_mxp_format fp64"), b).x;
@@ -86,11 +87,11 @@ TEST_P(Preconditioners, ASingularBlockIsReplacedByItsDiagonal) {
                            {{8, 1e30}, {9, 2}}}};
   const Entries r{1, 2, 2, 8, 0.1, 0.9, 2, 8, 2, 3}, expected{1, 2, 1, 1, 1, 1, 2, 1, 1e-30, 1};
   const Entries z = solve(make_solver(make_mat(blocks, nullptr, 2), "preonly", "mxpjacobi"), r).x;
-  for (int i = 0; i < blocks.size(); ++i) EXPECT_NEAR(z[i], expected[i], 1e-3 * expected[i]) << i;
+  for (int i = 0; i < blocks.size(); ++i) MXP_EXPECT_CLOSE(z[i], expected[i], 1e-3 * abs(expected[i])) << i;
 }
 
 TEST_P(Preconditioners, ADiagonalThatIsNotFiniteFailsThemUntilItIsMended) {
-  for (const double poison : {std::nan(""), HUGE_VAL}) {
+  for (const Scalar poison : non_finite_scalars()) {
     SparseRows bad = a;
     bad.rows[2][2] = poison;
     for (const char* method : {"mxpcg", "mxpgmres", "mxpbcgs", "mxpir", "gmres"}) {
@@ -133,11 +134,13 @@ TEST_P(Preconditioners, ThePluginsOwnStayOnTheBackEndAndCutIterations) {
 }
 
 TEST_P(Preconditioners, PetscsOwnWorkThroughTheWrapper) {
+  const SparseRows real = named("diffusion7", 6);  // GAMG restricts with P^T, so its cycle is not Hermitian
   std::vector<std::string> pcs{"sor", "asm -pc_asm_type basic", "gamg", "redundant", "jacobi -pc_jacobi_type rowmax"};
   for (const std::string& method : symmetric_methods) {
     for (const std::string& pc : pcs) {
       SCOPED_TRACE(text(method, " ", pc));
-      expect_solved(a, b, solve(make_solver(make_mat(a, MATAIJ), method, pc), b));
+      const SparseRows& system = pc == "gamg" ? real : a;
+      expect_solved(system, b, solve(make_solver(make_mat(system, MATAIJ), method, pc), b));
     }
   }
 }
@@ -148,7 +151,7 @@ PetscErrorCode solve_in_single(PC pc, Vec r, Vec z) {
   PetscCall(PCShellGetContext(pc, &exact));
   PetscCall(KSPSolve(exact, r, z));
   Entries entries = gather(z);
-  for (double& entry : entries) entry = static_cast<float>(entry);
+  for (Scalar& entry : entries) entry = static_cast<Scalar32>(entry);
   scatter(entries, z);
   return 0;
 }

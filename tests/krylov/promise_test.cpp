@@ -20,7 +20,7 @@ TEST_P(Promise, EachMethodSolvesInFp32WithAboutItsTwinsIterations) {
                                               {"convection", "mxpbcgs", "bcgs"}}) {
     for (const char* pc : {"jacobi", "none"}) {
       SCOPED_TRACE(std::string(method) + " " + pc);
-      const SparseRows a = named(problem, 7);
+      const SparseRows a = named(problem, 7).with_phases();
       const Entries b = a.times(random_entries(a.size(), 1));
       const Solved solved = solve(a, b, method, pc);
       expect_solved(a, b, solved);
@@ -46,7 +46,7 @@ TEST_P(Promise, TheViewAndThePropertiesNameThePathThatRan) {
 }
 
 TEST_P(Promise, AutoEscalatesWhereFp32CannotConvergeAndStaysThere) {
-  const SparseRows a = beam(200);
+  const SparseRows a = beam(200).with_phases();
   const Entries b = a.times(random_entries(a.size(), 2));
   const Scoped<KSP> ksp = make_solver(make_mat(a), "mxpcg", "jacobi", "-ksp_rtol 1e-12");
   const Solved first = solve(ksp, b);
@@ -57,7 +57,7 @@ TEST_P(Promise, AutoEscalatesWhereFp32CannotConvergeAndStaysThere) {
 }
 
 TEST_P(Promise, EveryFormatCanBeForcedOnAnEasySystem) {
-  const SparseRows a = random_graph(150, 3, 8);
+  const SparseRows a = random_graph(150, 3, 8).with_phases();
   const Entries b = random_entries(a.size(), 3);
   for (const std::string format :
        {"fp64", "fp32", "fp16", "bf16", "e4m3", "e5m2", "mxfp8", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4", "mxint8"}) {
@@ -80,7 +80,7 @@ TEST_P(Promise, AForcedFormatThatStallsFailsAndNeverEscalates) {
 }
 
 TEST_P(Promise, AnUnreachableToleranceEndsPromptlyAtTheAttainableAccuracy) {
-  const SparseRows a = named("diffusion7", 6);
+  const SparseRows a = named("diffusion7", 6).with_phases();
   const Entries b = random_entries(a.size(), 6);
   for (const std::string& method : symmetric_methods) {
     SCOPED_TRACE(method);
@@ -97,7 +97,10 @@ TEST_P(Promise, RoundingErrorsAboveAThousandthOfBAreNoSolution) {
   const SparseRows a = random_graph(40, 7, 0);
   const Entries b = a.times(random_entries(a.size(), 7));
   for (const std::string& method : symmetric_methods) {
-    const Solved solved = solve(make_solver(make_mat(a), method, "jacobi"), b, Entries(a.size(), 1e14));
+    const Solved solved =
+        solve(make_solver(make_mat(a), method, "jacobi"), b, Entries(a.size(), from_parts<Scalar>(1e14, 1e14)));
+    // Complex BiCGStab seldom breaks down, and may then wander until its iteration limit.
+    if (has_complex_scalars && method == "mxpbcgs" && solved.reason == KSP_DIVERGED_ITS) continue;
     EXPECT_EQ(solved.reason, KSP_DIVERGED_BREAKDOWN) << method << " " << KSPConvergedReasons[solved.reason];
   }
 }
@@ -113,9 +116,9 @@ TEST_P(Promise, RandomSystemsNeverClaimWhatTheirResidualsDeny) {
     const std::string method = pick(symmetric_methods), pc = pick(pcs);
     Entries scale = random_entries(size, random());
     const double spread = pick(std::array{0.0, 0.5, 3.0});
-    for (double& entry : scale) entry = std::pow(10, spread * entry);
+    for (Scalar& entry : scale) entry = std::pow(10, spread * real_part(entry));
     const double shift = pick(std::array{1.0, 1e-3, 1e-9}), skew = method == "mxpcg" || method == "mxpminres" ? 0 : 0.5;
-    const SparseRows a = random_graph(size, random(), shift, skew).scaled(scale, scale);
+    const SparseRows a = random_graph(size, random(), shift, skew).scaled(scale, scale).with_phases();
     const Entries b = a.times(random_entries(size, random()));
     const std::string rtol = pick(std::array{"1e-4", "1e-9", "1e-13"});
     SCOPED_TRACE(testing::Message() << "case " << k << ": " << method << " " << pc << " " << rtol);

@@ -31,27 +31,29 @@ constexpr Pair solver_pairs[] = {
     {"mxpir -pc_type mxpcholesky", "preonly -pc_type cholesky", true, true},
 };
 
+long double size_of(LongScalar z) { return std::abs(real_part(z)) + std::abs(imaginary_part(z)); }
+
 /// Gaussian elimination with partial pivoting and refinement, in long double on equilibrated rows.
 Entries solve_accurately(const SparseRows& a, const Entries& b) {
   const int n = a.size();
-  std::vector<long double> x(n);
+  std::vector<LongScalar> x(n);
   for (int step = 0; step < 3; ++step) {
-    std::vector<std::vector<long double>> rows(n, std::vector<long double>(n + 1));
+    std::vector<std::vector<LongScalar>> rows(n, std::vector<LongScalar>(n + 1));
     for (int i = 0; i < n; ++i) {
       long double largest = 0;
       rows[i][n] = b[i];
       for (const auto& [j, value] : a.rows[i]) {
         rows[i][j] = value;
         rows[i][n] -= value * x[j];
-        largest = std::max(largest, std::abs(value * (step ? x[j] : 1)));
+        largest = std::max(largest, size_of(value * (step ? x[j] : 1)));
       }
-      for (long double& entry : rows[i]) entry /= largest > 0 ? largest : 1;
+      for (LongScalar& entry : rows[i]) entry /= largest > 0 ? largest : 1;
     }
     for (int k = 0; k < n; ++k) {
-      const auto is_smaller = [&](const auto& one, const auto& other) { return std::abs(one[k]) < std::abs(other[k]); };
+      const auto is_smaller = [&](const auto& one, const auto& other) { return size_of(one[k]) < size_of(other[k]); };
       std::swap(rows[k], *std::max_element(rows.begin() + k, rows.end(), is_smaller));
       for (int i = k + 1; i < n; ++i) {
-        const long double multiplier = rows[i][k] / rows[k][k];
+        const LongScalar multiplier = rows[i][k] / rows[k][k];
         for (int j = k; multiplier != 0 && j <= n; ++j) rows[i][j] -= multiplier * rows[k][j];
       }
     }
@@ -72,6 +74,10 @@ class Sample {
     const bool is_symmetric = pair.is_symmetric || random_() % 3 == 0;
     a = pair.is_direct && random_() % 2 ? full(order, is_symmetric)
                                         : random_graph(order, random_(), pick({1.0, 0.03}), is_symmetric ? 0 : 0.5);
+    // SBAIJ, and PETSc's Cholesky and ICC, take a matrix for symmetric.
+    const bool is_complex =
+        has_complex_scalars && (!is_symmetric || (seed % 2 && !(pair.is_direct && pair.is_symmetric)));
+    if (is_complex) a = a.with_phases(seed);
     Entries x = random_entries(order, random_());
     sizes.assign(order, 1);
     scaling_ = is_symmetric ? pick({Scaling::none, Scaling::symmetric, Scaling::penalty, Scaling::dirichlet})
@@ -86,11 +92,12 @@ class Sample {
       guess = random_entries(order, random_());
       for (int i = 0; i < order; ++i) guess[i] = exact[i] + offset * guess[i] * sizes[i];
     }
-    type = pick({MATAIJ, MATBAIJ, is_symmetric ? MATSBAIJ : MATAIJ, MATDENSE, pair.is_direct ? MATDENSE : MATSHELL});
+    type = pick({MATAIJ, MATBAIJ, is_symmetric && !is_complex ? MATSBAIJ : MATAIJ, MATDENSE,
+                 pair.is_direct ? MATDENSE : MATSHELL});
     if (const int wanted = pick({2, 3}); order % wanted == 0 && type.ends_with("baij")) block_size = wanted;
     if (!pair.is_direct)
       pc = type == MATDENSE ? "jacobi" : pick({"jacobi", "jacobi", "bjacobi", "mxpchebyshev", "mxpamg"});
-    if (pc == "bjacobi" && pair.is_symmetric) pc += " -sub_pc_type icc";
+    if (pc == "bjacobi" && pair.is_symmetric && !is_complex) pc += " -sub_pc_type icc";
     // PETSc has no ILU for SBAIJ, and its ICC crashes on a rank without blocks.
     if (pc.starts_with("bjacobi") && (type == MATSBAIJ || (type == MATBAIJ && order < 12))) pc = "jacobi";
     if (pc.starts_with("mxp") && !is_symmetric) pc = "mxpjacobi";
@@ -122,7 +129,7 @@ class Sample {
       Entries noise = random_entries(a.size(), seed);
       for (int i = 0; i < a.size(); ++i) {
         double magnitude = 0;
-        for (const auto& [j, value] : a.rows[i]) magnitude += std::abs(value * exact[j]);
+        for (const auto& [j, value] : a.rows[i]) magnitude += abs(value * exact[j]);
         noise[i] *= magnitude * DBL_EPSILON / 2;
       }
       Entries x = solve_accurately(a, noise);
@@ -155,7 +162,7 @@ class Sample {
     const double nugget = pick({1e-1, 1e-4, 1e-6, 1e-10});
     for (int i = 0; i < order; ++i) {
       for (int j = 0; j < order; ++j) {
-        const double kernel = std::exp(-std::pow(entries[i] - entries[j], 2)) + (i == j) * nugget;
+        const double kernel = std::exp(-squared_abs(entries[i] - entries[j])) + (i == j) * nugget;
         matrix.rows[i][j] = is_symmetric ? kernel : entries[i * order + j];
       }
     }
@@ -183,7 +190,7 @@ class Sample {
         if (scaling_ == Scaling::penalty) {
           value += is_boundary(i) && i == j ? std::pow(10, decades_) : 0;
         } else {
-          value = is_boundary(i) || is_boundary(j) ? i == j : value * std::pow(10, -decades_);
+          value = is_boundary(i) || is_boundary(j) ? Scalar(i == j) : value * std::pow(10, -decades_);
         }
       }
     }

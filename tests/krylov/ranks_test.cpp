@@ -20,7 +20,7 @@ TEST_P(Ranks, AnIterationOfCgHasOneReductionUnlessItsPreconditionerIsApart) {
 #ifndef PETSC_USE_LOG
   GTEST_SKIP() << "this PETSc counts no messages";
 #else
-  const SparseRows a = named("diffusion7", 14);
+  const SparseRows a = named("diffusion7", 14).with_phases();
   const Entries b = random_entries(a.size(), 1);
   const std::tuple<const char*, const char*, int> cases[] = {{"mxpcg", "jacobi", 1},
                                                              {"mxpcg", "none", 1},
@@ -78,7 +78,7 @@ TEST_P(Ranks, HalosTravelThroughTheMemoryThatMpiCanRead) {
 }
 
 TEST_P(Ranks, RanksMayHaveFewRowsOrNone) {
-  const SparseRows a = named("diffusion7", 7), tiny = random_graph(2, 1, 1);
+  const SparseRows a = named(has_complex_scalars ? "magnetic" : "diffusion7", 7), tiny = random_graph(2, 1, 1);
   const Entries b = random_entries(a.size(), 4), tiny_b{1, 2};
   for (const auto& [method, pc] : pairs) {
     const Deadline deadline(text("an odd layout under ", method, ' ', pc));

@@ -24,7 +24,7 @@ class RepeatedSolves : public KrylovTest {
     return kept;
   }
 
-  const SparseRows a = named("diffusion7", 6);
+  const SparseRows a = named("diffusion7", 6).with_phases();
   const Entries b = random_entries(a.size(), 1);
 };
 MXP_ON_EVERY_TARGET(RepeatedSolves);
@@ -74,7 +74,7 @@ TEST_P(RepeatedSolves, FollowRandomChanges) {
       const int i = static_cast<int>(random() % a.size()), j = (i + 1 + static_cast<int>(random() % 99)) % a.size();
       if (change <= 1) {  // new values, and perhaps a new entry
         for (const int row : {i, j}) now.rows[row][row] += 9;
-        if (change == 1) now.rows[i][j] = now.rows[j][i] -= 1;
+        if (change == 1) now.rows[i][j] = conjugate(now.rows[j][i] -= 1);
         set_values(matrix, now);
       } else if (change == 2) {
         matrix = make_mat(now = random_graph(a.size(), random(), 1));
@@ -89,7 +89,7 @@ TEST_P(RepeatedSolves, FollowRandomChanges) {
       SCOPED_TRACE(text(method, ", step ", k, ", change ", change, ", ", pc));
       const bool transposed = pc != "pbjacobi" && random() % 4 == 0;
       const Solved solved = solve(ksp, b, {}, transposed);
-      expect_solved(now, b, solved);
+      expect_solved(transposed ? now.transposed() : now, b, solved);
       EXPECT_TRUE(has_properties(ksp, "copy_dropped=0"));
     }
   }
@@ -106,7 +106,7 @@ TEST_P(RepeatedSolves, FollowANullSpaceThatComesAndGoes) {
     ok(MatSetNullSpace(matrix, constants));
     const Solved solved = solve(ksp, rhs);
     expect_solved(neumann, rhs, solved);
-    EXPECT_EQ(std::abs(std::accumulate(solved.x.begin(), solved.x.end(), 0.0)) < 1e-10, has_null_space);
+    EXPECT_EQ(abs(std::accumulate(solved.x.begin(), solved.x.end(), Scalar{0})) < 1e-10, has_null_space);
   }
 }
 
@@ -123,7 +123,8 @@ TEST_P(RepeatedSolves, AStaleCopyNeitherFailsASolveNorServesAgain) {
     EXPECT_EQ(solve(ksp, b).reason, KSP_DIVERGED_NANORINF);
     SparseRows changed = a;
     for (const double value : {30.0, 300.0}) {
-      set_first_entry(changed.rows[0][0] = value);
+      changed.rows[0][0] = value;
+      set_first_entry(value);
       expect_solved(changed, b, solve(ksp, b));
       EXPECT_TRUE(has_properties(ksp, "copy_dropped=0"));
     }
@@ -176,7 +177,7 @@ TEST_P(Cost, AnExactCopyComesInMidSolveAndCostsNoIteration) {
 
 TEST_P(Cost, GmresRoundsItsOperatorOnlyIfItComesToARestart) {
   if (GetParam().gpu || ranks_in() > 2) GTEST_SKIP();
-  const SparseRows flow = named("convection", 15);
+  const SparseRows flow = named("convection", 15).with_phases();
   const Entries rhs = random_entries(flow.size(), 2);
   const Scoped<Mat> matrix = make_mat(flow);
   const Scoped<KSP> brief = make_solver(matrix, "mxpgmres", "jacobi", "-ksp_mxp_copy auto -ksp_rtol 0.1");
@@ -234,7 +235,10 @@ TEST_P(Cost, GmresLeavesFp32WhenItsBasisLosesOrthogonality) {
   SparseRows clustered{decltype(a.rows)(1000)};
   for (int i = 0; i < clustered.size(); ++i)
     clustered.rows[i][i] = i < 4 ? std::pow(10, -2 - i) : 1 + 0.05 * std::sin(i);
-  const Entries rhs = random_entries(clustered.size(), 6);
+  std::mt19937 random(6);
+  std::normal_distribution<double> normal;
+  Entries rhs(clustered.size());
+  for (int i = 0; i < clustered.size(); ++i) rhs[i] = normal(random) * phase(i);
   const Scoped<KSP> ksp = make_solver(make_mat(clustered), "mxpgmres", "none");
   const Solved solved = solve(ksp, rhs);
   expect_solved(clustered, rhs, solved);

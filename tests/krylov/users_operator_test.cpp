@@ -12,7 +12,7 @@ using testing::HasSubstr;
 
 class UsersOperator : public KrylovTest {
  protected:
-  const SparseRows a = named("diffusion7", 4), flow = named("convection", 4);
+  const SparseRows a = named("diffusion7", 4), flow = named("convection", 4).with_phases();
   const Entries b = random_entries(a.size(), 1);
 
   static SparseRows shifted(SparseRows matrix, double shift) {

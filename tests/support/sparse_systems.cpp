@@ -95,6 +95,12 @@ Entries random_entries(int size, unsigned seed) {
   return x;
 }
 
+Entries non_finite_scalars() {
+  Entries all{std::nan(""), HUGE_VAL, from_parts<Scalar>(1, std::nan("")), from_parts<Scalar>(1, HUGE_VAL)};
+  all.resize(std::size_t{2} * scalar_parts);
+  return all;
+}
+
 double norm_of(const Entries& x) { return distance(x, Entries(x.size())); }
 
 double distance(const Entries& x, const Entries& y) {

@@ -29,6 +29,8 @@ SparseRows random_graph(int size, unsigned seed, double shift, double skew = 0);
 /// The one-dimensional Laplacian squared, whose condition number is about size^4 / 6.
 SparseRows beam(int size);
 Entries random_entries(int size, unsigned seed);
+/// NaN and Inf, in each part of a scalar.
+Entries non_finite_scalars();
 double norm_of(const Entries& x);
 double distance(const Entries& x, const Entries& y);
 
