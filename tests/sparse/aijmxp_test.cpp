@@ -25,7 +25,7 @@ void assemble_again(Mat matrix) {
 TEST_P(Aijmxp, MultipliesAndAddsOnEveryShape) {
   for (const Sample& a : samples()) {
     const Scoped<Mat> matrix = assemble(a);
-    const std::vector<double> x = random_vector(a.width, 1), b = random_vector(a.rows(), 2);
+    const std::vector<Scalar> x = random_vector(a.width, 1), b = random_vector(a.rows(), 2);
     EXPECT_TRUE(is_product(times(matrix, x), a, x, exact));
     EXPECT_TRUE(has_properties(matrix, "product=plugin format=fp64")) << a.name;
 
@@ -38,6 +38,30 @@ TEST_P(Aijmxp, MultipliesAndAddsOnEveryShape) {
     EXPECT_TRUE(is_product(gather(out), a, x, exact, b));
     ok(MatMultAdd(matrix, in, addend, addend));
     EXPECT_TRUE(is_product(gather(addend), a, x, exact, b));
+  }
+}
+
+TEST_P(Aijmxp, OnlyTheHermitianTransposeConjugates) {
+  for (const Sample& a : {grid("convection", 6), mesh(6), with_lengths(std::vector<int>(70, 4), 90)}) {
+    const Scoped<Mat> matrix = assemble(a);
+    ASSERT_TRUE(multiplies_exactly(matrix));
+    const std::vector<Scalar> x = random_vector(a.rows(), 1);
+    Scoped<Vec> in, out;
+    ok(MatCreateVecs(matrix, out.out(), in.out()));
+    scatter(x, in);
+    for (const bool conjugates : {false, true}) {
+      std::vector<Scalar> expected(a.width);
+      std::vector<Real> sizes(a.width);
+      for (int row = 0; row < a.rows(); ++row) {
+        for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+          expected[a.columns[k]] += conjugate_if(conjugates, a.values[k]) * x[row];
+          sizes[a.columns[k]] += abs(a.values[k] * x[row]);
+        }
+      }
+      ok(conjugates ? MatMultHermitianTranspose(matrix, in, out) : MatMultTranspose(matrix, in, out));
+      const std::vector<Scalar> found = gather(out);
+      for (int j = 0; j < a.width; ++j) MXP_EXPECT_CLOSE(found[j], expected[j], 1e-14 * sizes[j]) << a.name;
+    }
   }
 }
 
@@ -78,6 +102,8 @@ TEST_P(Aijmxp, NoticesEveryChangeOfValuesAndOnlyRefreshes) {
 
   const std::vector<std::pair<const char*, std::function<PetscErrorCode()>>> changes{
       {"MatScale", [&] { return MatScale(matrix, 3); }},
+      {"MatConjugate", [&] { return has_complex_scalars ? MatConjugate(matrix) : MatScale(matrix, -1); }},
+      {"MatRealPart", [&] { return has_complex_scalars ? MatRealPart(matrix) : MatScale(matrix, -1); }},
       {"MatShift", [&] { return MatShift(matrix, 2); }},
       {"MatDiagonalScale left", [&] { return MatDiagonalScale(matrix, scales, nullptr); }},
       {"MatDiagonalScale right", [&] { return MatDiagonalScale(matrix, nullptr, scales); }},
@@ -87,6 +113,7 @@ TEST_P(Aijmxp, NoticesEveryChangeOfValuesAndOnlyRefreshes) {
       {"MatAYPX", [&] { return MatAYPX(matrix, 2, other, SAME_NONZERO_PATTERN); }},
       {"MatZeroRows", [&] { return MatZeroRows(matrix, 1, &row, 5, nullptr, nullptr); }},
       {"MatZeroRowsColumns", [&] { return MatZeroRowsColumns(matrix, 1, &row, 6, nullptr, nullptr); }},
+      {"MatImaginaryPart", [&] { return has_complex_scalars ? MatImaginaryPart(matrix) : MatScale(matrix, -1); }},
       {"MatZeroEntries", [&] { return MatZeroEntries(matrix); }},
       {"MatCopy", [&] { return MatCopy(other, matrix, SAME_NONZERO_PATTERN); }},
       {"MatSeqAIJGetArray", [&] { return write_through(MatSeqAIJGetArray, MatSeqAIJRestoreArray); }},
@@ -137,11 +164,11 @@ TEST_P(Aijmxp, TakesCoordinateInsertionAndAssemblyWithoutPreallocation) {
     std::vector<PetscInt> i = rows, j = columns;
     ok(by_coordinates ? MatSetPreallocationCOO(matrix, 4, i.data(), j.data()) : MatSetUp(matrix));
     for (const unsigned seed : {1, 2}) {
-      const std::vector<double> values = random_vector(4, seed);
+      const std::vector<Scalar> values = random_vector(4, seed);
       if (by_coordinates) {
-        ok(MatSetValuesCOO(matrix, values.data(), ADD_VALUES));
+        ok(MatSetValuesCOO(matrix, to_petsc(values.data()), ADD_VALUES));
       } else {
-        for (int k = 0; k < 4; ++k) ok(MatSetValue(matrix, rows[k], columns[k], values[k], ADD_VALUES));
+        for (int k = 0; k < 4; ++k) ok(MatSetValue(matrix, rows[k], columns[k], petsc_scalar(values[k]), ADD_VALUES));
         assemble_again(matrix);
       }
       EXPECT_TRUE(multiplies_exactly(matrix));
@@ -169,7 +196,7 @@ TEST_P(Aijmxp, ConvertsFromOtherTypesAndKeepsValuesWhenItsTypeIsSetAgain) {
     ok(MatConvert(source, MATAIJMXP, MAT_INITIAL_MATRIX, converted.out()));
     EXPECT_TRUE(multiplies_exactly(converted)) << type;
     EXPECT_TRUE(has_properties(source, "product= backend="));
-    const std::vector<double> x = random_vector(a.width, 1);
+    const std::vector<Scalar> x = random_vector(a.width, 1);
     EXPECT_TRUE(is_product(times(converted, x), a, x, exact)) << type;
   }
   const Scoped<Mat> matrix = assemble(a, MATAIJ), target = assemble(a);
@@ -188,7 +215,7 @@ TEST_P(Aijmxp, ConvertsFromOtherTypesAndKeepsValuesWhenItsTypeIsSetAgain) {
 
 TEST_P(Aijmxp, ConvertsToOtherTypes) {
   const Sample a = mesh(6);
-  const std::vector<double> x = random_vector(a.width, 1);
+  const std::vector<Scalar> x = random_vector(a.width, 1);
   for (const MatType type : {MATBAIJ, MATDENSE, MATAIJPERM}) {
     const Scoped<Mat> matrix = assemble(a);
     ASSERT_TRUE(multiplies_exactly(matrix));
@@ -228,7 +255,8 @@ TEST_P(Aijmxp, ComesFromADmAndServesNativeSolvers) {
     for (int row = 0; row < a.rows(); ++row) {
       for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
         a.values[k] = a.columns[k] == row ? 4.1 : -1;
-        if (row >= first && row < last) ok(MatSetValue(matrix, row, a.columns[k], a.values[k], INSERT_VALUES));
+        if (row >= first && row < last)
+          ok(MatSetValue(matrix, row, a.columns[k], petsc_scalar(a.values[k]), INSERT_VALUES));
       }
     }
     assemble_again(matrix);
@@ -236,14 +264,15 @@ TEST_P(Aijmxp, ComesFromADmAndServesNativeSolvers) {
     Scoped<KSP> ksp;
     Scoped<Vec> x, b;
     ok(MatCreateVecs(matrix, x.out(), b.out()));
-    const std::vector<double> expected = random_vector(a.rows(), 3);
+    const std::vector<Scalar> expected = random_vector(a.rows(), 3);
     scatter(times(matrix, expected), b);
     ok(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
     ok(KSPSetOperators(ksp, matrix, matrix));
     ok(KSPSetTolerances(ksp, 1e-12, 0, 1e4, 500));
     ok(KSPSetFromOptions(ksp));
     ok(KSPSolve(ksp, b, x));
-    EXPECT_THAT(gather(x), ::testing::Pointwise(::testing::DoubleNear(1e-8), expected)) << pc;
+    const std::vector<Scalar> found = gather(x);
+    for (int row = 0; row < a.rows(); ++row) MXP_EXPECT_CLOSE(found[row], expected[row], 1e-8) << pc;
     Scoped<Mat> copy;
     ok(MatConvert(matrix, MATSAME, MAT_INITIAL_MATRIX, copy.out()));  // which leaves the DMDA's own view behind
     EXPECT_TRUE(multiplies_exactly(copy));

@@ -4,11 +4,12 @@
 
 #include "api/multigrid.hpp"
 #include "support/backends.hpp"
+#include "support/scalars.hpp"
 
 namespace mxp::test {
 namespace {
 
-using Rows = std::vector<std::map<int, double>>;
+using Rows = std::vector<std::map<int, Scalar>>;
 
 /// Rows of dense blocks, of small whole numbers, so that sums are exact in any order. Some rows are empty.
 Rows random_rows(int nodes, int height, int columns, int width, int longest, std::mt19937& random) {
@@ -17,7 +18,8 @@ Rows random_rows(int nodes, int height, int columns, int width, int longest, std
     for (auto count = random() % (longest + 1); count > 0; --count) {
       const int first = width * static_cast<int>(random() % columns);
       for (int k = 0; k < height * width; ++k)
-        matrix[top + k / width][first + k % width] = 1.0 + static_cast<double>(random() % 9);
+        matrix[top + k / width][first + k % width] =
+            draw([](auto& bits) { return 1.0 + static_cast<double>(bits() % 9); }, random);
     }
   }
   return matrix;
@@ -33,10 +35,10 @@ Rows product_of(const Rows& a, const Rows& b) {
   return product;
 }
 
-Rows transpose_of(const Rows& a, int columns) {
+Rows transpose_of(const Rows& a, int columns, bool conjugates = true) {
   Rows transpose(columns);
   for (int i = 0; i < std::ssize(a); ++i) {
-    for (const auto& [j, value] : a[i]) transpose[j][i] = value;
+    for (const auto& [j, value] : a[i]) transpose[j][i] = conjugate_if(conjugates, value);
   }
   return transpose;
 }
@@ -46,7 +48,7 @@ class GalerkinTest : public BackendTest {
   /// `columns` counts blocks.
   OwnedCsr upload(const Rows& rows, int columns, int height = 1, int width = 1) {
     std::vector<std::int32_t> offsets{0}, indices;
-    std::vector<double> values;
+    std::vector<Scalar> values;
     for (int i = 0; i < std::ssize(rows); ++i) {
       for (const auto& [j, value] : rows[i]) {
         if (i % height == 0 && j % width == 0) indices.push_back(j / width);
@@ -58,7 +60,7 @@ class GalerkinTest : public BackendTest {
             columns,
             Buffer<std::int32_t>(runtime(), offsets, "offsets"),
             Buffer<std::int32_t>(runtime(), indices, "indices"),
-            Buffer<double>(runtime(), values, "values"),
+            Buffer<Scalar>(runtime(), values, "values"),
             height,
             width};
   }
@@ -119,7 +121,7 @@ TEST_P(GalerkinTest, BlocksArePaddedAndFollowedByTheGhosts) {
     const Rows local = random_rows(nodes * size, 1, nodes * size, 1, 9, random),
                remote = random_rows(nodes * size, 1, ghosts * size, 1, longest, random);
     Rows expected(local.size());
-    const auto pad = [&, size = size](int i, int j, double value) {
+    const auto pad = [&, size = size](int i, int j, Scalar value) {
       for (int k = 0; k < size * size; ++k) expected[i - i % size + k / size][j - j % size + k % size];
       expected[i][j] = value;
     };
@@ -144,8 +146,10 @@ TEST_P(GalerkinTest, ATransposeHasAscendingColumnsAndTransposedBlocks) {
     Transpose transpose = backend().multigrid->transpose_pattern(a.pattern());
     transpose.matrix.height = width, transpose.matrix.width = height;
     transpose.matrix.provide_values(runtime(), "transpose");
-    backend().multigrid->transpose_values(a.blocks(), transpose, transpose.matrix.values.data());
-    expect_equal(transpose.matrix, transpose_of(rows, columns * width), a.rows);
+    for (const bool conjugates : {false, true}) {
+      backend().multigrid->transpose_values(a.blocks(), transpose, conjugates, transpose.matrix.values.data());
+      expect_equal(transpose.matrix, transpose_of(rows, columns * width, conjugates), a.rows);
+    }
   }
 }
 

@@ -17,7 +17,8 @@ class SparseLayout : public BackendTest {
 
   /// What a product moves besides its vectors.
   static double bytes_an_entry(const Sample& a, Format storage) {
-    const Size bytes = Converted(backend(), a, {storage, fp64})->bytes_moved() - Size{8} * (a.rows() + a.width);
+    const Size bytes =
+        Converted(backend(), a, {storage, fp64})->bytes_moved() - Size{sizeof(Scalar)} * (a.rows() + a.width);
     return static_cast<double>(bytes) / static_cast<double>(a.values.size());
   }
   static bool has_fetch_paths() { return GetParam().gpu && !GetParam().is_portable(); }
@@ -32,7 +33,9 @@ TEST_P(SparseLayout, GridsCostOneByteOfIndexARow) {
     EXPECT_EQ(indices.shared_in_blocks, 0);
   }
   for (const Format storage : {fp64, fp32, fp16, e4m3, mxfp6_e2m3, mxfp4}) {
-    EXPECT_NEAR(bytes_an_entry(a, storage), encoding_of(storage).bits / 8.0 * 1.01 + 0.2, 0.08) << name_of(storage);
+    EXPECT_NEAR(bytes_an_entry(a, storage), scalar_parts * encoding_of(storage).bits / 8.0 * 1.01 + 0.2,
+                0.08 * scalar_parts)
+        << name_of(storage);
   }
 }
 
@@ -42,13 +45,13 @@ TEST_P(SparseLayout, MeshesAreSortedAndTakeSixteenBits) {
   EXPECT_EQ(indices.in_16_bits, 1);
   EXPECT_EQ(indices.sorted, 1);
   EXPECT_LT(indices.padding, 0.035);
-  EXPECT_LT(bytes_an_entry(a, fp32), 6.5);
+  EXPECT_LT(bytes_an_entry(a, fp32), 2.5 + sizeof(Scalar32) * (has_complex_scalars ? 1.02 : 1));
 }
 
 TEST_P(SparseLayout, RowsOfABlockShareTheirIndices) {
   const Sample a = mesh(15, 3);
   EXPECT_GE(summary_of(a).indices.shared_in_blocks, 0.9);
-  EXPECT_LT(bytes_an_entry(a, fp32), 5);
+  EXPECT_LT(bytes_an_entry(a, fp32), 1 + sizeof(Scalar32) * (has_complex_scalars ? 1.02 : 1));
 }
 
 TEST_P(SparseLayout, AGapTakesSixteenBitsUpTo65535) {
@@ -60,7 +63,7 @@ TEST_P(SparseLayout, AGapTakesSixteenBitsUpTo65535) {
     }
     a.values = random_vector(64, 1);
     const Converted matrix(backend(), a, {fp64, fp64});
-    const std::vector<double> x = random_vector(a.width, 2);
+    const std::vector<Scalar> x = random_vector(a.width, 2);
     const IndexSummary indices = matrix->summary().indices;
     EXPECT_EQ(gap == 65535 ? indices.in_16_bits : indices.in_32_bits, 1);
     EXPECT_TRUE(is_product(matrix.times(x), a, x, {fp64, fp64}));
@@ -94,9 +97,9 @@ TEST_P(SparseLayout, EachFetchPathCanBeForcedAndGivesTheSameBits) {
     return;
   }
   for (const Sample& a : samples()) {
-    const std::vector<double> x = random_vector(a.width, 1);
+    const std::vector<Scalar> x = random_vector(a.width, 1);
     for (const Formats formats : {Formats{fp64, fp64}, {fp32, fp32}, {fp32, fp64}, {fp16, fp32}, {mxfp4, fp32}}) {
-      const std::vector<double> expected = Converted(backend(), a, formats).times(x);
+      const std::vector<Scalar> expected = Converted(backend(), a, formats).times(x);
       ASSERT_TRUE(is_product(expected, a, x, formats));
       for (const Fetch fetch : {Fetch::plain, Fetch::readonly, Fetch::texture}) {
         const Converted matrix(backend_with({.fetch = fetch}), a, formats);
@@ -110,12 +113,12 @@ TEST_P(SparseLayout, EachFetchPathCanBeForcedAndGivesTheSameBits) {
 TEST_P(SparseLayout, ARecordingKeepsItsTextureAmongManyOthers) {
   const Sample a = grid("diffusion7", 4);
   const Converted matrix(backend_with({.fetch = has_fetch_paths() ? Fetch::texture : Fetch::plain}), a, {fp32, fp32});
-  const std::vector<double> x = random_vector(a.width, 1);
+  const std::vector<Scalar> x = random_vector(a.width, 1);
   const WorkVector in = matrix.vector(x), y = matrix.vector(x), many = matrix.vector(random_vector(a.width + 1100, 2));
   matrix->multiply({in.data(), y.data()});
   const auto recording = runtime().record([&] { matrix->multiply({in.data(), y.data()}); });
-  for (int i = 0; i < 1100; ++i) matrix->multiply({static_cast<float*>(many.data()) + i, y.data()});
-  const std::vector<double> all = many.to_host();
+  for (int i = 0; i < 1100; ++i) matrix->multiply({static_cast<Scalar32*>(many.data()) + i, y.data()});
+  const std::vector<Scalar> all = many.to_host();
   EXPECT_TRUE(is_product(y.to_host(), a, {all.begin() + 1099, all.end()}, {fp32, fp32}));
   recording->replay();
   EXPECT_TRUE(is_product(y.to_host(), a, x, {fp32, fp32}));
@@ -126,7 +129,7 @@ TEST_P(SparseLayout, LargeMatricesAreRightWhicheverPathIsFastest) {
   const Sample regular = grid("diffusion27", GetParam().gpu ? 88 : 20);
   for (const Sample& a : {regular, stacked(regular, stacked(mesh(20), with_lengths({5000}, 5000)))}) {
     const Converted matrix(backend(), a, {fp64, fp64});
-    const std::vector<double> x = random_vector(a.width, 1);
+    const std::vector<Scalar> x = random_vector(a.width, 1);
     EXPECT_TRUE(is_product(matrix.times(x), a, x, {fp64, fp64}));
     const bool is_timed = has_fetch_paths() && matrix->bytes_moved() >= 2 * backend().device.cache_bytes;
     EXPECT_EQ(matrix->summary().kernel.is_fetch_timed, is_timed) << matrix->describe();
@@ -156,7 +159,7 @@ TEST_P(SparseLayout, OlderProcessorsGetTheirOwnKernels) {
                                   : has_avx2     ? KernelFamily::avx2
                                                  : KernelFamily::portable;
     for (const Sample& a : samples()) {
-      const std::vector<double> x = random_vector(a.width, 1);
+      const std::vector<Scalar> x = random_vector(a.width, 1);
       for (const Formats formats :
            {Formats{fp64, fp64}, {fp32, fp32}, {fp32, fp64}, {fp16, fp32}, {fp16, fp64}, {bf16, fp32}, {bf16, fp64}}) {
         const Converted matrix(older, a, formats);

@@ -16,8 +16,8 @@ Scoped<Mat> assemble(const Sample& a, MatType type) {
   std::vector<PetscInt> offsets(a.offsets.begin() + last - rows, a.offsets.begin() + last + 1);
   for (PetscInt& offset : offsets) offset -= start;
   const std::vector<PetscInt> columns(a.columns.begin() + start, a.columns.end());
-  ok(MatSeqAIJSetPreallocationCSR(matrix, offsets.data(), columns.data(), a.values.data() + start));
-  ok(MatMPIAIJSetPreallocationCSR(matrix, offsets.data(), columns.data(), a.values.data() + start));
+  ok(MatSeqAIJSetPreallocationCSR(matrix, offsets.data(), columns.data(), to_petsc(a.values.data() + start)));
+  ok(MatMPIAIJSetPreallocationCSR(matrix, offsets.data(), columns.data(), to_petsc(a.values.data() + start)));
   ok(MatSetOption(matrix, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
   ok(MatSetOption(matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   return matrix;
@@ -48,14 +48,14 @@ Sample entries_of(Mat matrix) {
   a.values.resize(a.offsets.back());
   for_each_row([&](PetscInt row, PetscInt count, const PetscInt* columns, const PetscScalar* values) {
     std::copy_n(columns, count, a.columns.begin() + a.offsets[row]);
-    std::copy_n(values, count, a.values.begin() + a.offsets[row]);
+    std::copy_n(from_petsc(values), count, a.values.begin() + a.offsets[row]);
   });
   share(a.columns, MPI_INT32_T);
-  share(a.values, MPI_DOUBLE);
+  share(a.values, MPIU_SCALAR);
   return a;
 }
 
-std::vector<double> times(Mat matrix, const std::vector<double>& x) {
+std::vector<Scalar> times(Mat matrix, const std::vector<Scalar>& x) {
   Scoped<Vec> in, out;
   ok(MatCreateVecs(matrix, in.out(), out.out()));
   scatter(x, in);
@@ -75,7 +75,7 @@ std::string info_of(Mat matrix) {
 ::testing::AssertionResult multiplies_exactly(Mat matrix) {
   PetscInt width = 0;
   ok(MatGetSize(matrix, nullptr, &width));
-  const std::vector<double> x = random_vector(width, 1), y = times(matrix, x);
+  const std::vector<Scalar> x = random_vector(width, 1), y = times(matrix, x);
   if (auto ran = has_properties(matrix, "product=plugin format=fp64"); !ran) return ran;
   return is_product(y, entries_of(matrix), x, {Format::fp64, Format::fp64});
 }

@@ -13,7 +13,7 @@ Scoped<Mat> assemble(const Sample& a, MatType type = nullptr);
 Sample entries_of(Mat matrix);
 
 /// MatMult() on vectors that the matrix creates.
-std::vector<double> times(Mat matrix, const std::vector<double>& x);
+std::vector<Scalar> times(Mat matrix, const std::vector<Scalar>& x);
 
 /// What -mat_view ::ascii_info prints.
 std::string info_of(Mat matrix);

@@ -21,28 +21,30 @@ double underflow_error(Format storage, double largest_in_window) {
 double largest_in_window(const Sample& a, int row) {
   double largest = 0;
   for (int k = a.offsets[row]; k < a.offsets[std::min(row + window, a.rows())]; ++k) {
-    largest = std::max(largest, std::abs(a.values[k]));
+    largest = std::max(largest, largest_part(a.values[k]));
   }
   return largest;
 }
 
 }  // namespace
 
-WorkVector::WorkVector(Runtime& runtime, Format format, const std::vector<double>& entries)
-    : element_(format == Format::fp32 ? 4 : 8), bytes_(runtime, (std::ssize(entries) + 1) * element_, "test vector") {
-  const std::vector<float> narrow(entries.begin(), entries.end());
+WorkVector::WorkVector(Runtime& runtime, Format format, const std::vector<Scalar>& entries)
+    : element_(format == Format::fp32 ? sizeof(Scalar32) : sizeof(Scalar)),
+      bytes_(runtime, (std::ssize(entries) + 1) * element_, "test vector") {
+  const std::vector<Scalar32> narrow(entries.begin(), entries.end());
   bytes_.zero();
-  runtime.upload(data(), element_ == 4 ? static_cast<const void*>(narrow.data()) : entries.data(),
+  runtime.upload(data(), element_ == sizeof(Scalar32) ? static_cast<const void*>(narrow.data()) : entries.data(),
                  entries.size() * element_);
 }
 
-std::vector<double> WorkVector::to_host() const {
+std::vector<Scalar> WorkVector::to_host() const {
   const std::vector<char> bytes = bytes_.to_host();
-  std::vector<double> entries(bytes.size() / element_ - 1);
+  std::vector<Scalar> entries(bytes.size() / element_ - 1);
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    float narrow = 0;
-    std::memcpy(element_ == 4 ? static_cast<void*>(&narrow) : &entries[i], &bytes[(i + 1) * element_], element_);
-    if (element_ == 4) entries[i] = narrow;
+    Scalar32 narrow = 0;
+    std::memcpy(element_ == sizeof(Scalar32) ? static_cast<void*>(&narrow) : &entries[i], &bytes[(i + 1) * element_],
+                element_);
+    if (element_ == sizeof(Scalar32)) entries[i] = narrow;
   }
   return entries;
 }
@@ -57,41 +59,44 @@ Converted::Converted(Backend& backend, const Sample& sample, Formats formats)
   refresh(sample.values);
 }
 
-void Converted::refresh(const std::vector<double>& values, const std::vector<double>& row_scale,
-                        const std::vector<double>& column_scale) {
-  const Buffer<double> entries(runtime_, std::span(values), "values"), rows(runtime_, std::span(row_scale), "scales"),
+void Converted::refresh(const std::vector<Scalar>& values, const std::vector<Scalar>& row_scale,
+                        const std::vector<Scalar>& column_scale) {
+  const Buffer<Scalar> entries(runtime_, std::span(values), "values"), rows(runtime_, std::span(row_scale), "scales"),
       columns(runtime_, std::span(column_scale), "scales");
   matrix_->refresh(pattern_, {entries.data(), rows.data(), columns.data()});
 }
 
-std::vector<double> Converted::times(const std::vector<double>& x) const {
-  const WorkVector in = vector(x), out = vector(std::vector<double>(pattern_.rows, NAN));
+std::vector<Scalar> Converted::times(const std::vector<Scalar>& x) const {
+  const WorkVector in = vector(x), out = vector(std::vector<Scalar>(pattern_.rows, NAN));
   matrix_->multiply({.x = in.data(), .y = out.data()});
   return out.to_host();
 }
 
-::testing::AssertionResult is_product(const std::vector<double>& y, const Sample& a, const std::vector<double>& x,
-                                      Formats formats, const std::vector<double>& addend, double sign) {
+::testing::AssertionResult is_product(const std::vector<Scalar>& y, const Sample& a, const std::vector<Scalar>& x,
+                                      Formats formats, const std::vector<Scalar>& addend, double sign) {
   if (std::ssize(y) != a.rows()) return ::testing::AssertionFailure() << a.name << ": y has " << y.size() << " rows";
   const double rounding = formats.storage == Format::fp64 ? 0 : unit_roundoff(formats.storage);
   double underflow = 0;
   for (int row = 0; row < a.rows(); ++row) {
-    if (row % window == 0) underflow = underflow_error(formats.storage, largest_in_window(a, row));
-    const double start = addend.empty() ? 0 : addend[row];
-    long double sum = start, stored_error = 0, size = std::abs(start);
+    if (row % window == 0)
+      underflow = std::sqrt(scalar_parts) * underflow_error(formats.storage, largest_in_window(a, row));
+    const Scalar start = addend.empty() ? 0 : addend[row];
+    LongScalar sum = start;
+    long double stored_error = 0, size = abs(start);
     for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
-      const long double entry = x[a.columns[k]];
-      sum += sign * a.values[k] * entry;
-      stored_error += std::max(rounding * std::abs(a.values[k]), underflow) * std::abs(entry);
-      size += std::abs(a.values[k] * entry);
+      const Scalar entry = x[a.columns[k]];
+      sum += sign * a.values[k] * static_cast<LongScalar>(entry);
+      stored_error += std::max(rounding * abs(a.values[k]), underflow) * static_cast<long double>(abs(entry));
+      size += abs(a.values[k]) * static_cast<long double>(abs(entry));
     }
     const int operations = a.offsets[row + 1] - a.offsets[row] + 2;
-    const long double bound = stored_error + operations * (unit_roundoff(formats.work) * (size + stored_error) +
-                                                           encoding_of(formats.work).smallest_subnormal());
-    if (!(std::abs(y[row] - sum) <= bound)) {
+    const long double bound = stored_error + scalar_parts * operations *
+                                                 (unit_roundoff(formats.work) * (size + stored_error) +
+                                                  encoding_of(formats.work).smallest_subnormal());
+    if (!(abs(static_cast<Scalar>(y[row] - sum)) <= bound)) {
       return ::testing::AssertionFailure()
              << a.name << " in " << name_of(formats.storage) << " and " << name_of(formats.work) << ": row " << row
-             << " of length " << operations - 2 << " is " << y[row] << ", not " << static_cast<double>(sum)
+             << " of length " << operations - 2 << " is " << y[row] << ", not " << static_cast<Scalar>(sum)
              << " within " << static_cast<double>(bound);
     }
   }

@@ -9,6 +9,7 @@
 #include "api/buffer.hpp"
 #include "api/sparse.hpp"
 #include "sparse/samples.hpp"
+#include "support/scalars.hpp"
 
 namespace mxp::test {
 
@@ -20,10 +21,10 @@ struct Formats {
 /// A vector in back-end memory, in fp32 or fp64. It starts one element past an aligned address.
 class WorkVector {
  public:
-  WorkVector(Runtime& runtime, Format format, const std::vector<double>& entries);
+  WorkVector(Runtime& runtime, Format format, const std::vector<Scalar>& entries);
 
   void* data() const { return bytes_.data() + element_; }
-  std::vector<double> to_host() const;
+  std::vector<Scalar> to_host() const;
 
  private:
   int element_;
@@ -36,11 +37,11 @@ class Converted {
   Converted(Backend& backend, const Sample& sample, Formats formats);
 
   /// Converts other values, with scales if they are not empty.
-  void refresh(const std::vector<double>& values, const std::vector<double>& row_scale = {},
-               const std::vector<double>& column_scale = {});
-  WorkVector vector(const std::vector<double>& entries) const { return {runtime_, formats_.work, entries}; }
+  void refresh(const std::vector<Scalar>& values, const std::vector<Scalar>& row_scale = {},
+               const std::vector<Scalar>& column_scale = {});
+  WorkVector vector(const std::vector<Scalar>& entries) const { return {runtime_, formats_.work, entries}; }
   /// A x, into a vector that starts as NaN.
-  std::vector<double> times(const std::vector<double>& x) const;
+  std::vector<Scalar> times(const std::vector<Scalar>& x) const;
 
   SparseMatrix* operator->() const { return matrix_.get(); }
 
@@ -53,7 +54,7 @@ class Converted {
 };
 
 /// Whether y is addend + sign A x, within what the formats allow in each row. An empty addend is zero.
-::testing::AssertionResult is_product(const std::vector<double>& y, const Sample& a, const std::vector<double>& x,
-                                      Formats formats, const std::vector<double>& addend = {}, double sign = 1);
+::testing::AssertionResult is_product(const std::vector<Scalar>& y, const Sample& a, const std::vector<Scalar>& x,
+                                      Formats formats, const std::vector<Scalar>& addend = {}, double sign = 1);
 
 }  // namespace mxp::test

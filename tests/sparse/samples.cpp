@@ -6,6 +6,7 @@
 
 #include "problems/shapes.hpp"
 #include "problems/sparse.hpp"
+#include "support/scalars.hpp"
 
 namespace mxp::test {
 namespace {
@@ -14,8 +15,13 @@ using Generator = std::mt19937;
 
 int below(Generator& random, int limit) { return static_cast<int>(random() % limit); }
 
+/// Complex scalars get phases that leave a Hermitian matrix so, with the same spectrum.
 Sample square(std::string name, problems::Matrix a) {
   const int width = a.rows();
+  for (int row = 0; row < width; ++row) {
+    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k)
+      a.values[k] *= phase(std::sqrt(7.0 * row) - std::sqrt(7.0 * a.columns[k]));
+  }
   return {std::move(a), std::move(name), width};
 }
 
@@ -28,7 +34,7 @@ void append_row(Sample& a, const std::set<int>& columns, Generator& random) {
   for (const int column : columns) {
     if (column < 0 || column >= a.width) continue;
     a.columns.push_back(column);
-    a.values.push_back(std::uniform_real_distribution<double>(-2, 2)(random));
+    a.values.push_back(draw(std::uniform_real_distribution<double>(-2, 2), random));
   }
   a.offsets.push_back(static_cast<int>(a.columns.size()));
 }
@@ -139,10 +145,10 @@ const std::vector<Sample>& samples() {
   return all;
 }
 
-std::vector<double> random_vector(std::int64_t size, unsigned seed) {
+std::vector<Scalar> random_vector(std::int64_t size, unsigned seed) {
   Generator random(seed);
-  std::vector<double> x(size);
-  for (double& entry : x) entry = std::uniform_real_distribution<float>(-1, 1)(random);
+  std::vector<Scalar> x(size);
+  for (Scalar& entry : x) entry = draw(std::uniform_real_distribution<float>(-1, 1), random);
   return x;
 }
 

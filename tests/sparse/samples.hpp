@@ -27,7 +27,7 @@ Sample random_patchwork(unsigned seed);
 /// One matrix of each kind, and the edge cases.
 const std::vector<Sample>& samples();
 
-/// Uniform in (-1, 1), and exact in FP32.
-std::vector<double> random_vector(std::int64_t size, unsigned seed);
+/// Each part is uniform in (-1, 1), and exact in FP32.
+std::vector<Scalar> random_vector(std::int64_t size, unsigned seed);
 
 }  // namespace mxp::test

@@ -19,14 +19,14 @@ class ForcedFetch : public PetscTest {
   }
 };
 
-double relative_residual(const Sample& a, const std::vector<double>& x, const std::vector<double>& b) {
+double relative_residual(const Sample& a, const std::vector<Scalar>& x, const std::vector<Scalar>& b) {
   long double squares = 0, size = 0;
   for (int row = 0; row < a.rows(); ++row) {
-    long double r = b[row];
+    LongScalar r = b[row];
     for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k)
-      r -= static_cast<long double>(a.values[k]) * x[a.columns[k]];
-    squares += r * r;
-    size += b[row] * b[row];
+      r -= static_cast<LongScalar>(a.values[k]) * x[a.columns[k]];
+    squares += squared_abs(r);
+    size += squared_abs(b[row]);
   }
   return static_cast<double>(std::sqrt(squares / size));
 }
@@ -48,7 +48,7 @@ TEST_P(ForcedFetch, RunsInMatMultOrSaysWhyNot) {
 
 TEST_P(ForcedFetch, RunsInMxpcg) {
   const Sample a = grid("diffusion7", 12);
-  const std::vector<double> rhs = random_vector(a.rows(), 1);
+  const std::vector<Scalar> rhs = random_vector(a.rows(), 1);
   for (const std::string path : {"plain", "readonly", "texture"}) {
     for (const char* format : {"fp32", "fp64"}) {
       if (!can_run(path)) continue;
@@ -93,7 +93,7 @@ TEST_P(RealMatrices, MatchWithinTheBoundOfEachFormat) {
   int ranks = 1;
   MPI_Comm_size(PETSC_COMM_WORLD, &ranks);
   for (const Sample& a : matrices) {
-    const std::vector<double> x = random_vector(a.width, 1);
+    const std::vector<Scalar> x = random_vector(a.width, 1);
     for (const MatType type : {MATAIJ, MATAIJMXP}) {
       EXPECT_TRUE(is_product(times(assemble(a, type), x), a, x, {Format::fp64, Format::fp64})) << type;
     }
