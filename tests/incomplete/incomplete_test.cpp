@@ -20,7 +20,7 @@ SparseRows random_blocks(int nodes, int size, unsigned seed, bool is_symmetric =
       const int other = k == 0 ? node : static_cast<int>(random() % nodes);
       for (int i = node * size; i < (node + 1) * size; ++i) {
         for (int j = other * size; j < (other + 1) * size; ++j) {
-          a.rows[i][j] = uniform(random);
+          a.rows[i][j] = draw(uniform, random);
           if (is_symmetric) a.rows[j][i] = a.rows[i][j];
         }
       }
@@ -29,7 +29,7 @@ SparseRows random_blocks(int nodes, int size, unsigned seed, bool is_symmetric =
   for (int i = 0; i < a.size(); ++i) {
     a.rows[i][i] = 0;
     a.rows[i][i] = std::accumulate(a.rows[i].begin(), a.rows[i].end(), 0.1,
-                                   [](double sum, const auto& entry) { return sum + std::abs(entry.second); });
+                                   [](double sum, const auto& entry) { return sum + abs(entry.second); });
   }
   return a;
 }
@@ -93,6 +93,31 @@ TEST_P(Incomplete, EqualsPetscsFactorsForEachBlockSize) {
   expect_petscs_factors(random_blocks(90, 1, 1), "ilu", "", nullptr, 3);  // whose blocks are not full
 }
 
+/// PETSc has no Hermitian ICC, but without fill its ILU is the same preconditioner.
+TEST_P(Incomplete, IccOfAHermitianMatrixIsItsIlu) {
+  MXP_SKIP_IF_REAL();
+  for (const int size : {1, 3}) {
+    SparseRows a = random_blocks(90, size, 3, true);
+    for (int i = 0; i < a.size(); ++i) {
+      for (auto& [j, value] : a.rows[i]) value = conjugate_if(j < i, value);
+    }
+    const Entries r = random_entries(a.size(), 5);
+    const Scoped<Mat> theirs = make_mat(a, MATAIJ, size);
+    for (const bool is_declared : {false, true}) {
+      const Scoped<Mat> ours = make_mat(a, nullptr, size);
+      if (is_declared) ok(MatSetOption(ours, MAT_HERMITIAN, PETSC_TRUE));
+      const Scoped<KSP> ksp = make_solver(ours, "preonly", "mxpicc", "-pc_mxp_format fp64");
+      for (const bool transposed : {false, true}) {
+        SCOPED_TRACE(text("blocks of ", size, is_declared ? ", declared" : "", transposed ? ", transposed" : ""));
+        const Entries found = solve(ksp, r, {}, transposed).x;
+        EXPECT_TRUE(has_properties(ksp, "pc.factorization=icc pc.hermitian=1"));
+        const Entries expected = apply(theirs, "-pc_type bjacobi", r, transposed);
+        EXPECT_LE(distance(found, expected), 1e-11 * norm_of(expected));
+      }
+    }
+  }
+}
+
 TEST_P(Incomplete, ShiftsAsPetscDoes) {
   SparseRows a = random_blocks(90, 1, 2, true);
   a.rows[0][0] = 0;
@@ -117,7 +142,9 @@ TEST_P(Incomplete, ReachesColumnsBeyond16Bits) {
 
 TEST_P(Incomplete, ConvergesInEachFormatAndTriangularSolve) {
   for (const int size : {1, 3}) {
-    const SparseRows a = size == 1 ? named("diffusion7", 12) : random_blocks(300, size, 6, true);
+    // With complex scalars the first is Hermitian, and the second is not.
+    const SparseRows a = size == 1 ? named("diffusion7", 12).with_phases() : random_blocks(300, size, 6, true);
+    const bool is_hermitian = size == 1 || !has_complex_scalars;
     const Scoped<Mat> matrix = make_mat(a, nullptr, size);
     const Entries b = random_entries(a.size(), 1), c = random_entries(a.size(), 2);
     for (const std::string way : {"levels", "colors", "sweeps"}) {
@@ -127,21 +154,23 @@ TEST_P(Incomplete, ConvergesInEachFormatAndTriangularSolve) {
         const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "mxpicc", options);
         expect_solved(a, b, solve(ksp, b));
         EXPECT_TRUE(has_properties(ksp, text("preconditioner=plugin pc.format=", format, " pc.triangular_solve=", way,
-                                             " pc.block_size=", size)));
+                                             " pc.block_size=", size, " pc.hermitian=", is_hermitian)));
         EXPECT_EQ(property_of(ksp, "pc.kernels") == "portable",
                   GetParam().is_portable() || way == "sweeps" || kernel_family() == KernelFamily::portable);
 
         const Entries m_b = apply(matrix, "-pc_type mxpicc " + options, b),
                       m_c = apply(matrix, "-pc_type mxpicc " + options, c);
-        EXPECT_NEAR(std::inner_product(c.begin(), c.end(), m_b.begin(), 0.0),
-                    std::inner_product(b.begin(), b.end(), m_c.begin(), 0.0), 1e-9 * norm_of(c) * norm_of(m_b));
+        Scalar asymmetry = 0;
+        for (int i = 0; i < a.size(); ++i)
+          asymmetry += conjugate_if(is_hermitian, c[i]) * m_b[i] - conjugate_if(is_hermitian, m_c[i]) * b[i];
+        EXPECT_LE(abs(asymmetry), 1e-9 * norm_of(c) * norm_of(m_b));
       }
     }
   }
 }
 
 TEST_P(Incomplete, KeepsNativeIterationsAndATrueResidualUnderStockKsps) {
-  const SparseRows a = named("convection", 12);
+  const SparseRows a = named("convection", 12).with_phases();
   const Entries b = random_entries(a.size(), 1);
   const Scoped<Mat> matrix = make_mat(a), host = make_mat(a, MATAIJ);
   for (const char* method : {"gmres", "bcgs"}) {
@@ -196,7 +225,7 @@ TEST_P(Incomplete, LeavesOtherBlockSolversToPetsc) {
 }
 
 TEST_P(Incomplete, ServesTheDefaultPcAndGivesItBackToAStockKsp) {
-  const SparseRows a = named("convection", 8);
+  const SparseRows a = named("convection", 8).with_phases();
   const Entries b = random_entries(a.size(), 1);
   const Scoped<Mat> matrix = make_mat(a);
   const Scoped<KSP> ksp = make_ksp(matrix, "-ksp_type mxpbcgs -ksp_rtol 1e-10 -ksp_pc_side right");
@@ -209,7 +238,7 @@ TEST_P(Incomplete, ServesTheDefaultPcAndGivesItBackToAStockKsp) {
 
 TEST_P(Incomplete, GivesItsFactorAsAMat) {
   if (ranks_in() > 1) GTEST_SKIP();
-  const SparseRows a = beam(12);  // whose factors have no fill to drop
+  const SparseRows a = beam(12).with_phases();  // whose factors have no fill to drop
   const Entries b = random_entries(a.size(), 1);
   const Scoped<Mat> matrix = make_mat(a);
   for (const char* type : {"mxpicc", "ilu -pc_factor_mat_solver_type mxp"}) {
@@ -251,7 +280,7 @@ TEST_P(Incomplete, KeepsItsAnalysisWhileThePatternStays) {
 }
 
 TEST_P(Incomplete, StoresSensitiveFactorsInFp64) {
-  const SparseRows a = beam(600);
+  const SparseRows a = beam(600).with_phases();
   const Entries b = a.times(random_entries(a.size(), 1));
   const Scoped<Mat> matrix = make_mat(a, nullptr, 1, rank_in() == 0 ? a.size() : 0);
   const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpicc");
@@ -296,10 +325,14 @@ TEST_P(Incomplete, PassesOnANanAndRefusesOtherFormats) {
   EXPECT_THAT(error_of([&] { return KSPSetUp(refused); }), ::testing::HasSubstr("fp16, fp32 or fp64"));
   a.rows[7][7] = NAN;
   EXPECT_LT(solve(a, b, "mxpcg", "mxpicc").reason, 0);
+  for (const Scalar poison : non_finite_scalars()) {
+    a.rows[7][7] = poison;
+    for (const char* pc : {"mxpicc", "mxpilu"}) EXPECT_LT(solve(a, b, "mxpgmres", pc).reason, 0) << pc << ' ' << poison;
+  }
 }
 
 TEST_P(Incomplete, WorksWithEmptyRanks) {
-  const SparseRows a = named("convection", 6);
+  const SparseRows a = named("convection", 6).with_phases();
   const Entries b = random_entries(a.size(), 1);
   for (const PetscInt rows : odd_layouts(a.size())) {
     const Scoped<Mat> matrix = make_mat(a, nullptr, 1, rows);
