@@ -36,20 +36,21 @@ class GatheredFailures : public GatherTest {
     return error_of([&] { return KSPSolve(ksp, rhs, x); });
   }
 
-  const SparseRows a = named("diffusion7", 7);
+  const SparseRows a = named(hermitian_problem, 7);
   const Entries b = random_entries(a.size(), 1);
 };
 
 TEST_P(GatheredFailures, NanGivesAllRanksTheSameReason) {
+  const Scalar nan = from_parts<Scalar>(has_complex_scalars ? 1 : NAN, NAN);
   for (const int size : group_sizes()) {
     const Scoped<Mat> matrix = make_mat(a);
     const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", in_groups_of(size));
     Entries spoilt = b;
-    spoilt.back() = NAN;
+    spoilt.back() = nan;
     EXPECT_EQ(solve(ksp, spoilt).reason, KSP_DIVERGED_NANORINF);
 
     SparseRows bad = a;
-    bad.rows.back().begin()->second = NAN;
+    bad.rows.back().begin()->second = nan;
     set_values(matrix, bad);
     Scoped<Vec> x, rhs;
     KSPConvergedReason reason = KSP_CONVERGED_ITERATING;

@@ -11,6 +11,8 @@
 
 namespace mxp::test {
 
+inline constexpr const char* hermitian_problem = has_complex_scalars ? "magnetic" : "diffusion7";
+
 /// Makes it impossible to create shared memory, as a full /dev/shm does.
 class NoSharedMemory {
  public:

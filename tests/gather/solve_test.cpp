@@ -11,7 +11,7 @@ namespace {
 using Gathered = GatherTest;
 
 TEST_P(Gathered, OneLeaderTakesTheIterationsOfOneRank) {
-  const SparseRows a = named("diffusion7", 9);
+  const SparseRows a = named(hermitian_problem, 9);
   const Entries b = random_entries(a.size(), 1);
   const std::pair<const char*, const char*> pairs[] = {{"mxpcg", "jacobi"},         {"mxpgmres", "none"},
                                                        {"mxpbcgs", "mxpchebyshev"}, {"mxpcg", "mxpamg"},
@@ -28,13 +28,33 @@ TEST_P(Gathered, OneLeaderTakesTheIterationsOfOneRank) {
   }
 }
 
+TEST_P(Gathered, TheLeaderKnowsTheSymmetryOfAComplexMatrix) {
+  MXP_SKIP_IF_REAL();
+  for (const bool is_hermitian : {true, false}) {
+    const SparseRows a = named(is_hermitian ? "magnetic" : "helmholtz", 7);
+    const Entries b = random_entries(a.size(), 1);
+    const Scoped<Mat> matrix = make_mat(a);
+    const char* cg = is_hermitian ? "mxpcg" : "mxpcg -ksp_cg_type symmetric";
+    for (const int size : group_sizes()) {
+      for (const std::string pc : {"jacobi", "mxpicc", "mxpamg"}) {
+        SCOPED_TRACE(text(cg, ' ', pc, " in groups of ", size));
+        const Scoped<KSP> ksp = make_solver(matrix, cg, pc, in_groups_of(size));
+        expect_solved(a, b, solve(ksp, b));
+        EXPECT_TRUE(has_properties(ksp, text("hermitian=", is_hermitian, ' ', leaders_for(size))));
+        if (pc != "mxpicc") continue;
+        EXPECT_TRUE(has_properties(ksp, text("pc.hermitian=", is_hermitian)));
+      }
+    }
+  }
+}
+
 TEST_P(Gathered, AnyLayoutGroupingAndMatrixTypeIsSolved) {
   const ShuffledWorld shuffled;
   const HalfTheWorld half;
   const char* const pcs[] = {"jacobi", "mxpamg", "mxpchebyshev", "mxpjacobi", "pbjacobi"};
   std::mt19937 random(2);
   for (int trial = 0; trial < 20; ++trial) {
-    const SparseRows a = random_graph(40 + 13 * trial, trial, 0.3, 0.1);
+    const SparseRows a = random_graph(40 + 13 * trial, trial, 0.3, 0.1).with_phases();
     const Entries b = random_entries(a.size(), trial), guess = trial % 3 ? Entries() : random_entries(a.size(), 99);
     const std::vector<PetscInt> layouts = odd_layouts(a.size());
     const bool is_on_half = trial % 7 == 6, transposed = random() % 3 == 0;
@@ -56,7 +76,7 @@ TEST_P(Gathered, EveryChangeOfTheMatrixReachesTheLeader) {
   for (const int size : group_sizes()) {
     for (const char* pc : {"jacobi", "mxpamg"}) {
       SCOPED_TRACE(text(pc, " in groups of ", size));
-      SparseRows a = named("diffusion7", 7);
+      SparseRows a = named(hermitian_problem, 7);
       const Entries b = random_entries(a.size(), 1);
       const Scoped<Mat> matrix = make_mat(a, MATAIJ);
       const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", pc, in_groups_of(size) + "-ksp_mxp_copy always");
@@ -98,10 +118,11 @@ TEST_P(Gathered, EveryChangeOfTheMatrixReachesTheLeader) {
 }
 
 TEST_P(Gathered, MonitorsHistoriesAndTestsAreTheSameOnAllRanks) {
-  const SparseRows a = named("diffusion7", 8);
+  const SparseRows a = named(hermitian_problem, 8);
   struct Seen {
     const SparseRows& a;
-    Entries b, norms = {};
+    Entries b;
+    std::vector<Real> norms = {};
     PetscInt last_step = 1000;
   };
   const auto monitor = [](KSP ksp, PetscInt iteration, PetscReal norm, void* context) -> PetscErrorCode {
@@ -125,7 +146,7 @@ TEST_P(Gathered, MonitorsHistoriesAndTestsAreTheSameOnAllRanks) {
       const PetscReal* norms = nullptr;
       PetscInt count = 0;
       ok(KSPGetResidualHistory(ksp, &norms, &count));
-      return Entries(norms, norms + count);
+      return std::vector<Real>(norms, norms + count);
     };
     ok(KSPSetResidualHistory(ksp, nullptr, 100, PETSC_TRUE));
     const Solved quiet = solve(ksp, seen.b);
@@ -161,15 +182,17 @@ TEST_P(Gathered, ANullSpaceIsRemoved) {
   for (const int size : group_sizes()) {
     const Solved solved = solve(make_solver(matrix, "mxpcg", "jacobi", in_groups_of(size)), b);
     expect_solved(a, b, solved);
-    EXPECT_NEAR(std::reduce(solved.x.begin(), solved.x.end()), 0, 1e-10);
+    EXPECT_LE(abs(std::accumulate(solved.x.begin(), solved.x.end(), Scalar{0})), 1e-10);
   }
 }
 
-/// The near null space of S A S is the inverse of S, and a constant serves it badly.
+/// The near null space of S A S^H is S, for entries of one modulus, and a constant serves it badly.
 TEST_P(Gathered, ANearNullSpaceReachesTheLeader) {
   Entries signs = random_entries(1000, 1);
-  for (double& sign : signs) sign = std::copysign(1 / std::sqrt(1000.0), sign);
-  const SparseRows a = named("diffusion7", 10).scaled(signs, signs);
+  for (Scalar& sign : signs) sign = sign_of(sign) / std::sqrt(1000.0);
+  Entries conjugates = signs;
+  for (Scalar& sign : conjugates) sign = conjugate(sign);
+  const SparseRows a = named("diffusion7", 10).scaled(signs, conjugates);
   const Entries b = random_entries(a.size(), 2);
   const Scoped<Mat> matrix = make_mat(a);
   const int without = solve(make_solver(matrix, "mxpcg", "mxpamg", in_groups_of(0)), b).iterations;
@@ -190,7 +213,9 @@ TEST_P(Gathered, ANearNullSpaceReachesTheLeader) {
 
 TEST_P(Gathered, CoordinatesGiveTheLeaderTheHierarchyOfOneRank) {
   const SparseRows a = named("diffusion27", 9);
-  const Entries points = random_entries(a.size(), 1);
+  std::vector<Real> points;
+  points.reserve(a.size());
+  for (const Scalar entry : random_entries(a.size(), 1)) points.push_back(real_part(entry));
   const auto coarse_rows_on = [&](MPI_Comm comm) {
     const Scoped<Mat> matrix = make_mat(a, MATAIJ, 3, PETSC_DECIDE, comm);
     const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", in_groups_of(0));
@@ -198,7 +223,7 @@ TEST_P(Gathered, CoordinatesGiveTheLeaderTheHierarchyOfOneRank) {
     PetscInt first = 0, last = 0;
     ok(KSPGetPC(ksp, &pc));
     ok(MatGetOwnershipRange(matrix, &first, &last));
-    ok(PCSetCoordinates(pc, 3, (last - first) / 3, const_cast<double*>(&points[first])));
+    ok(PCSetCoordinates(pc, 3, (last - first) / 3, &points[first]));
     ok(KSPSetUp(ksp));
     return number_of(ksp, "pc.level.1.rows");
   };
@@ -232,7 +257,7 @@ TEST_P(Gathered, BlocksThatThePartitionDefinesStayTheUsers) {
 }
 
 TEST_P(Gathered, IncompleteFactorsKeepTheUsersBlocksAndOrderings) {
-  const SparseRows a = named("convection", 6);
+  const SparseRows a = named("convection", 6).with_phases();
   const Entries b = random_entries(a.size(), 1);
   const std::string exact = " -sub_pc_mxp_triangular_solve levels -pc_mxp_triangular_solve levels ";
   const std::tuple<const char*, std::string, int> cases[] = {
@@ -284,7 +309,7 @@ TEST_P(Gathered, PetscsHierarchyIsCycledByTheLeaders) {
 
 TEST_P(Gathered, DenseFactorsServeEveryRoute) {
   const ShuffledWorld shuffled;
-  const SparseRows a = random_graph(70, 1, 0.1, 0.3);
+  const SparseRows a = random_graph(70, 1, 0.1, 0.3).with_phases();
   const Entries b = random_entries(a.size(), 1);
   const std::pair<const char*, const char*> routes[] = {
       {"mxpir", "mxplu"}, {"preonly", "mxplu"}, {"mxpgmres", "lu -pc_factor_mat_solver_type mxp"}};

@@ -50,7 +50,7 @@ TEST_P(Transfers, ArraysOfAnyShapeGoToTheLeaderAndBackInManyRounds) {
 TEST_P(Transfers, TheLeadersMatrixIsTheUsersInTheirNumbering) {
   if (ranks_in() == 1) GTEST_SKIP();
   const ShuffledWorld shuffled;
-  const SparseRows a = random_graph(61, 3, 0.5, 0.3);
+  const SparseRows a = random_graph(61, 3, 0.5, 0.3).with_phases();
   for (const PetscInt local_rows : odd_layouts(a.size())) {
     const Scoped<Mat> matrix = make_mat(a, MATAIJ, 1, local_rows, shuffled);
     for (const int size : {0, 1, 2}) {
@@ -64,14 +64,14 @@ TEST_P(Transfers, TheLeadersMatrixIsTheUsersInTheirNumbering) {
       for (int i = 0; i < a.size(); ++i) {
         const auto row = static_cast<PetscInt>(layout.renumber(i));
         if (row < layout.first() || row >= layout.first() + layout.size()) continue;
-        std::map<PetscInt, double> renumbered;
+        std::map<PetscInt, Scalar> renumbered;
         for (const auto& [j, value] : a.rows[i]) renumbered[static_cast<PetscInt>(layout.renumber(j))] = value;
         PetscInt count = 0;
         const PetscInt* columns = nullptr;
         const PetscScalar* values = nullptr;
         ok(MatGetRow(whole, row, &count, &columns, &values));
-        std::vector<std::pair<PetscInt, double>> found(count);
-        for (PetscInt k = 0; k < count; ++k) found[k] = {columns[k], values[k]};
+        std::vector<std::pair<PetscInt, Scalar>> found(count);
+        for (PetscInt k = 0; k < count; ++k) found[k] = {columns[k], from_petsc(values[k])};
         ok(MatRestoreRow(whole, row, &count, &columns, &values));
         EXPECT_EQ(found, decltype(found)(renumbered.begin(), renumbered.end()))
             << "row " << i << ", groups of " << size;

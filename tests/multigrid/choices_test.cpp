@@ -63,7 +63,7 @@ SparseRows oblique_flow(int side, double peclet, double upwinding = 1) {
 Entries random_scales(int size, double decades, unsigned seed) {
   std::mt19937 random(seed);
   Entries scales(size);
-  for (double& scale : scales) scale = std::pow(10, decades * std::uniform_real_distribution(-0.5, 0.5)(random));
+  for (Scalar& scale : scales) scale = std::pow(10, decades * std::uniform_real_distribution(-0.5, 0.5)(random));
   return scales;
 }
 
@@ -71,7 +71,7 @@ SparseRows random_jumps(int side, double decades, unsigned seed) {
   const Entries k = random_scales((side + 1) * (side + 1), decades, seed);
   return plane(side, [&](int x, int y, int axis) {
     const int cell = y * (side + 1) + x;
-    return 2 / (1 / k[cell] + 1 / k[cell + (axis ? side + 1 : 1)]);
+    return real_part(2 / (1 / k[cell] + 1 / k[cell + (axis ? side + 1 : 1)]));
   });
 }
 
@@ -132,6 +132,20 @@ TEST_P(AmgChoices, ANonsymmetricSystemIsSmoothedByBlocks) {
   EXPECT_TRUE(has_properties(
       solved_within(30, reacting_flow(30), "mxpgmres", "", 2),
       text("pc.level.0.coarsening=unsmoothed pc.level.0.smoother=", GetParam().gpu ? "blockjacobi" : "ilu")));
+}
+
+TEST_P(AmgChoices, AComplexFactorOfTheWholeMatrixChangesNoChoice) {
+  MXP_SKIP_IF_REAL();
+  for (const SparseRows& a : {random_jumps(45, 4, 4), stretched_bilinear(45, 10), oblique_flow(50, 10)}) {
+    const Scoped<KSP> real = solved_within(25, a, "mxpgmres");
+    for (const double angle : {M_PI / 2, 2.5}) {
+      const SparseRows turned = a.scaled(Entries(a.size(), phase(angle)), Entries(a.size(), 1));
+      const Scoped<KSP> ksp = solved_within(static_cast<int>(number_of(real, "iterations")) + 1, turned, "mxpgmres");
+      for (const char* key : {"pc.symmetric", "pc.level.0.coarsening", "pc.level.0.smoother"}) {
+        EXPECT_EQ(property_of(ksp, key), property_of(real, key)) << key << ' ' << angle;
+      }
+    }
+  }
 }
 
 TEST_P(AmgChoices, ScaledRowsAreEquilibratedAndDirichletRowsAreNot) {

@@ -9,7 +9,7 @@
 
 namespace mxp::test {
 
-inline void connect(SparseRows& a, int i, int j, double conductance) {
+inline void connect(SparseRows& a, int i, int j, Scalar conductance) {
   a.rows[i][i] += conductance;
   a.rows[j][j] += conductance;
   a.rows[i][j] = a.rows[j][i] -= conductance;

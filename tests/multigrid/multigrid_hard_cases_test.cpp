@@ -12,13 +12,13 @@ namespace mxp::test {
 namespace {
 
 Entries without_mean(Entries x) {
-  const double mean = std::accumulate(x.begin(), x.end(), 0.0) / static_cast<double>(x.size());
-  for (double& entry : x) entry -= mean;
+  const Scalar mean = std::accumulate(x.begin(), x.end(), Scalar{0}) / static_cast<double>(x.size());
+  for (Scalar& entry : x) entry -= mean;
   return x;
 }
 
 /// Appends a multiplier for the constraint `row`. Its column is `sign` times the transpose.
-void constrain(SparseRows& a, const std::map<int, double>& row, double sign = 1) {
+void constrain(SparseRows& a, const std::map<int, Scalar>& row, double sign = 1) {
   for (const auto& [j, value] : row) a.rows[j][a.size()] = sign * value;
   a.rows.push_back(row);
 }
@@ -105,7 +105,7 @@ TEST_P(HardMultigrid, PointConstraintsAndTiesAreSolvedLikeTheirGrid) {
     std::shuffle(points.begin(), points.end(), std::mt19937(count));
     SparseRows symmetric = uniform_plane(side), mixed_signs = symmetric;
     for (int k = 0; k < count; ++k) {
-      std::map<int, double> row{{points[k], 1}};
+      std::map<int, Scalar> row{{points[k], 1}};
       if (ties) row[points[count + k]] = -1;
       constrain(symmetric, row);
       constrain(mixed_signs, row, k % 2 ? 1 : -1);
@@ -129,7 +129,7 @@ TEST_P(HardMultigrid, PointConstraintsAndTiesAreSolvedLikeTheirGrid) {
 TEST_P(HardMultigrid, AConstraintOnTheMeanIsNoHarder) {
   for (const bool floating : {true, false}) {
     SparseRows a = uniform_plane(50, floating);
-    std::map<int, double> mean;
+    std::map<int, Scalar> mean;
     for (int i = 0; i < a.size(); ++i) mean[i] = 1.0 / a.size();
     constrain(a, mean);
     const Entries b = random_entries(a.size(), 2);
@@ -205,7 +205,7 @@ TEST(PseudoInverse, InvertsTheRangeAndKeepsASemidefiniteMatrixDefinite) {
       Entries a(order * order);
       for (int term = 0; term < rank; ++term) {
         const Entries u = random_entries(order, term), v = is_symmetric ? u : random_entries(order, 100 + term);
-        for (int k = 0; k < order * order; ++k) a[k] += u[k / order] * v[k % order];
+        for (int k = 0; k < order * order; ++k) a[k] += u[k / order] * conjugate(v[k % order]);
       }
       const multigrid::PseudoInverse inverse = multigrid::pseudo_inverse(petsc::lapack, a, order, 1e-11);
       EXPECT_EQ(inverse.nullity, order - rank);
@@ -216,7 +216,9 @@ TEST(PseudoInverse, InvertsTheRangeAndKeepsASemidefiniteMatrixDefinite) {
       const Entries y = times(inverse.entries, x), null_part = times(inverse.entries, times(a, x));
       Entries null = x;
       for (int i = 0; i < order; ++i) null[i] -= null_part[i];
-      EXPECT_GT(std::inner_product(x.begin(), x.end(), y.begin(), 0.0), 0);
+      Scalar x_y = 0;
+      for (int i = 0; i < order; ++i) x_y += conjugate(x[i]) * y[i];
+      EXPECT_GT(real_part(x_y), 1e6 * abs(imaginary_part(x_y)));
       EXPECT_GE(norm_of(times(inverse.entries, null)), 0.999 * norm_of(null) / norm_of(a));
     }
   }

@@ -19,6 +19,7 @@ const std::string default_finest_level =
 class Multigrid : public KrylovTest {
  protected:
   const SparseRows a = named("diffusion7", 10);
+  const SparseRows hermitian = has_complex_scalars ? named("magnetic", 10) : a;
   const Entries b = random_entries(a.size(), 1);
   const std::string deep = "-pc_mxp_coarse_size 20 ";
 };
@@ -57,8 +58,8 @@ TEST_P(Multigrid, AmgSolvesInFewIterationsWithEveryCycleAndSmoother) {
                               "-pc_mxp_format bf16", "-pc_mxp_format fp64", "-pc_mxp_levels 2"}) {
     for (const char* method : {"mxpcg", "mxpgmres", "mxpbcgs", "cg", "gmres -ksp_pc_side right"}) {
       SCOPED_TRACE(std::string(method) + " " + options);
-      const Solved solved = solve(a, b, method, "mxpamg", deep + options);
-      expect_solved(a, b, solved, 1e-9);
+      const Solved solved = solve(hermitian, b, method, "mxpamg", deep + options);
+      expect_solved(hermitian, b, solved, 1e-9);
       EXPECT_LE(solved.iterations, 22);
     }
   }
@@ -84,17 +85,64 @@ TEST_P(Multigrid, UnderAStockMethodTheCycleIsLinearAndSymmetric) {
   Entries sum = b;
   for (int i = 0; i < a.size(); ++i) sum[i] += c[i];
   for (const char* pc : {"mxpamg", "mxpamg -pc_mxp_cycle w", "mxpgamg"}) {
-    const Scoped<KSP> ksp = make_solver(make_mat(a, MATAIJ), "preonly", pc, deep);
+    const Scoped<KSP> ksp =
+        make_solver(make_mat(pc == std::string("mxpgamg") ? a : hermitian, MATAIJ), "preonly", pc, deep);
     const Entries m_b = solve(ksp, b).x, m_c = solve(ksp, c).x;
     Entries m_sum = solve(ksp, sum).x;
-    double c_m_b = 0, b_m_c = 0;
+    Scalar c_m_b = 0, b_m_c = 0;
     for (int i = 0; i < a.size(); ++i) {
       m_sum[i] -= m_c[i];
-      c_m_b += c[i] * m_b[i];
-      b_m_c += b[i] * m_c[i];
+      c_m_b += conjugate(c[i]) * m_b[i];
+      b_m_c += conjugate(b[i]) * m_c[i];
     }
     EXPECT_LE(distance(m_sum, m_b), 1e-13 * norm_of(m_b)) << pc;
-    EXPECT_NEAR(c_m_b, b_m_c, 1e-7 * norm_of(c) * norm_of(m_b)) << pc;
+    MXP_EXPECT_CLOSE(c_m_b, conjugate(b_m_c), 1e-7 * norm_of(c) * norm_of(m_b)) << pc;
+  }
+}
+
+TEST_P(Multigrid, TheCycleHasTheSymmetryOfAComplexMatrix) {
+  MXP_SKIP_IF_REAL();
+  const Entries c = random_entries(a.size(), 2);
+  for (const bool is_hermitian : {true, false}) {
+    const SparseRows system = is_hermitian ? hermitian : named("helmholtz", 10);
+    const Scoped<Mat> matrix = make_mat(system);
+    const char* cg = is_hermitian ? "mxpcg" : "mxpcg -ksp_cg_type symmetric";
+    const int with_jacobi = solve(make_solver(matrix, cg, "jacobi"), b).iterations;
+    for (const std::string coarsening : {"aggregation", "classical"}) {
+      for (const std::string smoother : {"chebyshev", "l1jacobi", "ilu"}) {
+        const std::string options =
+            text("-pc_mxp_coarse_size 300 -pc_mxp_coarsening ", coarsening, " -pc_mxp_smoother ", smoother);
+        SCOPED_TRACE(text(is_hermitian ? "Hermitian " : "symmetric ", options));
+        const Scoped<KSP> ksp = make_solver(matrix, cg, "mxpamg", options);
+        const Solved solved = solve(ksp, b);
+        expect_solved(system, b, solved);
+        EXPECT_LE(solved.iterations, 0.6 * with_jacobi);
+        EXPECT_TRUE(has_properties(ksp, "pc.symmetric=1 pc.level.0.smoother=" + smoother));
+        expect_solved(system.transposed(), b, solve(ksp, b, {}, true));
+
+        const Scoped<KSP> cycle = make_solver(matrix, "preonly", "mxpamg -pc_mxp_format fp64", options);
+        const Entries m_b = solve(cycle, b).x, m_c = solve(cycle, c).x, transposed_m_c = solve(cycle, c, {}, true).x;
+        Scalar asymmetry = 0, error_of_transpose = 0;
+        for (int i = 0; i < a.size(); ++i) {
+          asymmetry += conjugate_if(is_hermitian, c[i]) * m_b[i] - conjugate_if(is_hermitian, m_c[i]) * b[i];
+          error_of_transpose += c[i] * m_b[i] - transposed_m_c[i] * b[i];
+        }
+        EXPECT_LE(abs(asymmetry), 1e-7 * norm_of(c) * norm_of(m_b));
+        EXPECT_LE(abs(error_of_transpose), 1e-3 * norm_of(c) * norm_of(m_b));
+      }
+    }
+  }
+}
+
+TEST_P(Multigrid, AStockHierarchyOfAComplexMatrixIsGamgsOperator) {
+  MXP_SKIP_IF_REAL();
+  for (const SparseRows& system : {hermitian, named("helmholtz", 10)}) {
+    const Scoped<Mat> matrix = make_mat(system, MATAIJ);
+    const Entries native = solve(make_solver(matrix, "preonly", "gamg"), b).x;
+    const Scoped<KSP> ksp = make_solver(matrix, "preonly", "mxpgamg -pc_mxp_format fp32");
+    EXPECT_LE(distance(solve(ksp, b).x, native), 1e-4 * norm_of(native));
+    EXPECT_TRUE(has_properties(ksp, "pc.cycled_by=plugin pc.level.0.format=fp32"));
+    expect_solved(system.transposed(), b, solve(make_solver(matrix, "mxpgmres", "gamg"), b, {}, true));
   }
 }
 
@@ -126,7 +174,7 @@ TEST_P(Multigrid, ASingularOperatorGetsAPseudoInverse) {
     const Solved solved = solve(ksp, consistent);
     expect_solved(neumann, consistent, solved);
     EXPECT_LE(solved.iterations, 20) << pc;
-    EXPECT_NEAR(std::accumulate(solved.x.begin(), solved.x.end(), 0.0), 0, 1e-9) << pc;
+    EXPECT_LE(abs(std::accumulate(solved.x.begin(), solved.x.end(), Scalar{0})), 1e-9) << pc;
     EXPECT_EQ(levels_of(ksp).back().nullity, 1) << pc;
   }
 }
@@ -157,8 +205,7 @@ TEST_P(Multigrid, ThePreconditionedNormIsBlindToNothing) {
       const SparseRows halves = chain(100, link);
       const Entries ones(halves.size(), 1);
       const Solved solved = solve(halves, ones, method, "mxpamg", "-ksp_max_it 60");
-      EXPECT_TRUE(solved.reason < 0 || std::abs(solved.x.back() * link / 50 - 1) < 0.5)
-          << link;  // 50 units cross the link
+      EXPECT_TRUE(solved.reason < 0 || abs(solved.x.back() * link / 50 - 1) < 0.5) << link;  // 50 units cross the link
     }
   }
 }
@@ -215,7 +262,7 @@ TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {
 
   PetscInt first = 0, last = 0;
   ok(MatGetOwnershipRange(matrix, &first, &last));
-  Entries points;
+  std::vector<Real> points;
   for (int x = 0; x < length; ++x) {
     for (int y = 0; y < width; ++y) points.insert(points.end(), {1.0 * x, 1.0 * y});
   }
@@ -230,7 +277,7 @@ TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {
   Scoped<Vec> coordinates;
   Scoped<MatNullSpace> modes;
   ok(MatCreateVecs(matrix, coordinates.out(), nullptr));
-  scatter(points, coordinates);
+  scatter({points.begin(), points.end()}, coordinates);
   ok(MatNullSpaceCreateRigidBody(coordinates, modes.out()));
   ok(MatSetNearNullSpace(matrix, modes));
   EXPECT_NEAR(solve(make_solver(matrix, "mxpcg", "mxpamg", options), load).iterations, with_coordinates.iterations, 2);
@@ -306,14 +353,16 @@ TEST_P(Multigrid, RandomGraphsGetTheSameHierarchyOnEveryRunAndBackEnd) {
 }
 
 TEST_P(Multigrid, AmgSolvesTransposesAndSurvivesBadInput) {
-  const SparseRows flow = named("convection", 10);
+  const SparseRows flow = named("convection", 10).with_phases();
   const Scoped<Mat> matrix = make_mat(flow);
   const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "mxpamg");
-  for (const auto& [column, value] : {std::pair{5, HUGE_VAL}, {6, std::nan("")}, {6, HUGE_VAL}}) {
-    SparseRows bad = flow;
-    bad.rows[5][column] = value;
-    set_values(matrix, bad);
-    EXPECT_EQ(solve(ksp, b).reason, KSP_DIVERGED_PC_FAILED);
+  for (const Scalar value : non_finite_scalars()) {
+    for (const int column : {5, 6}) {
+      SparseRows bad = flow;
+      bad.rows[5][column] = value;
+      set_values(matrix, bad);
+      EXPECT_EQ(solve(ksp, b).reason, KSP_DIVERGED_PC_FAILED) << value << ' ' << column;
+    }
   }
   set_values(matrix, flow);
   expect_solved(flow, b, solve(ksp, b));

@@ -13,7 +13,7 @@ namespace {
 
 using multigrid::Axis;
 using multigrid::Numbering;
-using Whole = std::map<std::pair<Size, Size>, double>;
+using Whole = std::map<std::pair<Size, Size>, Scalar>;
 
 /// Draws a count for each rank, of which a third are 0.
 std::vector<Size> random_counts(std::mt19937& random) {
@@ -28,7 +28,7 @@ Whole random_matrix(Size rows, Size columns, std::mt19937& random) {
   Whole matrix;
   for (Size k = 0; k < 4 * rows; ++k) {
     const Size row = static_cast<Size>(random() % rows), column = static_cast<Size>(random() % columns);
-    matrix[{row, column}] = 1.0 + static_cast<double>(random() % 9);
+    matrix[{row, column}] = draw([](auto& bits) { return 1.0 + static_cast<double>(bits() % 9); }, random);
   }
   return matrix;
 }
@@ -51,10 +51,10 @@ void add_to(Whole& whole, const OwnedCsr& matrix, const Row& row_of, const Colum
 class SharedRows : public PetscTest {
  protected:
   static OwnedCsr upload(const Whole& entries, Numbering& rows, Numbering& columns) {
-    std::map<std::pair<int, int>, double> local;
+    std::map<std::pair<int, int>, Scalar> local;
     for (const auto& [place, value] : entries) local[{rows.local(place.first), columns.local(place.second)}] = value;
     std::vector<std::int32_t> offsets(rows.size() + 1), indices;
-    std::vector<double> values;
+    std::vector<Scalar> values;
     for (const auto& [place, value] : local) {
       ++offsets[place.first + 1];
       indices.push_back(place.second);
@@ -62,7 +62,7 @@ class SharedRows : public PetscTest {
     }
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     return {rows.size(), columns.size(), Buffer<std::int32_t>(runtime(), offsets, "offsets"),
-            Buffer<std::int32_t>(runtime(), indices, "indices"), Buffer<double>(runtime(), values, "values")};
+            Buffer<std::int32_t>(runtime(), indices, "indices"), Buffer<Scalar>(runtime(), values, "values")};
   }
 
   Axis random_axis(std::mt19937& random) const {
