@@ -13,21 +13,25 @@ namespace {
 
 /// The squared norms of b - A x, of |A||x| + |b|, and of b. The wider exponent keeps them from overflowing.
 using Squares = std::array<long double, 3>;
+using WideScalar = ScalarOf<long double>;
 
-Squares sparse_squares(const problems::Csr<PetscInt>& a, const std::vector<double>& x, const double* b) {
+long double modulus(WideScalar z) { return has_complex_scalars ? std::sqrt(squared_abs(z)) : std::abs(real_part(z)); }
+
+Squares sparse_squares(const problems::Csr<PetscInt>& a, const std::vector<Scalar>& x, const Scalar* b) {
   Squares total{};
   std::mutex mutex;
   problems::in_parallel(a.rows(), 8, [&](std::int64_t begin, std::int64_t end) {
     Squares part{};
     for (std::int64_t i = begin; i < end; ++i) {
-      const long double wanted = b[i];
-      long double residual = wanted, scale = std::abs(wanted);
+      const WideScalar wanted = b[i];
+      WideScalar residual = wanted;
+      long double scale = modulus(wanted);
       for (PetscInt k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
-        const long double term = static_cast<long double>(a.values[k]) * x[a.columns[k]];
+        const WideScalar term = static_cast<WideScalar>(a.values[k]) * x[a.columns[k]];
         residual -= term;
-        scale += std::abs(term);
+        scale += modulus(term);
       }
-      part = {part[0] + residual * residual, part[1] + scale * scale, part[2] + wanted * wanted};
+      part = {part[0] + squared_abs(residual), part[1] + scale * scale, part[2] + squared_abs(wanted)};
     }
     const std::lock_guard lock(mutex);
     total = {total[0] + part[0], total[1] + part[1], total[2] + part[2]};
@@ -38,7 +42,7 @@ Squares sparse_squares(const problems::Csr<PetscInt>& a, const std::vector<doubl
 
 long double squared_norm(Vec vector) {
   long double sum = 0;
-  for (const long double entry : gather(vector)) sum += entry * entry;
+  for (const WideScalar entry : gather(vector)) sum += squared_abs(entry);
   return sum;
 }
 
@@ -70,7 +74,7 @@ Accuracy System::accuracy_of(Vec x) const {
           static_cast<double>(8 * DBL_EPSILON * std::sqrt(scale / unit))};
 }
 
-std::vector<double> gather(Vec vector) {
+std::vector<Scalar> gather(Vec vector) {
   Owned<VecScatter> scatter;
   Owned<Vec> whole;
   if (ranks() == 1) {
@@ -84,7 +88,7 @@ std::vector<double> gather(Vec vector) {
   const PetscScalar* array = nullptr;
   call(VecGetSize(whole, &size));
   call(VecGetArrayRead(whole, &array));
-  std::vector<double> entries(array, array + size);
+  std::vector<Scalar> entries(from_petsc(array), from_petsc(array) + size);
   call(VecRestoreArrayRead(whole, &array));
   return entries;
 }

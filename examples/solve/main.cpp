@@ -19,6 +19,7 @@ constexpr const char* help = R"(Solves linear systems with petsc-mxp, and compar
   -f PATH,...         Matrix Market or PETSc binary files, gzipped or not, or folders of them
   -problem NAME,...   sparse, on a grid of size^3: diffusion7 diffusion27 neumann convection
                       dense: gauss rowscaled dominant graded matern bie
+                      with a complex PETSc also helmholtz and magnetic (sparse), and scattering (dense)
   -size N             of the problems; NAME:N sets that of one (64 if sparse, 2048 if dense)
   -cond C             the condition number of graded (1e4)
   -seed N             of the random numbers (0)

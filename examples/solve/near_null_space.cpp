@@ -8,7 +8,7 @@ namespace {
 /// A vector is dependent on those before it if orthogonalization leaves less than this of its norm.
 constexpr double least_new_part = 1e-10;
 
-Owned<Vec> vector_for(Mat matrix, const double* all_entries) {
+Owned<Vec> vector_for(Mat matrix, const Scalar* all_entries) {
   Owned<Vec> vector;
   PetscInt first = 0;
   call(MatCreateVecs(matrix, vector.out(), nullptr));
@@ -43,6 +43,8 @@ void NearNullSpace::read_coordinates(const Source& source, std::int64_t size) {
            " rows; each point must have as many unknowns as coordinates");
   }
   if (table.columns == 1 && dimensions == 1) refuse("one column of coordinates needs -block_size 2 or 3");
+  if (std::ranges::any_of(table.values, [](Scalar x) { return imaginary_part(x) != 0; }))
+    refuse("the coordinates must be real");
   if (dimensions > 3) refuse("a point must have 2 or 3 coordinates, not ", dimensions);
   if (block_size_ > 1 && block_size_ != dimensions)
     refuse("a point has ", dimensions, " coordinates, and the block size is ", block_size_);

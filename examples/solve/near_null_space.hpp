@@ -24,7 +24,7 @@ class NearNullSpace {
   Owned<MatNullSpace> orthonormal_basis(Mat matrix) const;
 
   int block_size_;
-  std::vector<double> points_;  ///< interlaced
+  std::vector<Scalar> points_;  ///< interlaced
   files::Table given_;
   std::string file_;  ///< of the given vectors
 };

@@ -7,12 +7,15 @@
 
 #include "petsc/mpi/communicator.hpp"
 #include "petsc/runtime/handle.hpp"
+#include "petsc/runtime/scalars.hpp"
 
 namespace mxp::tool {
 
 using petsc::call;
 using petsc::call_mpi;
+using petsc::from_petsc;
 using petsc::Owned;
+using petsc::to_petsc;
 
 int rank();
 int ranks();

@@ -32,6 +32,7 @@ std::vector<Solver> with_incomplete_factors(const std::string& prefix, const Tra
   const bool is_serial = ranks() == 1;
   const char* ilu = is_serial ? "ilu" : "bjacobi";
   if (!system.may_be_definite) return {{prefix + "gmres", ilu}, {prefix + "bcgs", ilu}};
+  if (system.is_only_hermitian()) return {{prefix + "cg", ilu}};  // whose factors are then ICC's
   return {is_serial ? Solver{prefix + "cg", "icc"} : Solver{prefix + "cg", "bjacobi", {{"-sub_pc_type", "icc"}}}};
 }
 
@@ -45,6 +46,8 @@ std::vector<Solver> fitting_plugin_solvers(const Traits& system) {
   if (system.may_be_definite) solvers = {{"mxpcg", "jacobi"}, {"mxpcg", "mxpamg"}};
   std::ranges::copy(with_incomplete_factors("mxp", system), std::back_inserter(solvers));
   if (is_worth_factoring(system)) solvers.push_back({"preonly", system.may_be_definite ? "mxpcholesky" : "mxplu"});
+  if (is_worth_factoring(system) && system.is_symmetric && !system.is_hermitian)
+    solvers.push_back({"preonly", "mxpcholesky"});
   return solvers;
 }
 
@@ -81,9 +84,11 @@ std::vector<Solver> hypre_solvers(const Traits& system) {
 std::vector<Solver> other_native_solvers(const Traits& system) {
   if (system.is_dense) return {};
   std::vector<Solver> others = hypre_solvers(system);
+  if (is_worth_factoring(system) && system.is_only_hermitian()) others.push_back({"preonly", "lu"});
   if (is_worth_factoring(system) && PetscDefined(HAVE_MUMPS)) {
-    others.push_back(
-        {"preonly", system.may_be_definite ? "cholesky" : "lu", {{"-pc_factor_mat_solver_type", "mumps"}}});
+    others.push_back({"preonly",
+                      system.may_be_definite && system.is_symmetric ? "cholesky" : "lu",
+                      {{"-pc_factor_mat_solver_type", "mumps"}}});
   }
   return others;
 }

@@ -6,7 +6,7 @@
 namespace mxp::tool {
 namespace {
 
-double entry(const files::Matrix& matrix, std::int32_t i, std::int32_t j) {
+Scalar entry(const files::Matrix& matrix, std::int32_t i, std::int32_t j) {
   if (matrix.is_dense()) return matrix.dense[i + std::int64_t{matrix.size} * j];
   const auto& [offsets, columns, values] = matrix.sparse;
   const auto end = columns.begin() + offsets[i + 1];
@@ -16,19 +16,24 @@ double entry(const files::Matrix& matrix, std::int32_t i, std::int32_t j) {
 
 }  // namespace
 
-bool is_symmetric_with_positive_diagonal(const files::Matrix& matrix) {
-  std::vector<double> roots(matrix.size);
+bool has_positive_diagonal(const files::Matrix& matrix) {
   for (std::int32_t i = 0; i < matrix.size; ++i) {
-    if (entry(matrix, i, i) <= 0) return false;
-    roots[i] = std::sqrt(entry(matrix, i, i));
+    if (real_part(entry(matrix, i, i)) <= 0) return false;
   }
+  return true;
+}
+
+bool equals_its_transpose(const files::Matrix& matrix, bool conjugates) {
+  std::vector<double> roots(matrix.size);
+  for (std::int32_t i = 0; i < matrix.size; ++i) roots[i] = std::sqrt(abs(entry(matrix, i, i)));
   const bool is_dense = matrix.is_dense();
   for (std::int32_t i = 0; i < matrix.size; ++i) {
     const std::int32_t begin = is_dense ? 0 : matrix.sparse.offsets[i],
-                       end = is_dense ? i : matrix.sparse.offsets[i + 1];
+                       end = is_dense ? i + 1 : matrix.sparse.offsets[i + 1];
     for (std::int32_t k = begin; k < end; ++k) {
       const std::int32_t j = is_dense ? k : matrix.sparse.columns[k];
-      if (std::abs(entry(matrix, i, j) - entry(matrix, j, i)) > 1e-13 * roots[i] * roots[j]) return false;
+      if (abs(entry(matrix, i, j) - conjugate_if(conjugates, entry(matrix, j, i))) > 1e-13 * roots[i] * roots[j])
+        return false;
     }
   }
   return true;

@@ -4,7 +4,10 @@
 
 namespace mxp::tool {
 
-/// A cheap necessary condition for CG and Cholesky. It allows for rounding in the assembly and in the file's digits.
-bool is_symmetric_with_positive_diagonal(const files::Matrix& matrix);
+/// It allows for rounding in the assembly and in the file's digits.
+bool equals_its_transpose(const files::Matrix& matrix, bool conjugates);
+
+/// For a Hermitian matrix, a cheap necessary condition for CG and Cholesky.
+bool has_positive_diagonal(const files::Matrix& matrix);
 
 }  // namespace mxp::tool

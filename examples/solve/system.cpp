@@ -41,12 +41,12 @@ void require_memory(const Source& source, double bytes) {
 
 }  // namespace
 
-void set_local_entries(Vec vector, const double* entries) {
+void set_local_entries(Vec vector, const Scalar* entries) {
   PetscInt count = 0;
   PetscScalar* local = nullptr;
   call(VecGetLocalSize(vector, &count));
   call(VecGetArrayWrite(vector, &local));
-  std::copy_n(entries, count, local);
+  std::copy_n(entries, count, from_petsc(local));
   call(VecRestoreArrayWrite(vector, &local));
 }
 
@@ -70,10 +70,6 @@ System::System(const Source& source) {
     petsc::collectively(PETSC_COMM_WORLD, [&] { given_b_ = files::read_vector(source.right_hand_side, traits_.size); });
   }
 
-  const auto declare_symmetry = [&] {
-    const bool declares_spd = !traits_.is_singular && matrix_type() != MATMPIBAIJ;  // 3.18's has no such option
-    if (traits_.may_be_definite) call(MatSetOption(matrix_, declares_spd ? MAT_SPD : MAT_SYMMETRIC, PETSC_TRUE));
-  };
   declare_symmetry();
   if (!source.matrix_type.empty() && !matrix_type().ends_with(source.matrix_type)) {
     convert(source.matrix_type);
@@ -94,11 +90,13 @@ void System::load_file(const Source& source) {
   petsc::collectively(PETSC_COMM_WORLD, [&] { file = files::read_matrix(source.file); });
   partition_rows(source, file.size, file.is_dense(), file.block_size);
   if (!file.is_dense()) traits_.apparent_block_size = apparent_block_size(file.sparse);
-  traits_.may_be_definite = is_symmetric_with_positive_diagonal(file);
+  traits_.is_hermitian = equals_its_transpose(file, true);
+  traits_.is_symmetric = has_complex_scalars ? equals_its_transpose(file, false) : traits_.is_hermitian;
+  traits_.may_be_definite = traits_.is_hermitian && has_positive_diagonal(file);
   solution_ = problems::sparse_solution(file.size, first_row_, last_row_, source.seed);
   given_b_ = std::move(file.right_hand_side);
   if (file.is_dense()) {
-    const auto copy = [&](double* a, PetscInt lda) {
+    const auto copy = [&](Scalar* a, PetscInt lda) {
       for (std::int64_t j = 0; j < file.size; ++j) {
         std::copy_n(file.dense.data() + first_row_ + file.size * j, last_row_ - first_row_, a + lda * j);
       }
@@ -115,10 +113,11 @@ void System::load_file(const Source& source) {
 
 void System::load_sparse_problem(const Source& source) {
   const problems::SparseProblem problem(source.problem, size_of(source), source.seed);
-  const double row_bytes = problem.longest_row() * (sizeof(double) + sizeof(PetscInt)) + 8 * sizeof(double);
+  const double row_bytes = problem.longest_row() * (sizeof(Scalar) + sizeof(PetscInt)) + 8 * sizeof(Scalar);
   require_memory(source, problem.size() * row_bytes / ranks());
   partition_rows(source, problem.size(), false);
-  traits_.may_be_definite = problem.is_symmetric();
+  traits_.is_symmetric = problem.is_symmetric();
+  traits_.is_hermitian = traits_.may_be_definite = problem.is_hermitian();
   traits_.is_singular = problem.has_constant_null_space();
   petsc::collectively(PETSC_COMM_WORLD, [&] { rows_ = problem.rows<PetscInt>(first_row_, last_row_); });
   solution_ = problem.solution(first_row_, last_row_);
@@ -127,17 +126,18 @@ void System::load_sparse_problem(const Source& source) {
 
 void System::load_dense_problem(const Source& source) {
   const std::int64_t n = size_of(source);
-  require_memory(source, static_cast<double>(n) * n * sizeof(double) / ranks());
+  require_memory(source, static_cast<double>(n) * n * sizeof(Scalar) / ranks());
   const problems::DenseProblem problem(source.problem, n, source.condition, source.seed);
   partition_rows(source, n, true);
-  traits_.may_be_definite = problem.is_positive_definite();
+  traits_.is_hermitian = traits_.may_be_definite = problem.is_positive_definite();
+  traits_.is_symmetric = traits_.is_hermitian && !has_complex_scalars;
   solution_ = problem.solution(first_row_, last_row_);
-  std::function<void(double*, PetscInt)> fill_on_device;
+  std::function<void(Scalar*, PetscInt)> fill_on_device;
 #ifdef MXP_FILLS_ON_DEVICE
-  fill_on_device = [&](double* a, PetscInt lda) { problem.fill_on_device(first_row_, last_row_, a, lda); };
+  fill_on_device = [&](Scalar* a, PetscInt lda) { problem.fill_on_device(first_row_, last_row_, a, lda); };
 #endif
   create_dense_matrix(
-      source.matrix_type, [&](double* a, PetscInt lda) { problem.fill(first_row_, last_row_, a, lda); },
+      source.matrix_type, [&](Scalar* a, PetscInt lda) { problem.fill(first_row_, last_row_, a, lda); },
       fill_on_device);
 }
 
@@ -163,6 +163,22 @@ void System::partition_rows(const Source& source, std::int64_t size, bool is_den
   last_row_ = static_cast<PetscInt>(start(rank() + 1));
 }
 
+/// For PETSc, MAT_SPD implies MAT_SYMMETRIC, and a complex SBAIJ matrix is conjugated only with MAT_HERMITIAN.
+void System::declare_symmetry() {
+  const auto declare = [&](MatOption option, bool value = true) {
+    call(MatSetOption(matrix_, option, value ? PETSC_TRUE : PETSC_FALSE));
+  };
+  if (traits_.is_only_hermitian()) {
+    if (traits_.may_be_definite && traits_.is_dense) declare(MAT_SPD);  // which selects LAPACK's Cholesky
+    declare(MAT_HERMITIAN);
+    declare(MAT_SYMMETRIC, false);
+  } else if (traits_.may_be_definite) {
+    declare(traits_.is_singular || matrix_type() == MATMPIBAIJ ? MAT_SYMMETRIC : MAT_SPD);  // 3.18's has no MAT_SPD
+  } else if (has_complex_scalars && traits_.is_symmetric) {
+    declare(MAT_SYMMETRIC);
+  }
+}
+
 void System::create_sparse_matrix() {
   const auto n = static_cast<PetscInt>(traits_.size);
   traits_.entries = rows_.offsets.back();
@@ -171,11 +187,11 @@ void System::create_sparse_matrix() {
   columns.reserve(1);  // PETSc takes no null arrays
   values.reserve(1);
   if (ranks() == 1) {
-    call(MatCreateSeqAIJWithArrays(PETSC_COMM_WORLD, n, n, offsets.data(), columns.data(), values.data(),
+    call(MatCreateSeqAIJWithArrays(PETSC_COMM_WORLD, n, n, offsets.data(), columns.data(), to_petsc(values.data()),
                                    matrix_.out()));
   } else {
     call(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows_.rows(), rows_.rows(), n, n, offsets.data(), columns.data(),
-                                   values.data(), matrix_.out()));
+                                   to_petsc(values.data()), matrix_.out()));
   }
   call(MatSetBlockSize(matrix_, traits_.block_size));
 }
@@ -207,19 +223,22 @@ void System::convert(const std::string& type) {
   if (type.ends_with("sbaij")) call(MatSetOption(blocked, MAT_IGNORE_LOWER_TRIANGULAR, PETSC_TRUE));
   for (PetscInt row = first_row_; row < last_row_; ++row) {
     const PetscInt first = rows_.offsets[row - first_row_], length = rows_.offsets[row - first_row_ + 1] - first;
-    call(MatSetValues(blocked, 1, &row, length, rows_.columns.data() + first, rows_.values.data() + first,
+    call(MatSetValues(blocked, 1, &row, length, rows_.columns.data() + first, to_petsc(rows_.values.data() + first),
                       INSERT_VALUES));
   }
   call(MatAssemblyBegin(blocked, MAT_FINAL_ASSEMBLY));
   call(MatAssemblyEnd(blocked, MAT_FINAL_ASSEMBLY));
   PetscBool is_same = PETSC_TRUE;
-  if (type.ends_with("sbaij") && !traits_.may_be_definite) call(MatMultEqual(matrix_, blocked, 1, &is_same));
-  if (!is_same) throw Error(Error::Kind::invalid, "-mat_type ", type, " needs a symmetric matrix");
+  if (type.ends_with("sbaij") && !traits_.is_symmetric && !traits_.is_hermitian)
+    call(MatMultEqual(matrix_, blocked, 1, &is_same));
+  if (!is_same)
+    throw Error(Error::Kind::invalid, "-mat_type ", type, " needs a symmetric matrix",
+                has_complex_scalars ? " or a Hermitian one" : "");
   matrix_ = std::move(blocked);
 }
 
-void System::create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,
-                                 [[maybe_unused]] const std::function<void(double*, PetscInt)>& fill_on_device) {
+void System::create_dense_matrix(const std::string& type, const std::function<void(Scalar*, PetscInt)>& fill_on_host,
+                                 [[maybe_unused]] const std::function<void(Scalar*, PetscInt)>& fill_on_device) {
   traits_.is_dense = true;
   traits_.entries = traits_.size * traits_.size;
   const auto n = static_cast<PetscInt>(traits_.size);
@@ -233,13 +252,13 @@ void System::create_dense_matrix(const std::string& type, const std::function<vo
 #ifdef MXP_FILLS_ON_DEVICE
   if (fill_on_device && is_on_device()) {
     call(MatDenseCUDAGetArrayWrite(matrix_, &a));
-    fill_on_device(a, lda);
+    fill_on_device(from_petsc(a), lda);
     call(MatDenseCUDARestoreArrayWrite(matrix_, &a));
   } else
 #endif
   {
     call(MatDenseGetArrayWrite(matrix_, &a));
-    fill_on_host(a, lda);
+    fill_on_host(from_petsc(a), lda);
     call(MatDenseRestoreArrayWrite(matrix_, &a));
   }
   call(MatAssemblyBegin(matrix_, MAT_FINAL_ASSEMBLY));

@@ -29,11 +29,16 @@ struct Traits {
   std::int64_t size = 0;
   std::int64_t entries = 0;
   bool is_dense = false;
-  bool may_be_definite = false;  ///< symmetric, with a positive diagonal
+  bool is_symmetric = false;     ///< A = A^T, if that is known
+  bool is_hermitian = false;     ///< A = A^H, likewise
+  bool may_be_definite = false;  ///< Hermitian, with a positive diagonal
   bool is_singular = false;      ///< known to have the constants as its null space
   int block_size = 1;
   int apparent_block_size = 1;  ///< that the pattern suggests
   int near_null_vectors = 0;
+
+  /// Native PETSc has no sparse Cholesky factorization of such a matrix, complete or not.
+  bool is_only_hermitian() const { return is_hermitian && !is_symmetric; }
 };
 
 /// Both are relative to |b|, in the 2-norm.
@@ -63,25 +68,26 @@ class System {
   void load_sparse_problem(const Source& source);
   void load_dense_problem(const Source& source);
   void partition_rows(const Source& source, std::int64_t size, bool is_dense, int declared_block_size = 1);
+  void declare_symmetry();
   void create_sparse_matrix();
   void convert(const std::string& type);
-  void create_dense_matrix(const std::string& type, const std::function<void(double*, PetscInt)>& fill_on_host,
-                           const std::function<void(double*, PetscInt)>& fill_on_device);
+  void create_dense_matrix(const std::string& type, const std::function<void(Scalar*, PetscInt)>& fill_on_host,
+                           const std::function<void(Scalar*, PetscInt)>& fill_on_device);
   void create_right_hand_side();
 
   Traits traits_;
   PetscInt first_row_ = 0, last_row_ = 0;
   problems::Csr<PetscInt> rows_;  ///< this rank's; on one rank, the matrix uses these very arrays
-  std::vector<double> solution_;  ///< this rank's part of the x that b is made from
-  std::vector<double> given_b_;   ///< all of it
+  std::vector<Scalar> solution_;  ///< this rank's part of the x that b is made from
+  std::vector<Scalar> given_b_;   ///< all of it
   std::shared_ptr<const NearNullSpace> near_null_space_;
   Owned<Mat> matrix_;
   Owned<Vec> b_;
 };
 
-void set_local_entries(Vec vector, const double* entries);
+void set_local_entries(Vec vector, const Scalar* entries);
 
 /// All of a vector's entries, on every rank.
-std::vector<double> gather(Vec vector);
+std::vector<Scalar> gather(Vec vector);
 
 }  // namespace mxp::tool

@@ -28,7 +28,7 @@ struct Trial {
   double residual = 0;
   Footprint memory;              ///< what the solver holds after the solve
   std::vector<double> history;   ///< the norms that it reported; only for a plot
-  std::vector<double> solution;  ///< only if it is to be written
+  std::vector<Scalar> solution;  ///< only if it is to be written
 
   double seconds() const { return set_up.seconds + solve.seconds; }
   bool claims_convergence() const { return outcome <= Outcome::inaccurate; }

@@ -7,6 +7,7 @@
 #include "files/files.hpp"
 #include "petscmxp.h"
 #include "support/command.hpp"
+#include "support/scalars.hpp"
 #include "support/scratch.hpp"
 
 namespace mxp::test {
@@ -14,9 +15,10 @@ namespace {
 
 using testing::AllOf;
 using testing::ContainsRegex;
-using testing::DoubleNear;
 using testing::HasSubstr;
 using testing::Not;
+
+MATCHER_P(IsWithin, tolerance, "") { return abs(std::get<0>(arg) - std::get<1>(arg)) <= tolerance; }
 
 class Tool : public testing::Test {
  protected:
@@ -49,7 +51,7 @@ TEST_F(Tool, SolvesAFileForAGivenRightHandSideOnAnyNumberOfRanks) {
     ASSERT_EQ(finished.status, 0) << finished;
     EXPECT_THAT(finished.output, ContainsRegex("mxpcg jacobi .* converged"));
     EXPECT_THAT(files::read_vector(scratch.path(text('x', ranks)), 3),
-                testing::Pointwise(DoubleNear(1e-9), std::vector{1.0, 2.0, -0.5}));
+                testing::Pointwise(IsWithin(1e-9), std::vector{1.0, 2.0, -0.5}));
   }
 }
 
@@ -64,8 +66,64 @@ TEST_F(Tool, UsesTheRightHandSideInAFileOfAmgxOrLisUnlessAnotherIsGiven) {
                                           {"lis.mtx -rhs b.mtx", 1, {2, -1, 0.5}}}) {
     const Finished finished = solve(text("-solution x -f ", options), ranks);
     ASSERT_EQ(finished.status, 0) << finished;
-    EXPECT_THAT(files::read_vector(scratch.path("x"), 3), testing::Pointwise(DoubleNear(1e-8), x)) << options;
+    EXPECT_THAT(files::read_vector(scratch.path("x"), 3), testing::Pointwise(IsWithin(1e-8), x)) << options;
   }
+}
+
+TEST_F(Tool, OneTriangleSolvesAsHermitianOrAsSymmetricAsTheBannerSays) {
+  MXP_SKIP_IF_REAL();
+  const std::vector<Scalar> x{1, from_parts<Scalar>(0, 1), from_parts<Scalar>(2, -1)};
+  for (const auto& [symmetry, b, method] :
+       {std::tuple{"hermitian", "6 1\n1 5\n4 -2\n", "mxpcg"}, {"symmetric", "2 1\n1 5\n4 -2\n", "mxpgmres"}}) {
+    scratch.write("z.mtx", text("%%MatrixMarket matrix coordinate complex ", symmetry,
+                                "\n3 3 4\n1 1 4 0\n2 1 1 2\n2 2 3 0\n3 3 2 0\n"));
+    scratch.write("b.mtx", text("%%MatrixMarket matrix array complex general\n3 1\n", b));
+    for (const int ranks : {1, 2}) {
+      for (const std::string type : {"aij", "sbaij", "dense"}) {
+        const std::string first = type == "dense" ? "mxpir mxplu" : text(method, " jacobi");
+        const Finished finished = solve(text("-f z.mtx -rhs b.mtx -solution x -json out.json -mat_type ", type,
+                                             " -solvers '", first, "; preonly mxpcholesky'"),
+                                        ranks);
+        ASSERT_EQ(finished.status, 0) << finished;
+        EXPECT_EQ(from_json("[t['outcome'] for t in systems[0]['trials']]"), "['converged', 'converged']") << finished;
+        EXPECT_THAT(files::read_vector(scratch.path("x"), 3), testing::Pointwise(IsWithin(1e-9), x)) << finished;
+      }
+    }
+    EXPECT_THAT(solve("-f z.mtx").output, ContainsRegex(text(method, " jacobi .* converged")));
+  }
+}
+
+TEST_F(Tool, EachComplexProblemGetsSolversThatSuitItsSymmetry) {
+  MXP_SKIP_IF_REAL();
+  for (const int ranks : {1, 2}) {
+    const Finished finished =
+        solve("-problem magnetic:6,helmholtz:6,scattering:100,matern:60 -compare -json out.json", ranks);
+    ASSERT_EQ(finished.status, 0) << finished;
+    const char* ilu = ranks == 1 ? "ilu" : "bjacobi";
+    EXPECT_EQ(
+        from_json("'; '.join(', '.join(t['solver'] for t in s['trials'] if t['plugin'] and t['outcome'] == "
+                  "'converged') for s in systems)"),
+        text("mxpcg jacobi, mxpcg mxpamg, mxpcg ", ilu,
+             ", preonly mxpcholesky; mxpgmres jacobi, mxpbcgs jacobi, mxpgmres mxpamg, mxpgmres ", ilu, ", mxpbcgs ",
+             ilu, ", preonly mxplu, preonly mxpcholesky; mxpir mxplu; mxpir mxplu, mxpir mxpcholesky"))
+        << finished;
+    EXPECT_EQ(from_json("[any(t['solver'].startswith('preonly') and not t['plugin'] and t['outcome'] == 'converged' "
+                        "for t in s['trials']) for s in systems]"),
+              "[True, True, True, True]")
+        << finished;
+  }
+}
+
+TEST_F(Tool, ReadsWhatPetscWrites) {
+  ASSERT_EQ(solve("-problem convection:4 -solvers 'preonly lu' -warm_up 0 -ksp_view_mat binary:a.petsc -ksp_view_rhs "
+                  "binary:b.petsc -solution wanted")
+                .status,
+            0);
+  const Finished finished = solve("-f a.petsc -rhs b.petsc -pc_type mxplu -solution x");
+  ASSERT_EQ(finished.status, 0) << finished;
+  const std::vector<Scalar> wanted = files::read_vector(scratch.path("wanted"), 64);
+  EXPECT_EQ(imaginary_part(wanted[0]) != 0, has_complex_scalars);
+  EXPECT_THAT(files::read_vector(scratch.path("x"), 64), testing::Pointwise(IsWithin(1e-8), wanted));
 }
 
 TEST_F(Tool, AnyBytesInANameLeaveTheJsonAndTheSvgWellFormed) {
@@ -179,11 +237,12 @@ TEST_F(Tool, ASolversOptionsReachOnlyItself) {
 }
 
 TEST_F(Tool, AFolderGivesOneTableAndABadFileDoesNotEndIt) {
-  scratch.write("complex.mtx", "%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 1 0\n");
+  scratch.write("complex.mtx", "%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 1\n");
   scratch.write("dense.mtx", "%%MatrixMarket matrix array real general\n2 2\n0\n1\n2\n0\n");
   const Finished finished = solve("-f . -problem neumann:6,bie:40 -compare");
   EXPECT_EQ(finished.status, 2);
-  EXPECT_THAT(finished.output, HasSubstr("complex.mtx:1: the matrix is complex"));
+  EXPECT_THAT(finished.output, HasSubstr(has_complex_scalars ? "complex.mtx:3: expected a row"
+                                                             : "complex.mtx:1: the matrix is complex"));
   for (const char* row : {"neumann:6 +\\| mxpcg", "bie:40 +\\| mxpir", "a +\\| mxpcg", "dense +\\| mxpir"}) {
     EXPECT_THAT(finished.output, ContainsRegex(text("\\| ", row, "[^\n]*converged[^\n]*converged")));
   }
@@ -191,9 +250,11 @@ TEST_F(Tool, AFolderGivesOneTableAndABadFileDoesNotEndIt) {
 }
 
 TEST_F(Tool, AFactorizationInPlaceLeavesTheSystemAlone) {
+  // PETSc 3.18's dense Cholesky takes a Hermitian matrix for a symmetric one.
+  const char* second = has_complex_scalars ? "lu" : "cholesky";
   for (const char* options : {"", " -refresh"}) {
-    solve(
-        text("-problem matern:50 -solvers 'preonly lu -pc_factor_in_place; preonly cholesky' -json out.json", options));
+    solve(text("-problem matern:50 -solvers 'preonly lu -pc_factor_in_place; preonly ", second, "' -json out.json",
+               options));
     EXPECT_EQ(from_json("[t['outcome'] for t in systems[0]['trials']]"), "['converged', 'converged']") << options;
   }
 }
