@@ -84,7 +84,7 @@ int main(int argc, char** argv) {
   PetscCall(TSSolve(ts, u));
 
   PetscCall(VecMean(u, &mean));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "area of the disc: %.12f\n", (1 + mean) / 2));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "area of the disc: %.12f\n", (1 + PetscRealPart(mean)) / 2));
 
   PetscCall(TSDestroy(&ts));
   PetscCall(VecDestroy(&u));

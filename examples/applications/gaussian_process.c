@@ -69,8 +69,8 @@ int main(int argc, char** argv) {
   for (PetscInt j = 0; j < targets; ++j) {
     PetscReal prediction = 0, explained = 0;
     for (PetscInt i = 0; i < n; ++i) {
-      prediction += w[i + (size_t)n * j] * field(point(i));
-      explained += w[i + (size_t)n * j] * c[i + (size_t)n * j];
+      prediction += PetscRealPart(w[i + (size_t)n * j]) * field(point(i));
+      explained += PetscRealPart(w[i + (size_t)n * j] * c[i + (size_t)n * j]);
     }
     squared_error += PetscSqr(prediction - field(point(n + j))) / targets;
     variance += (1 - explained) / targets;

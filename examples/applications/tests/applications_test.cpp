@@ -4,6 +4,7 @@
 
 #include "api/error.hpp"
 #include "support/command.hpp"
+#include "support/scalars.hpp"
 #include "support/scratch.hpp"
 
 namespace mxp::test {
@@ -41,16 +42,65 @@ TEST(Examples, TheGaussianProcessHasTheNativePosterior) {
   EXPECT_NEAR(reported("posterior variance", command), native, 2e-12);
 }
 
-TEST(Examples, OneImportLoadsThePluginIntoPetsc4py) {
-  const std::string environment =
-      text("PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(", program("petscmxp-config"),
-           "--pythonpath):" MXP_PETSC_PREFIX "/lib:" MXP_PETSC_PREFIX "/lib/python3/dist-packages ");
-  for (const char* python : {MXP_PETSC_PREFIX "/bin/python3", "/usr/bin/python3", "python3"}) {
-    if (run(text(environment, python, " -c 'import petsc4py'")).status != 0) continue;
-    EXPECT_LT(reported("relative residual", text(environment, python, " " MXP_EXAMPLES "/membrane.py")), 1e-10);
-    return;
+TEST(Examples, ScatteringGivesTheFarFieldOfTheSeries) {
+  MXP_SKIP_IF_REAL();
+  const std::string label = "error of the far field", problem = "-n 300 -wavenumber 30 -directions 24 ";
+  const std::string with_mxplu = text(" $(", program("petscmxp-config"), "--options) -pc_type mxplu");
+  EXPECT_LT(reported(label, program("example_scattering") + problem, false), 1e-12);
+  for (const int ranks : {1, 2}) {
+    EXPECT_LT(reported(label, program("example_scattering", ranks) + problem + with_mxplu), 1e-12);
   }
-  GTEST_SKIP() << "petsc4py is not installed";
+  EXPECT_GT(reported(label, program("example_scattering") + problem + "-n 60", false), 1e-3) << "with too few points";
+}
+
+/// The start of a command that runs Python with the petsc4py of the PETSc at this prefix; empty if it has none.
+std::string python_for(const std::string& prefix) {
+  const std::string environment = text("PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(", program("petscmxp-config"),
+                                       "--pythonpath):", prefix, "/lib:", prefix, "/lib/python3/dist-packages ");
+  for (const std::string& python : {prefix + "/bin/python3", std::string("/usr/bin/python3"), std::string("python3")}) {
+    if (run(text(environment, python, " -c 'import petsc4py'")).status == 0) return text(environment, python, ' ');
+  }
+  return {};
+}
+
+TEST(Examples, OneImportLoadsThePluginIntoPetsc4py) {
+  const std::string python = python_for(MXP_PETSC_PREFIX);
+  if (python.empty()) GTEST_SKIP() << "petsc4py is not installed";
+  EXPECT_LT(reported("relative residual", python + MXP_EXAMPLES "/membrane.py"), 1e-10);
+}
+
+TEST(Examples, Petsc4pySolvesAComplexSystemAsNumpyDoes) {
+  MXP_SKIP_IF_REAL();
+  const std::string python = python_for(MXP_PETSC_PREFIX);
+  if (python.empty()) GTEST_SKIP() << "petsc4py is not installed";
+  const Scratch scratch;
+  const std::string script = scratch.write("solve.py", R"(
+import sys, numpy, petsc4py
+petsc4py.init(sys.argv)
+import petscmxp
+from petsc4py import PETSc
+a = numpy.random.default_rng(1).normal(size=(200, 200, 2)) @ [1, 1j]
+matrix = PETSc.Mat().createDense(200, array=a)
+x, b = matrix.createVecs()
+b.setArray(numpy.exp(1j * numpy.arange(200)))
+ksp = PETSc.KSP().create()
+ksp.setOperators(matrix)
+ksp.setFromOptions()
+ksp.solve(b, x)
+print("error:", abs(x.array / numpy.linalg.solve(a, b.array) - 1).max())
+)");
+  EXPECT_LT(reported("error", python + script + " -ksp_type preonly -pc_type mxplu"), 1e-10);
+}
+
+/// Debian has the two side by side.
+TEST(Examples, APetsc4pyWithTheOtherScalarsGetsAnImportError) {
+  const std::string own = has_complex_scalars ? "-complex" : "-real", prefix = MXP_PETSC_PREFIX;
+  const std::string other = prefix.substr(0, prefix.rfind(own)) + (has_complex_scalars ? "-real" : "-complex");
+  if (!std::filesystem::exists(other + "/lib/python3/dist-packages/petsc4py")) GTEST_SKIP() << "it is not installed";
+  const Finished finished = run(python_for(other) + "-c 'import petscmxp'");
+  EXPECT_EQ(finished.status, 1) << finished;
+  EXPECT_THAT(finished.output,
+              testing::ContainsRegex("petsc-mxp was built for .*, but this program runs with .*ImportError"));
 }
 
 TEST(Examples, FortranNeedsNoBindings) {
