@@ -19,6 +19,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
+if(PETSc_IS_COMPLEX)
+  set(MXP_SCALARS complex)
+else()
+  set(MXP_SCALARS real)
+endif()
+install(CODE "set(scalars ${MXP_SCALARS})" SCRIPT cmake/packaging/CheckPrefix.cmake)
+
 include(Modules)
 include(Metis)
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "api/error.hpp"
+#include "formats/scalar.hpp"
 #include "support/backends.hpp"
 #include "support/command.hpp"
 #include "support/scratch.hpp"
@@ -76,7 +77,9 @@ TEST(Loading, AnotherPetscGetsOneSentence) {
       EXPECT_THAT(start.output, testing::ContainsRegex("petsc-mxp was built for .*, but this program runs with "));
       if (scope == "local") continue;
       const bool has_own_width = is_64_bit(library) == is_64_bit(own.output);
-      const char* cause = has_own_width && library.find("complex") != std::string::npos ? "complex" : "-bit indices";
+      const char* scalars = has_complex_scalars ? "complex scalars, but this program runs with real ones"
+                                                : "real scalars, but this program runs with complex ones";
+      const char* cause = has_own_width ? scalars : "-bit indices";
       EXPECT_THAT(start.output, AnyOf(HasSubstr(cause), HasSubstr("runs with PETSc 3."), HasSubstr("CUDA")));
     }
   }

@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
   PetscCall(KSPSetTolerances(ksp, 1e-13, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
   PetscCall(KSPSolve(ksp, b, x));
   PetscCall(VecSum(x, &sum));
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "the sum is %.11f\n", sum));
+  PetscCall(PetscPrintf(PETSC_COMM_SELF, "the sum is %.11f\n", PetscRealPart(sum)));
 
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&x));
