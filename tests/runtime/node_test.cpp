@@ -56,9 +56,11 @@ TEST(Blas, CountsOnlyIfEveryRoutineIsThere) {
   missing.clear();
   EXPECT_TRUE(x86::has_blas(find));
   EXPECT_FALSE(x86::has_blas(nullptr));
-  for (const char* routine : {"sgemm", "sgemv", "strsm", "strsv", "dgemm", "dgemv", "dtrsm", "dtrsv"}) {
-    missing = routine;
-    EXPECT_FALSE(x86::has_blas(find)) << routine;
+  for (const char letter : std::string_view(has_complex_scalars ? "cz" : "sd")) {
+    for (const char* operation : {"gemm", "gemv", "trsm", "trsv"}) {
+      missing = text(letter, operation);
+      EXPECT_FALSE(x86::has_blas(find)) << missing;
+    }
   }
 }
 

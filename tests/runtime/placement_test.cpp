@@ -119,7 +119,7 @@ class ApplicationsGpu : public PetscTest {
     ok(VecSet(x, 1));
     ok(MatMult(a, x, b));
     ASSERT_EQ(error_of([&] { return KSPSolve(ksp, b, x); }), "");
-    EXPECT_THAT(gather(x), testing::Each(testing::DoubleNear(1, 1e-10)));
+    for (const Scalar entry : gather(x)) MXP_EXPECT_CLOSE(entry, 1, 1e-10);
     KSPMxpSolveInfo info{};
     ok(KSPMxpGetSolveInfo(ksp, &info));
     EXPECT_STREQ(info.backend, GetParam().backend_name());

@@ -13,7 +13,7 @@ Scoped<Mat> sparse_matrix(const char* name) {
   const problems::Csr<PetscInt> rows = problems::SparseProblem(name, 7).rows<PetscInt>(0, 7 * 7 * 7);
   Scoped<Mat> matrix;
   ok(MatCreateSeqAIJ(PETSC_COMM_SELF, rows.rows(), rows.rows(), 7, nullptr, matrix.out()));
-  ok(MatSeqAIJSetPreallocationCSR(matrix, rows.offsets.data(), rows.columns.data(), rows.values.data()));
+  ok(MatSeqAIJSetPreallocationCSR(matrix, rows.offsets.data(), rows.columns.data(), to_petsc(rows.values.data())));
   return matrix;
 }
 
@@ -23,7 +23,7 @@ Scoped<Mat> dense_matrix(const char* name) {
   PetscScalar* entries = nullptr;
   ok(MatCreateSeqDense(PETSC_COMM_SELF, n, n, nullptr, matrix.out()));
   ok(MatDenseGetArrayWrite(matrix, &entries));
-  problems::DenseProblem(name, n).fill(0, n, entries, n);
+  problems::DenseProblem(name, n).fill(0, n, from_petsc(entries), n);
   ok(MatDenseRestoreArrayWrite(matrix, &entries));
   return matrix;
 }
@@ -51,7 +51,7 @@ class Soak : public PetscTest {
       return gather(x);
     };
 
-    const std::vector<double> first = live_once();
+    const std::vector<Scalar> first = live_once();
     for (int cycle = 0; cycle < 20; ++cycle) live_once();  // pools and caches fill
     runtime().synchronize();
     const double heap = heap_bytes(), available = static_cast<double>(runtime().available_bytes());
@@ -77,6 +77,10 @@ TEST_P(Soak, Amg) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpcg -pc_type 
 TEST_P(Soak, Gamg) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpcg -pc_type mxpgamg"); }
 TEST_P(Soak, Minres) { soak(sparse_matrix("diffusion7"), "-ksp_type mxpminres -pc_type jacobi"); }
 TEST_P(Soak, SparseLu) { soak(sparse_matrix("convection"), "-ksp_type preonly -pc_type mxplu"); }
+TEST_P(Soak, HermitianCholesky) {
+  MXP_SKIP_IF_REAL();
+  soak(sparse_matrix("magnetic"), "-ksp_type preonly -pc_type mxpcholesky");
+}
 TEST_P(Soak, Lu) { soak(dense_matrix("gauss"), "-ksp_type mxpir -pc_type mxplu"); }
 TEST_P(Soak, Cholesky) { soak(dense_matrix("matern"), "-ksp_type mxpir -pc_type mxpcholesky"); }
 

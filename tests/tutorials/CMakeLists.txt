@@ -9,8 +9,11 @@ endif()
 
 mxp_add_kernel_test(tutorials tutorials_test.cpp)
 add_dependencies(test_tutorials petscmxp)
-foreach(tutorial ksp/ksp/tutorials/ex2 ksp/ksp/tutorials/ex5 ksp/ksp/tutorials/ex34 ksp/ksp/tutorials/ex45
-    snes/tutorials/ex5)
+set(tutorials ksp/ksp/tutorials/ex2 ksp/ksp/tutorials/ex5 ksp/ksp/tutorials/ex34 ksp/ksp/tutorials/ex45 snes/tutorials/ex5)
+if(PETSc_IS_COMPLEX)
+  list(APPEND tutorials ksp/ksp/tutorials/ex11)
+endif()
+foreach(tutorial IN LISTS tutorials)
   string(REGEX REPLACE "/.*/" "_" name tutorial_${tutorial})
   file(STRINGS ${PETSCMXP_PETSC_TUTORIALS}/${tutorial}.c old_casts REGEX "\\(DMDASNESFunction\\)")
   if(old_casts AND PETSc_VERSION VERSION_GREATER_EQUAL 3.21)

@@ -8,6 +8,7 @@
 #include "api/error.hpp"
 #include "support/backends.hpp"
 #include "support/command.hpp"
+#include "support/scalars.hpp"
 
 namespace mxp::test {
 namespace {
@@ -16,23 +17,28 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-/// The numbers that stand alone on a line, which are the entries of each solution that is viewed.
-std::vector<double> solutions_in(const std::string& output) {
-  std::vector<double> entries;
+/// The numbers that stand alone on a line, such as 1.5 or 1.5 - 2i, which are the entries of each solution that is
+/// viewed.
+std::vector<Scalar> solutions_in(const std::string& output) {
+  std::vector<Scalar> entries;
   std::istringstream stream(output);
   for (std::string line; std::getline(stream, line);) {
     char* end = nullptr;
-    const double entry = std::strtod(line.c_str(), &end);
-    if (end != line.c_str() && *end == '\0') entries.push_back(entry);
+    const double real = std::strtod(line.c_str(), &end);
+    if (end == line.c_str()) continue;
+    const std::string_view rest = end;
+    const int sign = rest.starts_with(" + ") ? 1 : rest.starts_with(" - ") ? -1 : 0;
+    const double imaginary = sign ? sign * std::strtod(end + 3, &end) : 0;
+    if (std::string_view(end) == (sign ? "i" : "")) entries.push_back(from_parts<Scalar>(real, imaginary));
   }
   return entries;
 }
 
-double relative_distance(const std::vector<double>& x, const std::vector<double>& wanted) {
+double relative_distance(const std::vector<Scalar>& x, const std::vector<Scalar>& wanted) {
   double difference = 0, size = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    difference = std::hypot(difference, x[i] - wanted[i]);
-    size = std::hypot(size, wanted[i]);
+    difference = std::hypot(difference, abs(x[i] - wanted[i]));
+    size = std::hypot(size, abs(wanted[i]));
   }
   return difference / size;
 }
@@ -47,8 +53,8 @@ class Tutorials : public BackendTest {
     const std::string viewer = tutorial.starts_with("snes") ? "-snes" : "-ksp";
     const std::string command = text(program("tutorial_" + tutorial, ranks), problem, " -ksp_rtol 1e-12 ", viewer,
                                      "_view_solution ::ascii_matlab ");
-    static std::map<std::string, std::vector<double>> native_solutions;
-    std::vector<double>& wanted = native_solutions[command + native];
+    static std::map<std::string, std::vector<Scalar>> native_solutions;
+    std::vector<Scalar>& wanted = native_solutions[command + native];
     if (wanted.empty()) wanted = solutions_in(run(command + native).output);
     ASSERT_GT(wanted.size(), 100) << command << native;
 
@@ -58,7 +64,7 @@ class Tutorials : public BackendTest {
              GetParam().backend_name(), " -mxp_kernels ", GetParam().is_portable() ? "portable" : "auto");
     const Finished finished = run(command + options);
     SCOPED_TRACE(command + options);
-    const std::vector<double> found = solutions_in(finished.output);
+    const std::vector<Scalar> found = solutions_in(finished.output);
     ASSERT_TRUE(finished.status == 0 && found.size() == wanted.size()) << finished.output.substr(0, 3000);
     EXPECT_LT(relative_distance(found, wanted), 1e-9);
 
@@ -103,6 +109,44 @@ TEST_P(Tutorials, KspEx45WithEachMultigrid) {
     expect_native_result("ksp_ex45", "-da_grid_x 13 -da_grid_y 13 -da_grid_z 13", "-ksp_type cg -pc_type jacobi",
                          text("-ksp_type mxpgmres -pc_type ", pc), 2);
   }
+}
+
+/// An indefinite Helmholtz equation, with a complex symmetric matrix and a random solution.
+class Helmholtz : public Tutorials {
+ protected:
+  static void expect_native_results(std::initializer_list<const char*> solvers, const std::string& type = "aij") {
+    MXP_SKIP_IF_REAL();
+    for (const int ranks : {1, 2}) {
+      for (const char* solver : solvers) {
+        expect_native_result("ksp_ex11", "-n 16 -mat_type " + type,
+                             "-ksp_type gmres -ksp_gmres_restart 256 -pc_type none", solver, ranks);
+      }
+    }
+  }
+};
+MXP_ON_EVERY_TARGET(Helmholtz);
+
+TEST_P(Helmholtz, KspEx11WithKrylovMethods) {
+  expect_native_results({"-ksp_type mxpgmres -ksp_gmres_restart 100 -pc_type jacobi",
+                         "-ksp_type mxpbcgs -pc_type jacobi",
+                         "-ksp_type mxpcg -ksp_cg_type symmetric -pc_type jacobi"});
+}
+
+TEST_P(Helmholtz, KspEx11WithIlu) {
+  expect_native_results(
+      {"-ksp_type mxpgmres -ksp_gmres_restart 100 -pc_type mxpilu", "-ksp_type mxpbcgs -pc_type bjacobi"});
+}
+
+TEST_P(Helmholtz, KspEx11WithMultigrid) {
+  expect_native_results(
+      {"-ksp_type mxpgmres -pc_type mxpamg -pc_mxp_coarse_size 60", "-ksp_type mxpgmres -pc_type mxpgamg"});
+}
+
+TEST_P(Helmholtz, KspEx11WithDirectSolvers) {
+  // A sparse matrix of this size would be factored in FP64.
+  expect_native_results({"-ksp_type mxpir -pc_type mxplu -pc_mxp_format fp32",
+                         "-ksp_type mxpir -pc_type mxpcholesky -pc_mxp_format fp32"});
+  expect_native_results({"-ksp_type mxpir -pc_type mxplu", "-ksp_type mxpir -pc_type mxpcholesky"}, "dense");
 }
 
 TEST_P(Tutorials, SnesEx5) {
