@@ -172,9 +172,10 @@ void check_solves(Blocks<T>& blocks, Size n, Size columns, bool b_is_transposed 
 template <class T>
 void check_block_solves(Backend& backend) {
   Blocks<T> blocks(backend, 256);
+  const Size narrower = std::max<Size>(blocks.width / 2, blocks->granule() > 1 ? 32 : 1);  // no CUDA panel has less
   for (const Size columns : {1, 13, 200, 4200}) {
     check_solves(blocks, blocks.width, columns);
-    check_solves(blocks, blocks.width / 2, columns, true);
+    check_solves(blocks, narrower, columns, true);
   }
 }
 

@@ -130,7 +130,9 @@ TEST_P(DenseEscalationTest, LargeMatricesStartInTheFormatThatTheirDiagonalAllows
   if (ranks_in() == 1) {  // several ranks have smaller updates
     EXPECT_TRUE(has_properties(general, "pc.update.0.format=fp16x2 pc.update.0.tensor_cores=1"));
   }
-  EXPECT_TRUE(has_properties(solved("bie", "lu"), chosen("fp16") + " pc.unpivoted_panels=33 pc.panels=33"));
+  constexpr int panels = has_complex_scalars ? 65 : 33;
+  EXPECT_TRUE(has_properties(solved("bie", "lu"),
+                             text(chosen("fp16"), " pc.unpivoted_panels=", panels, " pc.panels=", panels)));
   EXPECT_TRUE(has_properties(solved("matern", "cholesky"), chosen("fp16x2")));
 }
 

@@ -13,7 +13,7 @@ using testing::HasSubstr;
 
 class DenseRanksTest : public DenseTest {
  protected:
-  static int least_block() { return uses_tensor_cores() ? 128 : 32; }
+  static int least_block() { return uses_tensor_cores() ? 128 / scalar_parts : 32; }
   /// The options for each grid of the world's ranks, with the smallest blocks.
   static std::vector<std::pair<std::string, std::string>> grids_and_their_properties() {
     std::vector<std::pair<std::string, std::string>> grids;
