@@ -92,6 +92,20 @@ TEST_P(GatheredFailures, AnErrorOfOneLeaderIsRaisedOnAllRanks) {
   }
 }
 
+/// No collective check surrounds this allocation, so the other leaders wait in the reduction of a dot product.
+TEST_P(GatheredFailures, ALeaderThatFailsJoinsTheNextReductionOfTheOthers) {
+  const int size = group_sizes().back();
+  const Scoped<KSP> ksp = make_solver(make_mat(a, MATAIJ), "mxpcg", "mxpamg", in_groups_of(size));
+  runtime().auditor = [&](std::ptrdiff_t bytes, const char* label) {
+    if (bytes > 0 && rank_in() == size && std::string_view(label) == "dot product") {
+      throw Error(Error::Kind::out_of_memory, "The test refuses the ", label);
+    }
+  };
+  EXPECT_THAT(error_of_solve(ksp, b), HasSubstr("The test refuses"));
+  runtime().auditor = nullptr;
+  expect_solved(a, b, solve(ksp, b));
+}
+
 TEST_P(GatheredFailures, AutoSolvesOnTheCpuWhatDoesNotFitTheLeader) {
   const SparseRows large = named("diffusion7", GetParam().gpu ? 23 : 7);
   const Entries rhs = random_entries(large.size(), 1);

@@ -53,15 +53,18 @@ Group::Task::Task(Group& group, std::function<void()> work) : group_(group), num
 Group::Group(MPI_Comm all, int color)
     : all_(all),
       members_(all, color, rank_in(all)),
-      leaders_(all, rank_in(members_) == 0 ? 0 : MPI_UNDEFINED, rank_in(all)),
+      split_of_leaders_(all, rank_in(members_) == 0 ? 0 : MPI_UNDEFINED, rank_in(all)),
       leader_of_ranks_(size_of(all)) {
   int leader = rank_in(all);
   share(leader);
   call_mpi(MPI_Allgather(&leader, 1, MPI_INT, leader_of_ranks_.data(), 1, MPI_INT, all));
   for (int rank = 0; rank < size_of(all); ++rank) leader_count_ += leader_of_ranks_[rank] == rank;
+  if (leader == rank_in(all)) call(PetscCommDuplicate(split_of_leaders_, &leaders_, nullptr));
 }
 
-Group::~Group() = default;
+Group::~Group() {
+  if (is_leader() && !PetscFinalizeCalled) (void)PetscCommDestroy(&leaders_);
+}
 
 Channel& Group::channel() {
   if (!channel_) channel_ = std::make_unique<Channel>(*this);

@@ -110,7 +110,9 @@ class Group {
   void conclude(const std::exception_ptr& failure) const;
 
   MPI_Comm all_;
-  SubCommunicator members_, leaders_;
+  SubCommunicator members_, split_of_leaders_;
+  /// PETSc's duplicate of that, which its objects reduce on: a leader that has failed must meet the others there.
+  MPI_Comm leaders_ = MPI_COMM_NULL;
   std::vector<int> leader_of_ranks_;
   int leader_count_ = 0;
   std::unique_ptr<Channel> channel_;
