@@ -17,9 +17,9 @@ Entries without_mean(Entries x) {
   return x;
 }
 
-/// Appends a multiplier for the constraint `row`. Its column is `sign` times the transpose.
+/// Appends a multiplier for the constraint `row`. Its column is `sign` times the adjoint.
 void constrain(SparseRows& a, const std::map<int, Scalar>& row, double sign = 1) {
-  for (const auto& [j, value] : row) a.rows[j][a.size()] = sign * value;
+  for (const auto& [j, value] : row) a.rows[j][a.size()] = sign * conjugate(value);
   a.rows.push_back(row);
 }
 
@@ -105,8 +105,8 @@ TEST_P(HardMultigrid, PointConstraintsAndTiesAreSolvedLikeTheirGrid) {
     std::shuffle(points.begin(), points.end(), std::mt19937(count));
     SparseRows symmetric = uniform_plane(side), mixed_signs = symmetric;
     for (int k = 0; k < count; ++k) {
-      std::map<int, Scalar> row{{points[k], 1}};
-      if (ties) row[points[count + k]] = -1;
+      std::map<int, Scalar> row{{points[k], phase(k + 1)}};
+      if (ties) row[points[count + k]] = -phase(k + 1);
       constrain(symmetric, row);
       constrain(mixed_signs, row, k % 2 ? 1 : -1);
     }
@@ -130,7 +130,7 @@ TEST_P(HardMultigrid, AConstraintOnTheMeanIsNoHarder) {
   for (const bool floating : {true, false}) {
     SparseRows a = uniform_plane(50, floating);
     std::map<int, Scalar> mean;
-    for (int i = 0; i < a.size(); ++i) mean[i] = 1.0 / a.size();
+    for (int i = 0; i < a.size(); ++i) mean[i] = phase(1) / a.size();
     constrain(a, mean);
     const Entries b = random_entries(a.size(), 2);
     const Solved solved = solve(a, b, "mxpgmres", "mxpamg", "-ksp_rtol 1e-9");

@@ -283,6 +283,45 @@ TEST_P(Multigrid, CoordinatesOrANearNullSpaceServeElasticity) {
   EXPECT_NEAR(solve(make_solver(matrix, "mxpcg", "mxpamg", options), load).iterations, with_coordinates.iterations, 2);
 }
 
+/// D A D^H, for a diagonal D of phases, is as easy as A once its near null space is D times that of A.
+TEST_P(Multigrid, AComplexNearNullSpaceMakesUpForPhases) {
+  MXP_SKIP_IF_REAL();
+  constexpr int length = 60, width = 6;
+  for (const int block_size : {1, 2}) {
+    const SparseRows real = block_size == 1 ? a : truss(length, width);
+    const auto iterations_with = [&](double angle) {
+      Entries phases(real.size()), conjugates(real.size());
+      for (int i = 0; i < real.size(); ++i) conjugates[i] = conjugate(phases[i] = phase(angle * std::sin(i)));
+      const SparseRows system = real.scaled(phases, conjugates);
+      const Scoped<Mat> matrix = make_mat(system, nullptr, block_size);
+
+      std::vector<Scoped<Vec>> modes(2 * block_size - 1);
+      for (int k = 0; k < std::ssize(modes); ++k) {  // translations, and a rotation about the centre
+        Entries mode = phases;
+        for (int i = 0; i < real.size(); ++i) {
+          const int x = i / 2 / width, y = i / 2 % width;
+          mode[i] *= k < block_size ? i % block_size == k : i % 2 ? x - (length - 1) / 2.0 : (width - 1) / 2.0 - y;
+        }
+        ok(MatCreateVecs(matrix, modes[k].out(), nullptr));
+        scatter(mode, modes[k]);
+        ok(VecNormalize(modes[k], nullptr));
+      }
+      const std::vector<Vec> vectors(modes.begin(), modes.end());
+      Scoped<MatNullSpace> near;
+      ok(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_FALSE, 2 * block_size - 1, vectors.data(), near.out()));
+      ok(MatSetNearNullSpace(matrix, near));
+
+      const Entries load = system.times(random_entries(real.size(), 4));
+      const Scoped<KSP> ksp = make_solver(matrix, "mxpcg", "mxpamg", deep + "-pc_mxp_coarsening aggregation");
+      const Solved solved = solve(ksp, load);
+      expect_solved(system, load, solved);
+      EXPECT_TRUE(has_properties(ksp, "pc.symmetric=1 pc.level.0.coarsening=smoothed"));
+      return solved.iterations;
+    };
+    EXPECT_LE(iterations_with(3), 1.15 * iterations_with(0) + 1) << block_size;
+  }
+}
+
 TEST_P(Multigrid, ASlowCycleGetsCgTheExactOperatorAndAFastOneDoesNot) {
   const SparseRows strip = truss(60, 6);
   const Entries load = strip.times(random_entries(strip.size(), 4));

@@ -74,6 +74,8 @@ struct SmoothedAggregates {
     weights.add(aggregates[row], 0);
     for_couplings(a, graph, row, [&](Index column, Scalar value, bool is_strong) {
       const Scalar product = vector ? value * vector[column] : value;
+      // The entries of a row add up as real ones do only in the phases of the vector.
+      if (has_complex_scalars && vector) value *= sign_of(vector[column]) * conjugate(sign_of(vector[row]));
       if (is_strong) {
         strong -= value;
         if (aggregates[column] >= 0) weights.add(aggregates[column], product);
