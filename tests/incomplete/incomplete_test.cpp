@@ -104,7 +104,8 @@ TEST_P(Incomplete, IccOfAHermitianMatrixIsItsIlu) {
     const Entries r = random_entries(a.size(), 5);
     const Scoped<Mat> theirs = make_mat(a, MATAIJ, size);
     for (const bool is_declared : {false, true}) {
-      const Scoped<Mat> ours = make_mat(a, nullptr, size);
+      // Only the declaration can tell of SBAIJ, and PETSc takes it only for scalar entries.
+      const Scoped<Mat> ours = make_mat(a, is_declared && size == 1 ? MATSBAIJ : nullptr, size);
       if (is_declared) ok(MatSetOption(ours, MAT_HERMITIAN, PETSC_TRUE));
       const Scoped<KSP> ksp = make_solver(ours, "preonly", "mxpicc", "-pc_mxp_format fp64");
       for (const bool transposed : {false, true}) {
