@@ -1,4 +1,4 @@
-// Each Krylov method beside its native counterpart, on the real matrices in the folder that PETSCMXP_MATRICES names.
+// Each Krylov method beside its native counterpart, on the matrices in the folder that PETSCMXP_MATRICES names.
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include "files/files.hpp"
 #include "problems/sparse.hpp"
 #include "support/petsc.hpp"
+#include "support/properties.hpp"
 
 namespace mxp::test {
 namespace {
@@ -29,40 +30,55 @@ struct IterationRatios {
 class System {
  public:
   explicit System(const std::string& path) : rows_(files::read_matrix(path).sparse) {
-    offsets_.assign(rows_.offsets.begin(), rows_.offsets.end());
-    columns_.assign(rows_.columns.begin(), rows_.columns.end());
-    values_ = rows_.values;
-    const PetscInt n = rows_.rows();
-    ok(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, n, n, offsets_.data(), columns_.data(), values_.data(),
-                                 matrix_.out()));
+    PetscInt n = rows_.rows(), own = PETSC_DECIDE, last = 0;
+    ok(PetscSplitOwnership(PETSC_COMM_WORLD, &own, &n));
+    MPI_Scan(&own, &last, 1, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD);
+    const int start = rows_.offsets[last - own];
+    std::vector<PetscInt> offsets(rows_.offsets.begin() + last - own, rows_.offsets.begin() + last + 1);
+    for (PetscInt& offset : offsets) offset -= start;
+    const std::vector<PetscInt> columns(rows_.columns.begin() + start, rows_.columns.end());
+    const PetscScalar* values = to_petsc(rows_.values.data() + start);
+    ok(MatCreate(PETSC_COMM_WORLD, matrix_.out()));
+    ok(MatSetSizes(matrix_, own, own, n, n));
+    ok(MatSetType(matrix_, MATAIJ));
+    ok(MatSeqAIJSetPreallocationCSR(matrix_, offsets.data(), columns.data(), values));
+    ok(MatMPIAIJSetPreallocationCSR(matrix_, offsets.data(), columns.data(), values));
     ok(MatCreateVecs(matrix_, x_.out(), b_.out()));
     scatter(problems::sparse_solution(n, 0, n), x_);
     ok(MatMult(matrix_, x_, b_));
   }
 
   Mat matrix() const { return matrix_; }
-  std::size_t entries() const { return values_.size(); }
+  std::size_t entries() const { return rows_.values.size(); }
+
+  bool is_complex() const {
+    return std::ranges::any_of(rows_.values, [](Scalar value) { return imaginary_part(value) != 0; });
+  }
 
   bool stores_diagonal() const {
     for (int i = 0; i < rows_.rows(); ++i) {
-      if (std::count(&columns_[offsets_[i]], columns_.data() + offsets_[i + 1], i) == 0) return false;
+      if (!find(i, i)) return false;
     }
     return true;
   }
 
-  bool is_symmetric() const {
-    PetscBool is_its_transpose = PETSC_FALSE;
+  bool is_symmetric(bool conjugates = false) const {
     PetscReal norm = 0;
     ok(MatNorm(matrix_, NORM_INFINITY, &norm));
-    ok(MatIsTranspose(matrix_, matrix_, 1e-14 * norm, &is_its_transpose));
-    return is_its_transpose;
+    for (int i = 0; i < rows_.rows(); ++i) {
+      for (int k = rows_.offsets[i]; k < rows_.offsets[i + 1]; ++k) {
+        const Scalar* mirror = find(rows_.columns[k], i);
+        if (!mirror || abs(rows_.values[k] - conjugate_if(conjugates, *mirror)) > 1e-14 * norm) return false;
+      }
+    }
+    return true;
   }
 
   bool may_be_definite() const {
     PetscReal least = 0;
     ok(MatGetDiagonal(matrix_, x_));
     ok(VecMin(x_, nullptr, &least));
-    return is_symmetric() && least > 0;
+    return is_symmetric(true) && least > 0;
   }
 
   Solve solve(KSP ksp) const {
@@ -70,17 +86,18 @@ class System {
     ok(KSPSolve(ksp, b_, x_));
     ok(KSPGetConvergedReason(ksp, &result.reason));
     ok(KSPGetIterationNumber(ksp, &result.iterations));
-    const std::vector<double> x = gather(x_), b = gather(b_);
+    const std::vector<Scalar> x = gather(x_), b = gather(b_);
     long double residuals = 0, scales = 0, wanted = 0;
     for (int i = 0; i < rows_.rows(); ++i) {
-      long double residual = b[i], scale = std::abs(b[i]);
-      wanted += residual * residual;
+      LongScalar residual = b[i];
+      long double scale = abs(b[i]);
+      wanted += squared_abs(residual);
       for (int k = rows_.offsets[i]; k < rows_.offsets[i + 1]; ++k) {
-        const long double term = static_cast<long double>(rows_.values[k]) * x[rows_.columns[k]];
+        const LongScalar term = static_cast<LongScalar>(rows_.values[k]) * x[rows_.columns[k]];
         residual -= term;
-        scale += std::abs(term);
+        scale += std::sqrt(squared_abs(term));
       }
-      residuals += residual * residual;
+      residuals += squared_abs(residual);
       scales += scale * scale;
     }
     result.residual = static_cast<double>(std::sqrt(residuals / wanted));
@@ -89,9 +106,13 @@ class System {
   }
 
  private:
+  const Scalar* find(int row, int column) const {
+    const auto first = rows_.columns.begin(), end = first + rows_.offsets[row + 1];
+    const auto place = std::lower_bound(first + rows_.offsets[row], end, column);
+    return place != end && *place == column ? &rows_.values[place - first] : nullptr;
+  }
+
   problems::Csr<std::int32_t> rows_;
-  std::vector<PetscInt> offsets_, columns_;
-  std::vector<double> values_;
   Scoped<Mat> matrix_;
   Scoped<Vec> x_, b_;
 };
@@ -114,7 +135,8 @@ class RealMatrices : public PetscTest {
       SCOPED_TRACE(path);
       const std::unique_ptr<System> system = load(path);
       if (!system || (method == "cg" && !system->may_be_definite())) continue;
-      if (native_pc == "ilu" && !system->stores_diagonal()) continue;  // an error in PETSc
+      if (native_pc != "jacobi" && method == "cg" && system->is_complex()) continue;  // PETSc's would not be Hermitian
+      if (native_pc == "ilu" && !system->stores_diagonal()) continue;                 // an error in PETSc
       const auto solve = [&](const std::string& type, const std::string& pc, int limit) {
         return system->solve(
             make_ksp(system->matrix(), text("-ksp_type ", type, " -pc_type ", pc, " -ksp_rtol ", tolerance,
@@ -140,7 +162,7 @@ class RealMatrices : public PetscTest {
     EXPECT_LE(iteration_ratios.at(iteration_ratios.size() / 2), allowed.median);
   }
 
-  /// Null for a complex matrix, which must be refused as one.
+  /// Null for a complex matrix if the scalars are real. It must be refused as one.
   static std::unique_ptr<System> load(const std::string& path) {
     try {
       return std::make_unique<System>(path);
@@ -167,7 +189,7 @@ TEST_P(RealMatrices, Direct) {
   for (const std::string& path : files::matrices_in(std::getenv("PETSCMXP_MATRICES"))) {
     const std::unique_ptr<System> system = load(path);
     for (const char* pc : {"mxplu", "mxpcholesky"}) {
-      if (!system || (pc == std::string("mxpcholesky") && !system->is_symmetric())) continue;
+      if (!system || (pc == std::string("mxpcholesky") && !system->is_symmetric(true))) continue;
       const Solve direct = system->solve(make_ksp(system->matrix(), text("-ksp_type preonly -pc_type ", pc)));
       EXPECT_GT(direct.reason, 0) << pc << ' ' << path;
       EXPECT_LE(direct.residual, 8 * direct.attainable) << pc << ' ' << path;
@@ -179,6 +201,65 @@ TEST_P(RealMatrices, Direct) {
 TEST_P(RealMatrices, Amg) {
   expect_to_converge_where_native_does("cg", 4e8, {.median = 1.1, .worst = 1.6}, "gamg", "mxpamg");
 }
+
+class ComplexMatrices : public RealMatrices {
+ protected:
+  void SetUp() override {
+    MXP_SKIP_IF_REAL();
+    RealMatrices::SetUp();
+  }
+
+  static System read(const char* name) { return System(text(std::getenv("PETSCMXP_MATRICES"), '/', name, ".mtx.gz")); }
+
+  /// Each of `plugin` and `native` is a KSP type with options.
+  static void expect_natives_result(const System& system, const std::string& plugin, const std::string& native,
+                                    double ratio, const std::string& properties) {
+    SCOPED_TRACE(plugin);
+    const std::string options =
+        text("-ksp_rtol ", tolerance,
+             " -ksp_norm_type unpreconditioned -ksp_gmres_restart 100 -ksp_mxp_copy always -ksp_type ");
+    const Solve wanted = system.solve(make_ksp(system.matrix(), options + native));
+    ASSERT_GT(wanted.reason, 0);
+    const Scoped<KSP> ksp = make_ksp(system.matrix(), options + plugin);
+    const Solve found = system.solve(ksp);
+    EXPECT_EQ(found.reason, KSP_CONVERGED_RTOL);
+    EXPECT_LE(found.residual, 1.01 * tolerance);
+    EXPECT_LE(found.iterations, ratio * wanted.iterations + 3) << "native PETSc takes " << wanted.iterations;
+    EXPECT_TRUE(has_properties(ksp, "product=plugin " + properties));
+  }
+
+  static void expect_natives_results(const System& system, bool is_hermitian) {
+    const std::string cg = is_hermitian ? "cg" : "cg -ksp_cg_type symmetric";
+    // PETSc's symmetric CG gives up once the real part of p^T A p changes sign.
+    const std::string twin = is_hermitian ? "cg" : "gmres";
+    const std::string symmetry = text("hermitian=", is_hermitian);
+    expect_natives_result(system, "mxp" + cg + " -pc_type jacobi", twin + " -pc_type jacobi", 1.5, symmetry);
+    expect_natives_result(system, "mxpgmres -pc_type jacobi", "gmres -pc_type jacobi", 1.15, "method=gmres");
+    expect_natives_result(system, "mxpbcgs -pc_type jacobi", "bcgs -pc_type jacobi", 2, "method=bcgs");
+    expect_natives_result(system, "mxpgmres -pc_type mxpilu", "gmres -pc_type bjacobi", 1.15, "pc.factorization=ilu");
+    expect_natives_result(system, "mxp" + cg + " -pc_type mxpicc", twin + " -pc_type bjacobi", 1.5, "pc." + symmetry);
+    expect_natives_result(system, "mxpgmres -pc_type gamg", "gmres -pc_type gamg", 1.15, "pc.cycled_by=plugin");
+    expect_natives_result(system, "mxpgmres -pc_type mxpamg", "gmres -pc_type gamg", 1.6, "pc.symmetric=1");
+
+    const Solve native = system.solve(make_ksp(system.matrix(), "-ksp_type preonly -pc_type redundant"));
+    for (const char* pc : {"mxplu", "mxpcholesky"}) {
+      const Scoped<KSP> ksp = make_ksp(system.matrix(), text("-ksp_type preonly -pc_type ", pc));
+      const Solve direct = system.solve(ksp);
+      EXPECT_GT(direct.reason, 0) << pc;
+      EXPECT_LE(direct.residual, std::max(native.residual, direct.attainable)) << pc;
+      EXPECT_TRUE(has_properties(ksp, text("pc.backend=", GetParam().backend_name()))) << pc;
+    }
+  }
+};
+MXP_ON_EVERY_TARGET(ComplexMatrices);
+
+TEST_P(ComplexMatrices, Hermitian) {
+  const System system = read("mhd1280b");
+  expect_natives_results(system, true);
+  expect_natives_result(system, "mxpminres -pc_type jacobi", "cg -pc_type jacobi", 1.15, "method=minres");
+}
+
+TEST_P(ComplexMatrices, Symmetric) { expect_natives_results(read("pyamg_helmholtz_2D"), false); }
 
 }  // namespace
 }  // namespace mxp::test
