@@ -14,8 +14,8 @@ int attribute(cudaDeviceAttr which, int ordinal) {
   return value;
 }
 
-Size longest_texture(Format element, int ordinal) {
-  const cudaChannelFormatDesc channels = channels_of(element);
+Size longest_texture(int bytes, int ordinal) {
+  const cudaChannelFormatDesc channels = channels_of(bytes);
   std::size_t elements = 0;
   check(cudaDeviceGetTexture1DLinearMaxWidth(&elements, &channels, ordinal), "querying the device");
   return static_cast<Size>(elements);
@@ -45,7 +45,8 @@ Device open_device(int ordinal) {
           .multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal),
           .shared_memory = static_cast<Size>(properties.sharedMemPerBlockOptin),
           .cache_bytes = properties.l2CacheSize,
-          .texture_elements = std::min(longest_texture(Format::fp32, ordinal), longest_texture(Format::fp64, ordinal)),
+          .texture_elements =
+              std::min(longest_texture(sizeof(Scalar32), ordinal), longest_texture(sizeof(Scalar), ordinal)),
           .texture_alignment = static_cast<Size>(properties.textureAlignment),
           .is_hopper = properties.major == 9,
           .has_fp8_mma = compiles_fp8_mma,

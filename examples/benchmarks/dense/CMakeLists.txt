@@ -7,5 +7,5 @@ target_link_libraries(dense_profile PRIVATE mxp_solvers mxp_loader mxp_problems_
 
 if(PETSc_HAS_CUDA)
   add_executable(dense_benchmark benchmark.cpp cusolver.cpp)
-  target_link_libraries(dense_benchmark PRIVATE petscmxp mxp_problems_cuda CUDA::cusolver CUDA::cudart_static mxp_warnings)
+  target_link_libraries(dense_benchmark PRIVATE petscmxp mxp_plugin_headers mxp_problems_cuda CUDA::cusolver CUDA::cudart_static mxp_warnings)
 endif()

@@ -8,6 +8,7 @@
 #include "api/error.hpp"
 #include "case.hpp"
 #include "cusolver.hpp"
+#include "petsc/runtime/scalars.hpp"
 #include "petscmxp.h"
 
 namespace mxp::benchmark {
@@ -39,19 +40,20 @@ class System {
   System(const problems::DenseProblem& problem, PetscInt columns) : is_definite_(problem.is_positive_definite()) {
     const auto n = static_cast<PetscInt>(problem.size());
     // A PETSc with 32-bit indices cannot allocate a matrix of more than 46340 rows itself.
-    if (cudaMalloc(&storage_, problem.size() * n * sizeof(double)) != cudaSuccess) {
+    if (cudaMalloc(&storage_, problem.size() * n * sizeof(Scalar)) != cudaSuccess) {
       throw Error(Error::Kind::out_of_memory, "the matrix does not fit the GPU");
     }
-    problem.fill_on_device(0, n, static_cast<double*>(storage_), n);
-    ok(MatCreateSeqDenseCUDA(PETSC_COMM_SELF, n, n, static_cast<double*>(storage_), &a_));
-    if (is_definite_) ok(MatSetOption(a_, MAT_SPD, PETSC_TRUE));
+    problem.fill_on_device(0, n, static_cast<Scalar*>(storage_), n);
+    ok(MatCreateSeqDenseCUDA(PETSC_COMM_SELF, n, n, static_cast<PetscScalar*>(storage_), &a_));
+    if (is_definite_) ok(MatSetOption(a_, has_complex_scalars ? MAT_HERMITIAN : MAT_SPD, PETSC_TRUE));
 
-    double* entries = nullptr;
+    PetscScalar* entries = nullptr;
     ok(MatCreateSeqDenseCUDA(PETSC_COMM_SELF, n, columns, nullptr, &x_));
     ok(MatDenseGetArrayWrite(x_, &entries));
     for (PetscInt k = 0; k < columns; ++k) {
-      const std::vector<double> solution = problem.solution();
-      std::rotate_copy(solution.begin(), solution.begin() + k % n, solution.end(), entries + problem.size() * k);
+      const std::vector<Scalar> solution = problem.solution();
+      std::rotate_copy(solution.begin(), solution.begin() + k % n, solution.end(),
+                       petsc::from_petsc(entries) + problem.size() * k);
     }
     ok(MatDenseRestoreArrayWrite(x_, &entries));
     ok(MatMatMult(a_, x_, MAT_INITIAL_MATRIX, PETSC_DETERMINE, &b_));
@@ -66,10 +68,10 @@ class System {
     for (Mat* matrix : {&a_, &b_, &x_}) ok(MatConvert(*matrix, MATSEQDENSE, MAT_INPLACE_MATRIX, matrix));
   }
 
-  const double* rhs_on_device() const {
-    const double *entries = nullptr, *kept = nullptr;
+  const Scalar* rhs_on_device() const {
+    const PetscScalar* entries = nullptr;
     ok(MatDenseCUDAGetArrayRead(b_, &entries));
-    kept = entries;
+    const Scalar* kept = petsc::from_petsc(entries);
     ok(MatDenseCUDARestoreArrayRead(b_, &entries));
     return kept;
   }
@@ -88,15 +90,15 @@ class System {
     KSP ksp = make_ksp(with_plugin, columns);
     ok(columns == 1 ? KSPSolve(ksp, b, x) : KSPMatSolve(ksp, b_, x_));
     cudaDeviceSynchronize();
-    Timed timed{watch.milliseconds(), std::vector<double>(n)};
+    Timed timed{watch.milliseconds(), std::vector<Scalar>(n)};
 
     bytes -= free_bytes();
     ok(KSPGetIterationNumber(ksp, &iterations));
     timed.iterations = static_cast<int>(iterations);
     if (columns > 1) ok(MatGetColumnVector(x_, x, 0));
-    const double* entries = nullptr;
+    const PetscScalar* entries = nullptr;
     ok(VecGetArrayRead(x, &entries));
-    std::copy_n(entries, n, timed.x.begin());
+    std::copy_n(petsc::from_petsc(entries), n, timed.x.begin());
     ok(VecRestoreArrayRead(x, &entries));
     ok(KSPDestroy(&ksp));
     ok(VecDestroy(&b));
@@ -139,18 +141,19 @@ Timed median_of(PetscInt repeat, const std::function<Timed()>& solve) {
 }
 
 /// Relative, in the infinity norm.
-double error_of(const Timed& timed, const std::vector<double>& exact) {
+double error_of(const Timed& timed, const std::vector<Scalar>& exact) {
   double error = 0, size = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) {
-    error = std::isnan(timed.x[i]) ? HUGE_VAL : std::max(error, std::abs(timed.x[i] - exact[i]));
-    size = std::max(size, std::abs(exact[i]));
+    const double distance = abs(timed.x[i] - exact[i]);
+    error = std::isnan(distance) ? HUGE_VAL : std::max(error, distance);
+    size = std::max(size, abs(exact[i]));
   }
   return error / size;
 }
 
 void compare(const std::string& name, PetscInt columns, const Plan& plan) {
   const problems::DenseProblem problem = problem_named(name);
-  const double matrix_bytes = 8 * std::pow(problem.size(), 2);
+  const double matrix_bytes = sizeof(Scalar) * std::pow(problem.size(), 2);
   System system(problem, columns);
   double bytes = 0;
   const Timed mixed = median_of(plan.repeat, [&] { return system.solve(true, bytes); });

@@ -37,15 +37,15 @@ cusolverDnHandle_t handle() {
 
 }  // namespace
 
-Timed solve_in_fp64(const problems::DenseProblem& problem, const double* b, int columns) {
-  constexpr cudaDataType fp64 = CUDA_R_64F;
+Timed solve_in_fp64(const problems::DenseProblem& problem, const Scalar* b, int columns) {
+  constexpr cudaDataType fp64 = has_complex_scalars ? CUDA_C_64F : CUDA_R_64F;
   constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
   const std::int64_t n = problem.size();
-  const auto a = on_device<double>(n * n), x = on_device<double>(n * columns);
+  const auto a = on_device<Scalar>(n * n), x = on_device<Scalar>(n * columns);
   const auto pivots = on_device<std::int64_t>(n);
   const auto info = on_device<int>(2);
   problem.fill_on_device(0, n, a.get(), n);
-  require(cudaMemcpy(x.get(), b, n * columns * sizeof(double), cudaMemcpyDeviceToDevice));
+  require(cudaMemcpy(x.get(), b, n * columns * sizeof(Scalar), cudaMemcpyDeviceToDevice));
 
   cusolverDnParams_t params = nullptr;
   require(cusolverDnCreateParams(&params));
@@ -75,18 +75,19 @@ Timed solve_in_fp64(const problems::DenseProblem& problem, const double* b, int 
   return {milliseconds, fetch(x.get(), n)};
 }
 
-Timed solve_with_irs(const problems::DenseProblem& problem, const double* b) {
+Timed solve_with_irs(const problems::DenseProblem& problem, const Scalar* b) {
   const auto n = static_cast<int>(problem.size());
-  const auto a = on_device<double>(problem.size() * n), rhs = on_device<double>(n), x = on_device<double>(n);
+  const auto a = on_device<Scalar>(problem.size() * n), rhs = on_device<Scalar>(n), x = on_device<Scalar>(n);
   const auto info = on_device<int>(1);
   problem.fill_on_device(0, n, a.get(), n);
-  require(cudaMemcpy(rhs.get(), b, n * sizeof(double), cudaMemcpyDeviceToDevice));
+  require(cudaMemcpy(rhs.get(), b, n * sizeof(Scalar), cudaMemcpyDeviceToDevice));
 
   cusolverDnIRSParams_t params = nullptr;
   cusolverDnIRSInfos_t infos = nullptr;
   require(cusolverDnIRSParamsCreate(&params));
   require(cusolverDnIRSInfosCreate(&infos));
-  require(cusolverDnIRSParamsSetSolverPrecisions(params, CUSOLVER_R_64F, CUSOLVER_R_16F));
+  require(cusolverDnIRSParamsSetSolverPrecisions(params, has_complex_scalars ? CUSOLVER_C_64F : CUSOLVER_R_64F,
+                                                 has_complex_scalars ? CUSOLVER_C_16F : CUSOLVER_R_16F));
   require(cusolverDnIRSParamsSetRefinementSolver(params, CUSOLVER_IRS_REFINE_GMRES));
   std::size_t bytes = 0;
   require(cusolverDnIRSXgesv_bufferSize(handle(), params, n, 1, &bytes));

@@ -9,14 +9,14 @@ namespace mxp::benchmark {
 
 struct Timed {
   double milliseconds = 0;
-  std::vector<double> x;  ///< the first solution
+  std::vector<Scalar> x;  ///< the first solution
   int iterations = 0;
 };
 
 /// getrf and getrs, or potrf and potrs. `b` is on the device, and has `columns` packed columns.
-Timed solve_in_fp64(const problems::DenseProblem& problem, const double* b, int columns);
+Timed solve_in_fp64(const problems::DenseProblem& problem, const Scalar* b, int columns);
 
 /// cusolverDnIRSXgesv, with FP16 factors and GMRES refinement.
-Timed solve_with_irs(const problems::DenseProblem& problem, const double* b);
+Timed solve_with_irs(const problems::DenseProblem& problem, const Scalar* b);
 
 }  // namespace mxp::benchmark

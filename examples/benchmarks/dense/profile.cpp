@@ -14,10 +14,10 @@ namespace {
 void profile(Backend& plain, const std::string& name, const dense::FactorOptions& options) {
   const problems::DenseProblem problem = problem_named(name);
   const Size n = problem.size();
-  const Buffer<double> entries(plain.runtime, n * n, "matrix"), exact(plain.runtime, problem.solution(), "solution");
-  const Buffer<double> b(plain.runtime, n, "right-hand side"), x(plain.runtime, n, "solution");
+  const Buffer<Scalar> entries(plain.runtime, n * n, "matrix"), exact(plain.runtime, problem.solution(), "solution");
+  const Buffer<Scalar> b(plain.runtime, n, "right-hand side"), x(plain.runtime, n, "solution");
   problem.fill_on_device(0, n, entries.data(), n);
-  const MatrixView<const double> a{entries.data(), n, n, 1, n};
+  const MatrixView<const Scalar> a{entries.data(), n, n, 1, n};
   plain.dense->multiply(a, {exact.data(), b.data()});
 
   Timeline timeline(plain.runtime.stream());

@@ -9,17 +9,17 @@ class TimedConversions final : public Conversions<T> {
   TimedConversions(std::unique_ptr<Conversions<T>> inner, Timeline& timeline)
       : inner_(std::move(inner)), timeline_(timeline) {}
 
-  void narrow(MatrixView<const double> a, const Narrowing& narrowing, MatrixView<T> w) override {
+  void narrow(MatrixView<const Scalar> a, const Narrowing& narrowing, MatrixView<T> w) override {
     timeline_.charge("host");
     inner_->narrow(a, narrowing, w);
     timeline_.charge("narrow");
   }
-  void gather(MatrixView<const double> b, const Transfer& transfer, MatrixView<T> w) override {
+  void gather(MatrixView<const Scalar> b, const Transfer& transfer, MatrixView<T> w) override {
     timeline_.charge("host and vector operations");
     inner_->gather(b, transfer, w);
     timeline_.charge("gather");
   }
-  void scatter(MatrixView<const T> w, const Transfer& transfer, MatrixView<double> x) override {
+  void scatter(MatrixView<const T> w, const Transfer& transfer, MatrixView<Scalar> x) override {
     inner_->scatter(w, transfer, x);
     timeline_.charge("scatter");
   }
@@ -70,21 +70,21 @@ class TimedDense final : public DenseKernels {
  public:
   TimedDense(DenseKernels& inner, Timeline& timeline) : inner_(inner), timeline_(timeline) {}
 
-  void survey_rows(MatrixView<const double> a, Size first_row, const RowSurvey& survey) override {
+  void survey_rows(MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey) override {
     timeline_.charge("host");
     inner_.survey_rows(a, first_row, survey);
     timeline_.charge("survey");
   }
-  void multiply(MatrixView<const double> a, const DenseProduct& product) override {
+  void multiply(MatrixView<const Scalar> a, const DenseProduct& product) override {
     timeline_.charge("host and vector operations");
     inner_.multiply(a, product);
     timeline_.charge("FP64 matrix times vector");
   }
-  void column_norms(MatrixView<const double> block, MatrixView<const double> weights, double* norms) override {
+  void column_norms(MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms) override {
     inner_.column_norms(block, weights, norms);
   }
-  void make(Size order, WorkingKernels<float>& kernels) override { make_timed(order, kernels); }
-  void make(Size order, WorkingKernels<double>& kernels) override { make_timed(order, kernels); }
+  void make(Size order, WorkingKernels<Scalar32>& kernels) override { make_timed(order, kernels); }
+  void make(Size order, WorkingKernels<Scalar>& kernels) override { make_timed(order, kernels); }
 
  private:
   template <class T>
@@ -105,18 +105,22 @@ class TimedMultiplier final : public Multiplier {
 
   ProductPath multiply(const ProductRequest& request, float alpha, MatrixView<const float> a, MatrixView<const float> b,
                        float beta, MatrixView<float> c) override {
-    return charged(inner_->multiply(request, alpha, a, b, beta, c), c.rows, c.columns, a.columns);
+    return charged(request, alpha, a, b, beta, c);
   }
-  ProductPath multiply(double alpha, MatrixView<const double> a, MatrixView<const double> b, double beta,
-                       MatrixView<double> c) override {
-    return charged(inner_->multiply(alpha, a, b, beta, c), c.rows, c.columns, a.columns);
+  ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const double> a,
+                       MatrixView<const double> b, double beta, MatrixView<double> c) override {
+    return charged(request, alpha, a, b, beta, c);
+  }
+  ProductPath multiply(const ProductRequest& request, float alpha, MatrixView<const Complex<float>> a,
+                       MatrixView<const Complex<float>> b, float beta, MatrixView<Complex<float>> c) override {
+    return charged(request, alpha, a, b, beta, c);
+  }
+  ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const Complex<double>> a,
+                       MatrixView<const Complex<double>> b, double beta, MatrixView<Complex<double>> c) override {
+    return charged(request, alpha, a, b, beta, c);
   }
 
   // The factorizations of one rank do not multiply in these ways.
-  ProductPath multiply(const ProductRequest& request, double alpha, MatrixView<const double> a,
-                       MatrixView<const double> b, double beta, MatrixView<double> c) override {
-    return inner_->multiply(request, alpha, a, b, beta, c);
-  }
   ProductPath multiply(float alpha, const PackedView& a, const PackedView& b, float beta,
                        MatrixView<float> c) override {
     return inner_->multiply(alpha, a, b, beta, c);
@@ -151,7 +155,11 @@ class TimedMultiplier final : public Multiplier {
   void unpack(const PackedView& packed, MatrixView<double> matrix) override { inner_->unpack(packed, matrix); }
 
  private:
-  ProductPath charged(const ProductPath& path, Size m, Size n, Size k) {
+  template <class T>
+  ProductPath charged(const ProductRequest& request, RealOf<T> alpha, MatrixView<const T> a, MatrixView<const T> b,
+                      RealOf<T> beta, MatrixView<T> c) {
+    const ProductPath path = inner_->multiply(request, alpha, a, b, beta, c);
+    const Size m = c.rows, n = c.columns, k = a.columns;
     const char* shape = m > 2048 ? (n > 2048 ? "large" : "tall") : (n > 2048 ? "wide" : "small");
     timeline_.charge(text("product, ", shape, ", k = ", k, ", ", name_of(path.format)));
     return path;

@@ -1,3 +1,7 @@
+if(PETSc_IS_COMPLEX)
+  return()
+endif()
+
 find_file(PETSCMXP_PETSC_EX56 ex56.c NO_DEFAULT_PATH
   PATHS ${PETSc_PREFIX}/share/petsc/examples/src/ksp/ksp ${PETSC_DIR}/src/ksp/ksp ${PETSc_PREFIX}
   PATH_SUFFIXES tutorials

@@ -1,3 +1,7 @@
+if(PETSc_IS_COMPLEX)
+  return()
+endif()
+
 add_executable(bench_spmv_cpu cpu.cpp)
 target_link_libraries(bench_spmv_cpu PRIVATE mxp_problems mxp_loader PETSc::PETSc mxp_warnings)
 
