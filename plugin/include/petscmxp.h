@@ -86,7 +86,7 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
    aijmxp, of its diagonal block:  product = plugin|petsc, MATRIX, conversions, refreshes
    mxpjacobi:  block_size, blocks.fp16, blocks.fp32, blocks.fp64 (counts; none for points in FP64)
    mxpilu, mxpicc, and a stock ilu or icc that uses the plugin's factors:
-     factorization = ilu|icc, fill_levels, block_size, entries, format, shift, kernels, analyses (of a pattern, so far),
+     factorization = ilu|icc, hermitian (for icc), fill_levels, block_size, entries, format, shift, kernels, analyses (of a pattern, so far),
      escalations, triangular_solve = levels|colors|sweeps, triangular_levels, failure = missing_diagonal|zero_pivot
    A stock bjacobi or asm under a plugin KSP:  applied_by = plugin|petsc, blocks, and the keys above of its first block
    Multigrid and mxpchebyshev, with K = 0 for the finest level:
@@ -95,12 +95,12 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
      level.K.nullity; and for mxpamg level.K.coarsening = smoothed|petrov_galerkin|unsmoothed|classical, symmetric,
      equilibrated (its rows), chosen_again (an earlier hierarchy converged badly), setup = new|partial|refreshed
    Sparse factorizations:
-     factorization = lu|cholesky|ldlt, ordering = metis|given|PETSc's name, matching, analyses (of a pattern, so far),
+     factorization = lu|cholesky|ldlt, hermitian, ordering = metis|given|PETSc's name, matching, analyses (of a pattern, so far),
      format, first_format, chosen_by = option|device|history, escalations,
      escalated_by = slow_refinement|breakdown|many_solves, fronts, entries, bytes, replaced_pivots, refinement.steps,
      and kernels, triangle, failure, updates and update.K as below; package, if MUMPS or SuperLU_DIST has the factors
    Dense factorizations:
-     factorization = lu|cholesky, interchanges = columns|rows, format, first_format, chosen_by = option|survey|history
+     factorization = lu|cholesky, hermitian (for Cholesky), interchanges = columns|rows, format, first_format, chosen_by = option|survey|history
      (of first_format), escalations, escalated_by = slow_refinement|breakdown (the last), kernels, shift,
      triangle = lower|upper (the one used, if they differ), matrix_copied, panels, unpivoted_panels,
      inverted_blocks (their order), failure = not_finite|singular|indefinite|unfinished;

@@ -58,6 +58,17 @@ FIGURES = [
         Run(f"{ON_GPU} -repeat 3 -solvers 'mxpcg mxpamg' -problem "
             + ",".join(f"diffusion7:{m}" for m in (32, 64, 128, 256))),
     ], tables.times, plots.growth),
+    Figure("dense-complex", [
+        Run("dense_benchmark -problems gauss:4096,gauss:16384,gauss:32768,scattering:32768,matern:32768"),
+    ], lambda measured: tables.dense(measured, flops_per_operation=4)),
+    Figure("krylov-complex", [
+        Run(f"{ON_GPU} -compare -problem helmholtz:128 -solvers 'mxpgmres jacobi; mxpbcgs jacobi'"),
+        Run(f"{ON_GPU} -compare -problem magnetic:128 -solvers 'mxpcg jacobi'"),
+    ], tables.beside_native),
+    Figure("cpu-dense-complex", [
+        Run(f"{ON_CPU} -compare -repeat 3 -problem gauss:3072 -solvers 'mxpir mxplu'"),
+        Run(f"{ON_CPU} -compare -repeat 3 -problem matern:3072 -solvers 'mxpir mxpcholesky'"),
+    ], tables.beside_native),
     Figure("cpu-dense", [
         Run(f"{ON_CPU} -compare -repeat 3 -problem gauss:512,gauss:4096,gauss:8192,dominant:4096 "
             "-solvers 'mxpir mxplu'"),

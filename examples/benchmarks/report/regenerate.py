@@ -29,7 +29,9 @@ def find_gpu() -> str:
     return output_of(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]).partition("\n")[0]
 
 
-def lack_for(figure: Figure) -> str:
+def lack_for(figure: Figure, build: Path) -> str:
+    if figure.scalars != output_of([str(build / "bin" / "petscmxp-config"), "--scalars"]):
+        return f"a build with {figure.scalars} scalars"
     if figure.needs_gpu and not find_gpu():
         return "a GPU"
     return f"{figure.cores} cores" if CORES < figure.cores else ""
@@ -114,7 +116,7 @@ def main() -> int:
         print(figure.name, flush=True)
         if options.only == "list":
             print("".join(f"    {run}\n" for run in figure.runs), end="")
-        elif options.only != "render" and not options.names and (lack := lack_for(figure)):
+        elif options.only != "render" and not options.names and (lack := lack_for(figure, options.build)):
             print(f"    left as it is, since it needs {lack}")
         else:
             try:

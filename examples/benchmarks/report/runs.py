@@ -45,3 +45,7 @@ class Figure:
     @property
     def needs_gpu(self) -> bool:
         return not self.name.startswith("cpu-")
+
+    @property
+    def scalars(self) -> str:
+        return "complex" if self.name.endswith("-complex") else "real"

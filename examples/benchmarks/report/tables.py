@@ -36,12 +36,12 @@ def verbatim(measured: Measurement) -> str:
     return "```\n" + "\n".join(measured.texts).strip() + "\n```"
 
 
-def dense(measured: Measurement) -> str:
+def dense(measured: Measurement, flops_per_operation: int = 1) -> str:
     return table({
         "Matrix": row.problem, "n": row.size, "Right-hand sides": row.columns if row.columns > 1 else None,
         "CPU FP64, ms": rounded(row.cpu), "cuSOLVER FP64, ms": rounded(row.fp64), "Plugin, ms": rounded(row.mixed),
         "Ratio": f"**{row.fp64 / row.mixed:.2f}**", "Over IRS": rounded(row.irs and row.irs / row.mixed),
-        "TFLOP/s": rounded(row.size**3 * (1 if "matern" in row.problem else 2) / 3e9 / row.mixed)
+        "TFLOP/s": rounded(flops_per_operation * row.size**3 * (1 if "matern" in row.problem else 2) / 3e9 / row.mixed)
                    if row.columns == 1 else None,
         "Iterations": row.iterations if row.columns == 1 else None,
         "FP64 error": f"{row.fp64_error:.0e}", "Error": f"{row.error:.0e}",
@@ -117,7 +117,8 @@ def share_of_bandwidth(machine: str, system: dict[str, Any], trial: dict[str, An
     """An iteration of CG on a grid moves 4 bytes an entry, a byte a row, and 11 FP32 vectors."""
     limit = next((rate for name, rate in MEMORY_BANDWIDTH.items() if name in machine), None)
     moved = 4 * system["entries"] + 45 * system["rows"]
-    if not limit or trial["solver"] != "mxpcg jacobi" or moved < 2e8:  # a smaller one finds much in the cache
+    is_real_grid = system["system"].startswith("diffusion")
+    if not limit or not is_real_grid or moved < 2e8:  # a smaller one finds much in the cache
         return None
     return f"{moved * trial['iterations'] / seconds(trial) / (1e9 * limit):.0%}"
 
