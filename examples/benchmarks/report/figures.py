@@ -67,7 +67,6 @@ FIGURES = [
     ], tables.beside_native),
     Figure("cpu-dense-complex", [
         Run(f"{ON_CPU} -compare -repeat 3 -problem gauss:3072 -solvers 'mxpir mxplu'"),
-        Run(f"{ON_CPU} -compare -repeat 3 -problem matern:3072 -solvers 'mxpir mxpcholesky'"),
     ], tables.beside_native),
     Figure("cpu-dense", [
         Run(f"{ON_CPU} -compare -repeat 3 -problem gauss:512,gauss:4096,gauss:8192,dominant:4096 "
