@@ -40,10 +40,10 @@ __device__ __forceinline__ T sum_over_warp(T value) {
   return value;
 }
 
-/// One load of 4, 8 or 16 bytes by load(word), where `word` is the address as that of an integer type.
+/// One load of a number by load(word), where `word` is its address as that of a type that CUDA's loads take.
 template <class T, class Load>
 __device__ __forceinline__ T load_as_word(const T* address, const Load& load) {
-  using Word = std::conditional_t<sizeof(T) == 4, int, std::conditional_t<sizeof(T) == 8, int2, int4>>;
+  using Word = std::conditional_t<parts_of<T> == 1, T, std::conditional_t<sizeof(T) == 8, float2, double2>>;
   return reinterpret_bits<T>(load(reinterpret_cast<const Word*>(address)));
 }
 

@@ -111,7 +111,7 @@ class Epilogue {
     MXP_UNROLL
     for (int k = 0; k < Operands::most_terms; ++k) result += factors.of_term[k] * terms_[k];
     if (vectors.y) copy(static_cast<Work*>(vectors.y) + row, &result);
-    if (vectors.dot) Rows::add_product(dot, weight_, sum, vectors.conjugates_weights);
+    if (vectors.dot) Rows::add_product(dot, weight_, sum, has_complex_scalars && vectors.conjugates_weights);
   }
 
  private:

@@ -28,8 +28,8 @@ struct Fetcher {
     } else if constexpr (path == Fetch::readonly) {
       return load_as_word(x + column, [](auto* word) { return __ldg(word); });
     } else {
-      return load_as_word(
-          x, [&]<class Word>(const Word*) { return tex1Dfetch<Word>(source.texture, column + source.lead); });
+      using Texel = std::conditional_t<sizeof(Work) == 4, int, std::conditional_t<sizeof(Work) == 8, int2, int4>>;
+      return reinterpret_bits<Work>(tex1Dfetch<Texel>(source.texture, column + source.lead));
     }
   }
 };
