@@ -18,11 +18,20 @@ struct InvertBlocks {
   using Part = RealOf<T>;
   static constexpr Part threshold = diagonal_pivot_threshold;
 
+  /// Three blocks of complex FP64 numbers exceed a GPU's scratch memory, so X then lies where it is stored at the end.
+  static constexpr bool x_is_in_scratch = sizeof(T) <= 8;
+
   /// Indexed by column, then row.
   struct Block {
-    T b[pivot_block][pivot_block], x[pivot_block][pivot_block], y[pivot_block][pivot_block];
+    T b[pivot_block][pivot_block], own_x[x_is_in_scratch ? pivot_block : 1][pivot_block], y[pivot_block][pivot_block];
     T pivots[pivot_block];
     int pivot_rows[pivot_block];
+    T* in_panel;
+    Size stride;
+
+    KOKKOS_FORCEINLINE_FUNCTION T* x(int column) {
+      return x_is_in_scratch ? own_x[column] : in_panel + column * stride;
+    }
   };
 
   Fronts<T> all;
@@ -61,8 +70,15 @@ struct InvertBlocks {
     for_each(team, order, order, [&](int i, int j) {
       block.b[j][i] = i >= j ? lower.data[i + j * lower.column_stride]
                              : conjugate_if(all.conjugates(), upper.data[j + i * upper.column_stride]);
-      block.x[j][i] = block.y[j][i] = i == j;
     });
+    if constexpr (!x_is_in_scratch) {
+      Kokkos::single(Kokkos::PerTeam(team), [&] {
+        block.in_panel = all.panel(front, 0).column(first) + first;
+        block.stride = lower.column_stride;
+      });
+      team.team_barrier();
+    }
+    for_each(team, order, order, [&](int i, int j) { block.x(j)[i] = block.y[j][i] = i == j; });
   }
 
   /// Every warp finds it for itself, which saves a barrier. Of equal entries it is the last.
@@ -81,13 +97,16 @@ struct InvertBlocks {
   KOKKOS_INLINE_FUNCTION int choose_pivot(const Team& team, int order, int t, std::uint32_t open, Block& block) const {
     if (all.method == FrontMethod::cholesky) return t;
     const T* const column = block.b[t];
-    for (;;) {  // each rotation enlarges the diagonal entry by 1 / threshold at least
+    // Each rotation enlarges the diagonal entry by 1 / threshold at least, unless cancellation has left nothing of the
+    // block's symmetry.
+    for (int rotations = 0; rotations < pivot_block; ++rotations) {
       const int row = largest_in(team, column, order, open);
       const bool is_small = abs(column[t]) < threshold * abs(column[row]);
       if (all.method == FrontMethod::lu) return is_small || !(open >> t & 1) ? row : t;
       if (!is_small || !is_usable_pivot(abs(column[row]))) return t;
       rotate(team, order, t, row, block);
     }
+    return t;
   }
 
   /// Column t becomes `cosine` times itself plus `sine` times column r.
@@ -123,7 +142,7 @@ struct InvertBlocks {
     team.team_barrier();
     for_each(team, order, 1, [&](int i, int) {
       turn(block.b[t][i], block.b[r][i], rotation.sine);
-      turn(block.x[t][i], block.x[r][i], rotation.sine);
+      turn(block.x(t)[i], block.x(r)[i], rotation.sine);
     });
     for_each(team, order, 1, [&](int j, int) { turn(block.b[j][t], block.b[j][r], conjugate(rotation.sine)); });
     team.team_barrier();
@@ -155,7 +174,7 @@ struct InvertBlocks {
         Kokkos::single(
             Kokkos::PerThread(team), [&](T& found) { found = block.b[j][row] * inverse; }, weight);
         subtract(block.b[j], weight, block.b[t]);
-        subtract(block.x[j], weight, block.x[t]);
+        subtract(block.x(j), weight, block.x(t));
       }
       if (all.sides() == 2 && (open >> j & 1)) subtract(block.y[j], block.b[t][j] * inverse, block.y[row]);
     }
@@ -180,7 +199,7 @@ struct InvertBlocks {
       for_each(team, order, width, [&](int i, int j) {
         const int t = top + j - first;
         rows[i + j * stride] = t < 0 || t >= order ? 0
-                               : side == 0         ? block.x[t][i] * block.pivots[t]
+                               : side == 0         ? block.x(t)[i] * block.pivots[t]
                                                    : block.y[block.pivot_rows[t]][i] * abs(block.pivots[t]);
       });
     }
