@@ -28,7 +28,7 @@ TEST_P(DenseEscalationTest, EveryForcedFormatRunsAllUpdatesAndSolvesTheBoundaryI
     const std::string name = name_of(format);
     const Scoped<KSP> ksp = expect_solved(a, "-ksp_type mxpir -pc_type mxplu -pc_mxp_format " + name);
     EXPECT_TRUE(has_properties(ksp, text("pc.format=", name, " pc.chosen_by=option pc.escalations=0")));
-    EXPECT_TRUE(has_properties(ksp, text("pc.update.0.format=", name, " pc.update.0.share=1")));
+    EXPECT_THAT(of_updates(ksp, "format"), testing::AllOf(testing::Not(testing::IsEmpty()), testing::Each(name)));
     const bool needs_tensor_cores = uses_tensor_cores() && format != Format::fp64 && format != Format::fp32;
     EXPECT_THAT(of_updates(ksp, "tensor_cores"), testing::Each(needs_tensor_cores ? "1" : "0")) << name;
   }

@@ -58,7 +58,8 @@ TEST_P(Preconditioners, AZeroDiagonalEntryCountsAsOneAsInPetscsJacobi) {
   holes.rows[2][2] = 0;
   holes.rows.back().erase(a.size() - 1);
   const Entries native = solve(holes, b, "preonly", "jacobi").x;
-  EXPECT_EQ(solve(holes, b, "preonly", "mxpjacobi").x, native);
+  const double of_complex_division = has_complex_scalars ? 1e-15 * norm_of(native) : 0;
+  EXPECT_LE(distance(solve(holes, b, "preonly", "mxpjacobi").x, native), of_complex_division);
   EXPECT_LE(distance(solve(holes, b, "preonly", "mxpjacobi -pc_mxp_format fp16").x, native), 1e-3 * norm_of(native));
 
   const SparseRows antidiagonal{{{{1, 2}}, {{0, -3}}}};

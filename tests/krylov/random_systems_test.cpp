@@ -98,6 +98,8 @@ class Sample {
     if (!pair.is_direct)
       pc = type == MATDENSE ? "jacobi" : pick({"jacobi", "jacobi", "bjacobi", "mxpchebyshev", "mxpamg"});
     if (pc == "bjacobi" && pair.is_symmetric && !is_complex) pc += " -sub_pc_type icc";
+    // cuSPARSE's ILU ignores the threshold, at which PETSc's and the plugin's refuse a matrix of tiny entries.
+    if (pc == "bjacobi" && is_complex) pc += " -sub_pc_factor_zeropivot 0";
     // PETSc has no ILU for SBAIJ, and its ICC crashes on a rank without blocks.
     if (pc.starts_with("bjacobi") && (type == MATSBAIJ || (type == MATBAIJ && order < 12))) pc = "jacobi";
     if (pc.starts_with("mxp") && !is_symmetric) pc = "mxpjacobi";
