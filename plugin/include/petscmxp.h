@@ -78,33 +78,38 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
      method = cg|minres|gmres|bcgs|classical, restart, format (of the operator), vectors (their format), graph (a CUDA
    graph ran), iterations, corrections, restarts, escalations, norm_changes, copy_dropped (MatMult() differed from the
      entries), attainable_accuracy (it stopped there), product = plugin|petsc, rounded.MATRIX, exact.MATRIX,
-     preconditioner = none|diagonal|folded|plugin|petsc, hermitian (for CG), condition (CG's estimate), reused (it had
-   nothing to set up), conversions (of the matrix, over all solves) MATRIX stands for the keys of a compressed sparse
-   matrix: format, vectors, kernels = portable|avx2|avx512|cuda, fetch = plain|readonly|texture|auto (not yet timed),
+     preconditioner = none|diagonal|folded|plugin|petsc, condition (CG's estimate), reused (it had nothing to set up),
+     conversions (of the matrix, over all solves), hermitian (for CG)
+   MATRIX stands for the keys of a compressed sparse matrix:
+     format, vectors, kernels = portable|avx2|avx512|cuda, fetch = plain|readonly|texture|auto (not yet timed),
      and in a solver on several ranks transfer = host|pinned|gpu
    aijmxp, of its diagonal block:  product = plugin|petsc, MATRIX, conversions, refreshes
    mxpjacobi:  block_size, blocks.fp16, blocks.fp32, blocks.fp64 (counts; none for points in FP64)
    mxpilu, mxpicc, and a stock ilu or icc that uses the plugin's factors:
-     factorization = ilu|icc, hermitian (for icc), fill_levels, block_size, entries, format, shift, kernels, analyses
-   (of a pattern, so far), escalations, triangular_solve = levels|colors|sweeps, triangular_levels, failure =
-   missing_diagonal|zero_pivot A stock bjacobi or asm under a plugin KSP:  applied_by = plugin|petsc, blocks, and the
-   keys above of its first block Multigrid and mxpchebyshev, with K = 0 for the finest level: cycled_by = plugin|petsc,
-   levels, level.K.rows, level.K.entries, level.K.MATRIX, level.K.coarse_cycles, level.K.smoother =
-   chebyshev|jacobi|l1jacobi|blockjacobi|ilu|petsc|inverse, level.K.steps (on the way down), level.K.nullity; and for
-   mxpamg level.K.coarsening = smoothed|petrov_galerkin|unsmoothed|classical, symmetric, equilibrated (its rows),
-   chosen_again (an earlier hierarchy converged badly), setup = new|partial|refreshed Sparse factorizations:
-     factorization = lu|cholesky|ldlt, hermitian, ordering = metis|given|PETSc's name, matching, analyses (of a pattern,
-   so far), format, first_format, chosen_by = option|device|history, escalations, escalated_by =
-   slow_refinement|breakdown|many_solves, fronts, entries, bytes, replaced_pivots, refinement.steps, and kernels,
-   triangle, failure, updates and update.K as below; package, if MUMPS or SuperLU_DIST has the factors Dense
-   factorizations: factorization = lu|cholesky, hermitian (for Cholesky), interchanges = columns|rows, format,
-   first_format, chosen_by = option|survey|history (of first_format), escalations, escalated_by =
-   slow_refinement|breakdown (the last), kernels, shift, triangle = lower|upper (the one used, if they differ),
-   matrix_copied, panels, unpivoted_panels, inverted_blocks (their order), failure =
-   not_finite|singular|indefinite|unfinished; updates (the paths that they took, most flops first), update.K.share,
-   update.K.format, update.K.kernel, update.K.scaling = none|tile|vector|uniform, update.K.tensor_cores; on several
-   ranks grid.rows, grid.columns, grid.block, grid.format (in which panels travel), grid.transfer; of the last
-   refinement inside the PC, refinement.steps, refinement.columns, refinement.columns_alone */
+     factorization = ilu|icc, hermitian (for icc), fill_levels, block_size, entries, format, shift, kernels,
+     analyses (of a pattern, so far), escalations, triangular_solve = levels|colors|sweeps, triangular_levels,
+     failure = missing_diagonal|zero_pivot
+   A stock bjacobi or asm under a plugin KSP:  applied_by = plugin|petsc, blocks, and the keys above of its first block
+   Multigrid and mxpchebyshev, with K = 0 for the finest level:
+     cycled_by = plugin|petsc, levels, level.K.rows, level.K.entries, level.K.MATRIX, level.K.coarse_cycles,
+     level.K.smoother = chebyshev|jacobi|l1jacobi|blockjacobi|ilu|petsc|inverse, level.K.steps (on the way down),
+     level.K.nullity; and for mxpamg level.K.coarsening = smoothed|petrov_galerkin|unsmoothed|classical, symmetric,
+     equilibrated (its rows), chosen_again (an earlier hierarchy converged badly), setup = new|partial|refreshed
+   Sparse factorizations:
+     factorization = lu|cholesky|ldlt, hermitian, ordering = metis|given|PETSc's name, matching,
+     analyses (of a pattern, so far), format, first_format, chosen_by = option|device|history, escalations,
+     escalated_by = slow_refinement|breakdown|many_solves, fronts, entries, bytes, replaced_pivots, refinement.steps,
+     and kernels, triangle, failure, updates and update.K as below; package, if MUMPS or SuperLU_DIST has the factors
+   Dense factorizations:
+     factorization = lu|cholesky, hermitian (for Cholesky), interchanges = columns|rows, format, first_format,
+     chosen_by = option|survey|history (of first_format), escalations,
+     escalated_by = slow_refinement|breakdown (the last), kernels, shift,
+     triangle = lower|upper (the one used, if they differ), matrix_copied, panels, unpivoted_panels,
+     inverted_blocks (their order), failure = not_finite|singular|indefinite|unfinished;
+     updates (the paths that they took, most flops first), update.K.share, update.K.format, update.K.kernel,
+     update.K.scaling = none|tile|vector|uniform, update.K.tensor_cores;
+     on several ranks grid.rows, grid.columns, grid.block, grid.format (in which panels travel), grid.transfer;
+     of the last refinement inside the PC, refinement.steps, refinement.columns, refinement.columns_alone */
 PETSCMXP_EXTERN PetscErrorCode PetscMxpGetProperty(PetscObject object, const char key[], const char** value);
 
 #endif
