@@ -31,9 +31,10 @@ void require_layout_of(Mat matrix, PetscInt local_rows) {
               rows, " rows of the matrix and ", local_rows, " of another");
 }
 
-/// PETSc's Cholesky reads the lower triangle of a dense matrix.
+/// PETSc's Cholesky reads the lower triangle of a dense matrix, and takes one with MAT_SPD for Hermitian.
 dense::Symmetry symmetry_of(Mat matrix) {
-  return {Copy::Part::lower_triangle, is_known_true(MatIsSPDKnown, matrix), is_declared_hermitian(matrix)};
+  const bool is_definite = is_known_true(MatIsSPDKnown, matrix);
+  return {Copy::Part::lower_triangle, is_definite, is_definite || is_declared_hermitian(matrix)};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Sparse LU and Cholesky give the answers of FP64 factors, by every route and for every kind of matrix.
 #include <algorithm>
+#include <cfloat>
 #include <numbers>
 #include <numeric>
 #include <random>
@@ -72,6 +73,30 @@ TEST_P(SparseDirect, TellsHermitianFromComplexSymmetricMatrices) {
     }
     EXPECT_TRUE(has_properties(ksp, text(properties, " pc.escalations=0")));
   }
+}
+
+TEST_P(SparseDirect, ChoosesTheSymmetryThatTheEntriesHave) {
+  MXP_SKIP_IF_REAL();
+  const SparseRows definite = named("diffusion7", 5), symmetric = with_symmetric_phases(definite);
+  SparseRows rounded = definite.with_phases();
+  rounded.rows[1][0] *= 1 + DBL_EPSILON;
+  for (const char* type : {MATAIJ, MATDENSE}) {
+    const Scoped<KSP> ksp = make_ksp(make_mat(rounded, type), routes("cholesky")[0]);
+    expect_backward_stable(ksp, rounded);
+    EXPECT_TRUE(has_properties(ksp, "pc.hermitian=1")) << type;
+  }
+  const Scoped<Mat> declared = make_mat(symmetric, MATSBAIJ);
+  ok(MatSetOption(declared, MAT_SPD, PETSC_TRUE));
+  expect_backward_stable(make_ksp(declared, routes("cholesky")[0]), symmetric);
+}
+
+TEST_P(SparseDirect, RefusesAComplexShiftOfADeclaredHermitianMatrix) {
+  MXP_SKIP_IF_REAL();
+  const Scoped<Mat> matrix = make_mat(named("diffusion7", 5).with_phases());
+  ok(MatShift(matrix, petsc_scalar(phase(1))));
+  ok(MatSetOption(matrix, MAT_HERMITIAN, PETSC_TRUE));
+  const Scoped<KSP> ksp = make_ksp(matrix, routes("cholesky")[0]);
+  EXPECT_THAT(error_of([&] { return KSPSetUp(ksp); }), testing::HasSubstr("its diagonal is not real"));
 }
 
 TEST_P(SparseDirect, CompletesTheUpperTriangleAsPetscDoes) {

@@ -106,6 +106,7 @@ TEST_P(ComplexScalars, SbaijIsSymmetricUnlessItIsDeclaredHermitian) {
     const Scoped<KSP> ksp = make_solver(matrix, "mxpgmres", "jacobi");
     expect_solved(a, b, solve(ksp, b));
     EXPECT_TRUE(has_properties(ksp, "format=fp32 product=plugin copy_dropped=0")) << is_hermitian;
+    expect_solved(a.transposed(), b, solve(ksp, b, {}, true));
   }
 }
 

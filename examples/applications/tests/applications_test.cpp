@@ -48,7 +48,7 @@ TEST(Examples, ScatteringGivesTheFarFieldOfTheSeries) {
   const std::string with_mxplu = text(" $(", program("petscmxp-config"), "--options) -pc_type mxplu");
   EXPECT_LT(reported(label, program("example_scattering") + problem, false), 1e-12);
   for (const int ranks : {1, 2}) {
-    EXPECT_LT(reported(label, program("example_scattering", ranks) + problem + with_mxplu), 1e-12);
+    EXPECT_LT(reported(label, text(program("example_scattering", ranks), problem, with_mxplu)), 1e-12);
   }
   EXPECT_GT(reported(label, program("example_scattering") + problem + "-n 60", false), 1e-3) << "with too few points";
 }

@@ -31,6 +31,16 @@ PetscErrorCode multiply_or_throw(Mat resident, Vec x, Vec y) {
   return PETSC_SUCCESS;
 }
 
+/// MatMultTranspose() takes a Hermitian SBAIJ matrix for symmetric.
+PetscErrorCode multiply_by_conjugate(Mat hermitian, Vec x, Vec y) {
+  Owned<Vec> conjugated;
+  PetscCall(VecDuplicate(x, conjugated.out()));
+  PetscCall(VecCopy(x, conjugated));
+  PetscCall(VecConjugate(conjugated));
+  PetscCall(MatMult(hermitian, conjugated, y));
+  return VecConjugate(y);
+}
+
 }  // namespace
 
 bool has_replaced_product(Mat matrix) {
@@ -45,7 +55,11 @@ bool has_replaced_product(Mat matrix) {
 
 MatProduct current_product_of(Mat matrix, bool transposed) {
   if (resident_entries(matrix)) return transposed ? multiply_or_throw<true> : multiply_or_throw<false>;
-  if (transposed) return MatMultTranspose;
+  if (transposed) {
+    const bool conjugates =
+        has_complex_scalars && has_base_type(matrix, MATSEQSBAIJ, MATMPISBAIJ) && is_declared_hermitian(matrix);
+    return conjugates ? multiply_by_conjugate : MatMultTranspose;
+  }
   MatProduct multiply = nullptr;
   call(PetscObjectQueryFunction(object(matrix), parents_product, &multiply));
   return multiply ? multiply : MatMult;

@@ -59,9 +59,6 @@ inline bool is_known_true(decltype(&MatIsSymmetricKnown) query, Mat matrix) {
   return is_known && value;
 }
 
-/// PETSc's Cholesky takes a complex matrix with MAT_SPD for Hermitian too.
-inline bool is_declared_hermitian(Mat matrix) {
-  return is_known_true(MatIsHermitianKnown, matrix) || is_known_true(MatIsSPDKnown, matrix);
-}
+inline bool is_declared_hermitian(Mat matrix) { return is_known_true(MatIsHermitianKnown, matrix); }
 
 }  // namespace mxp::petsc

@@ -54,7 +54,8 @@ void Factorization::follow(MatrixView<const Scalar> a, bool has_changed) {
   has_one_triangle_ = false;
   if (is_symmetrized_) {
     const double stored = evidence().off_diagonal_sum;
-    symmetrized_ = symmetrize(layout_, a, symmetry_.triangle, symmetry_.is_declared_hermitian);
+    const bool is_hermitian = has_complex_scalars && (symmetry_.is_declared_hermitian || seems_hermitian(layout_, a));
+    symmetrized_ = symmetrize(layout_, a, symmetry_.triangle, is_hermitian);
     a_ = {symmetrized_.data(), a.rows, a.columns, 1, a.rows};
     survey_ = survey_for_cholesky(a_);
     has_one_triangle_ = std::abs(2 * stored / evidence().off_diagonal_sum - 1) <= 4 * DBL_EPSILON * a.columns;

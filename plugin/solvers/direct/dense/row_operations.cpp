@@ -1,6 +1,7 @@
 #include "solvers/direct/dense/row_operations.hpp"
 
 #include "parallel/staging_buffer.hpp"
+#include "solvers/direct/symmetry_probe.hpp"
 
 namespace mxp::dense {
 namespace {
@@ -51,6 +52,19 @@ void multiply(RowLayout& layout, MatrixView<const Scalar> a, bool transposed, De
     };
     layout.sum(fill, packed(of_magnitudes ? product.magnitudes : product.y, a.rows, 1));
   }
+}
+
+bool seems_hermitian(RowLayout& layout, MatrixView<const Scalar> a) {
+  Runtime& runtime = layout.backend().runtime;
+  Buffer<Scalar> x, product, transposed_product;
+  layout.communicator().check_collectively([&] {
+    const std::vector<Scalar> whole = symmetry_probe(layout.order());
+    x = Buffer<Scalar>(runtime, layout.own_part(whole), "probe");
+    for (Buffer<Scalar>* y : {&product, &transposed_product}) *y = Buffer<Scalar>(runtime, a.rows, "probe's product");
+  });
+  multiply(layout, a, false, {x.data(), product.data()});
+  multiply(layout, a, true, {x.data(), transposed_product.data()});
+  return is_nearly_hermitian(layout.communicator(), product.to_host(), transposed_product.to_host());
 }
 
 Buffer<Scalar> transpose(RowLayout& layout, MatrixView<const Scalar> a) {

@@ -16,4 +16,7 @@ Buffer<Scalar> transpose(RowLayout& layout, MatrixView<const Scalar> a);
 /// This rank's rows of the symmetric or Hermitian matrix that has this triangle of A, packed.
 Buffer<Scalar> symmetrize(RowLayout& layout, MatrixView<const Scalar> a, Copy::Part triangle, bool is_hermitian);
 
+/// Whether a complex matrix is Hermitian but for rounding errors.
+bool seems_hermitian(RowLayout& layout, MatrixView<const Scalar> a);
+
 }  // namespace mxp::dense

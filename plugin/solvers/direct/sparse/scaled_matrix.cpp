@@ -1,4 +1,6 @@
 #include "solvers/direct/sparse/scaled_matrix.hpp"
+#include "api/error.hpp"
+#include "solvers/direct/symmetry_probe.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -21,6 +23,33 @@ template <class T>
 void copy_into(Runtime& runtime, Buffer<T>& to, const T* from, Size size) {
   if (to.size() != size) to = Buffer<T>(runtime, size, matrix_label);
   runtime.copy(to.data(), from, to.bytes());
+}
+
+bool seems_hermitian(Communicator& ranks, const HostMatrix& a) {
+  const std::vector<Scalar> x = symmetry_probe(a.rows.size());
+  std::vector<Scalar> product(x.size()), transposed_product(x.size());
+  for (int i = 0; i < a.rows.size(); ++i) {
+    for (int k = a.rows.offsets[i]; k < a.rows.offsets[i + 1]; ++k) {
+      product[i] += a.values[k] * x[a.rows.entries[k]];
+      transposed_product[a.rows.entries[k]] += a.values[k] * x[i];
+    }
+  }
+  return is_nearly_hermitian(ranks, product, transposed_product);
+}
+
+/// PETSc keeps MAT_HERMITIAN after a complex shift.
+void require_real_diagonal(const HostMatrix& a) {
+  for (int i = 0; i < a.rows.size(); ++i) {
+    Real largest = 0, imaginary = 0;
+    for (int k = a.rows.offsets[i]; k < a.rows.offsets[i + 1]; ++k) {
+      largest = std::max(largest, abs(a.values[k]));
+      if (a.rows.entries[k] == i) imaginary = abs(imaginary_part(a.values[k]));
+    }
+    if (imaginary > 1e-13 * largest) {
+      throw Error(Error::Kind::invalid, "The matrix is declared Hermitian, but its diagonal is not real in row ", i,
+                  "; factor it by LU");
+    }
+  }
 }
 
 }  // namespace
@@ -49,8 +78,16 @@ bool ScaledMatrix::assign(const CsrBlock& a, bool is_declared_hermitian) {
   copy_into(runtime, a_.values, a.values, a.pattern.entries);
   if (is_symmetric_) {
     FrontKernels& kernels = *space_.backend.fronts;
-    is_hermitian_ = !has_complex_scalars || is_declared_hermitian || kernels.is_hermitian(a);
-    const Mirroring found = kernels.mirror_upper_triangle(a_.view().pattern, is_hermitian_, a_.values.data());
+    const bool is_exactly_hermitian = !has_complex_scalars || kernels.is_hermitian(a);
+    if (is_declared_hermitian && !is_exactly_hermitian) require_real_diagonal(to_host(true));
+    is_hermitian_ = is_exactly_hermitian || is_declared_hermitian;
+    const auto mirror = [&] { return kernels.mirror_upper_triangle(a.pattern, is_hermitian_, a_.values.data()); };
+    Mirroring found = mirror();
+    if (!is_hermitian_ && found.has_changed) {
+      copy_into(runtime, a_.values, a.values, a.pattern.entries);
+      is_hermitian_ = seems_hermitian(space_.communicator, to_host(true));
+      found = mirror();
+    }
     if (found.has_unpaired) a_ = CopiedCsr(runtime, symmetrize(to_host(true), is_hermitian_));
     is_hermitian_ = is_hermitian_ || kernels.is_hermitian(a_.view());  // a real triangle gives both
     did_triangles_differ_ = found.has_unpaired || found.has_changed;

@@ -34,8 +34,8 @@ class ScaledMatrix {
 
   /// Copies the matrix, and returns whether its pattern is another than the last.
   bool assign(const CsrBlock& a, bool is_declared_hermitian);
-  /// Whether the triangle defines a Hermitian matrix: if that was declared, or holds exactly. It is otherwise complex
-  /// symmetric, as in PETSc.
+  /// Whether the triangle defines a Hermitian matrix: if that was declared, or holds to rounding. It is otherwise
+  /// complex symmetric, as in PETSc.
   bool is_hermitian() const { return is_hermitian_; }
   bool is_finite() const;
   bool did_triangles_differ() const { return did_triangles_differ_; }
