@@ -159,7 +159,7 @@ __global__ void __launch_bounds__(pieces_per_block* lanes) sum_pieces(const __gr
   const int piece = blockIdx.x * pieces_per_block + threadIdx.x / lanes, lane = threadIdx.x % lanes;
   if (piece >= product.layout.piece_count || product.is_skipped()) return;
   const Fetcher<typename Precision::Work, path> fetch{launch.source};
-  const Scalar sum = sum_over_warp(sum_piece_lane<Precision>(product, piece, lane, fetch));
+  const Scalar sum = sum_over_warp<Scalar>(sum_piece_lane<Precision>(product, piece, lane, fetch));
   if (lane == 0) product.piece_sums[piece] = sum;
 }
 
