@@ -14,7 +14,8 @@ mxp_add_layer(mxp_dispatch FOLDERS dispatch USES mxp_api)
 mxp_add_layer(mxp_portable FOLDERS portable USES mxp_api HIDES Kokkos::kokkos ${CMAKE_DL_LIBS})
 include(module/${MXP_MODULE}/module.cmake)
 
-file(GLOB module_sources CONFIGURE_DEPENDS module/*.cpp module/products/*.cpp module/${MXP_MODULE}/*.cpp)
+file(GLOB module_sources CONFIGURE_DEPENDS module/*.cpp module/products/*.cpp module/sparse/*.cpp
+  module/${MXP_MODULE}/*.cpp)
 add_library(mxp_module MODULE ${module_sources})
 target_link_libraries(mxp_module PRIVATE mxp_dispatch mxp_portable ${specializations} mxp_warnings)
 set_target_properties(mxp_module PROPERTIES PREFIX "" OUTPUT_NAME ${MXP_MODULE} LINKER_LANGUAGE CXX)

@@ -63,7 +63,8 @@ struct SparseKernelChoice {
   bool is_fetch_timed = false;
 };
 
-/// How the column indices are stored. The first five are fractions of the slices, and the first three sum to 1.
+/// How the column indices are stored. In the sliced layout, the first five are fractions of the slices, and the first
+/// three sum to 1.
 struct IndexSummary {
   double in_table = 0;
   double in_16_bits = 0;
@@ -72,6 +73,8 @@ struct IndexSummary {
   double sorted = 0;
   double padding = 0;  ///< relative to the entries
   int long_rows = 0;
+  int diagonals = 0;       ///< 0 unless the matrix is stored by diagonals
+  int diagonals_read = 0;  ///< the others are constant, or mirror images of these
 };
 
 struct SparseSummary {
@@ -86,7 +89,8 @@ class SparseMatrix {
  public:
   virtual ~SparseMatrix() = default;
 
-  /// Converts the values. `pattern` is what the plan was made from, though perhaps at another address.
+  /// Converts the values. `pattern` is what the plan was made from, though perhaps at another address. A
+  /// Recording of earlier products is then void.
   virtual void refresh(const CsrPattern& pattern, const CsrValues& values) = 0;
   /// Can be recorded, once it has run with the same x.
   virtual void multiply(const SparseProduct& product) = 0;

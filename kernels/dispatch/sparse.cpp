@@ -47,10 +47,13 @@ int longest_lane(const Device& device, const CsrPattern& pattern) {
   return static_cast<int>(std::clamp<Size>(4 * pattern.entries / std::max(pattern.rows, 1), 64, 512));
 }
 
+KernelChoice choose_sparse_kernels(const Device& device, const Settings& settings, Format storage, Format work) {
+  check_formats(storage, work);
+  return choose_kernels(settings, "the sparse product", obstacle_to_specialization(device, storage));
+}
+
 SparsePath choose_sparse_path(const Device& device, const Settings& settings, const SparseRequest& request) {
-  check_formats(request.storage, request.work);
-  const KernelChoice kernels =
-      choose_kernels(settings, "the sparse product", obstacle_to_specialization(device, request.storage));
+  const KernelChoice kernels = choose_sparse_kernels(device, settings, request.storage, request.work);
   const bool has_paths = device.kind == DeviceKind::cuda && kernels.specialized;
   // A texture starts at an aligned address, which may lie before the vector.
   const bool texture_fits = request.columns + device.texture_alignment / 4 <= device.texture_elements;

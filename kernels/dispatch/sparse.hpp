@@ -12,6 +12,9 @@ void check_pattern(const CsrPattern& pattern);
 /// The longest row that one lane takes. Longer ones are shared by the lanes of a slice.
 int longest_lane(const Device& device, const CsrPattern& pattern);
 
+/// Throws for formats that sparse matrices lack, and for forced kernels that cannot run.
+KernelChoice choose_sparse_kernels(const Device& device, const Settings& settings, Format storage, Format work);
+
 struct SparsePath {
   KernelChoice kernels;
   Fetch fetch;  ///< automatic where the CUDA kernel should time the paths
@@ -26,7 +29,7 @@ struct SparseRequest {
   Size bytes_moved;
 };
 
-/// Throws for formats that sparse matrices lack, and for a forced path that cannot run.
+/// The same for the sliced layout, which also has a fetch path.
 SparsePath choose_sparse_path(const Device& device, const Settings& settings, const SparseRequest& request);
 
 }  // namespace mxp::dispatch

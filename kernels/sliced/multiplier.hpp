@@ -14,11 +14,14 @@ struct Shape {
 };
 
 /// The product kernel of one matrix, with its scratch memory.
-class Multiplier {
+template <class AnyProduct>
+class MultiplierOf {
  public:
-  virtual ~Multiplier() = default;
-  virtual void multiply(const Product& product) = 0;
+  virtual ~MultiplierOf() = default;
+  virtual void multiply(const AnyProduct& product) = 0;
   virtual SparseKernelChoice choice() const = 0;
 };
+
+using Multiplier = MultiplierOf<Product>;
 
 }  // namespace mxp::sliced

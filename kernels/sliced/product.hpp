@@ -94,6 +94,7 @@ class Epilogue {
   using Entries = typename Rows::Entries;
 
  public:
+  Epilogue() = default;
   MXP_INLINE Epilogue(const Operands& vectors, int row) {
     if (vectors.addend) read(addend_, vectors.addend, row);
     if (vectors.dot) read(weight_, vectors.weights, row);

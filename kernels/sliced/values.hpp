@@ -152,4 +152,17 @@ auto with_precision(Storage storage, Format work, const Visit& visit) {
   }
 }
 
+/// The same for the kernels that take formats of 16 bits or more. The others get an empty result.
+template <class Visit>
+auto with_wide_precision(Storage storage, Format work, const Visit& visit) {
+  using Result = std::invoke_result_t<Visit, Precision<ValueReader<double>, Scalar>>;
+  return with_precision(storage, work, [&](auto precision) -> Result {
+    if constexpr (std::is_same_v<typename decltype(precision)::Reader, MinifloatReader>) {
+      return {};
+    } else {
+      return visit(precision);
+    }
+  });
+}
+
 }  // namespace mxp::sliced

@@ -21,7 +21,9 @@ Report describe_matrix(const SparseMatrix& matrix) {
           {{"format", name_of(summary.storage)},
            {"vectors", name_of(summary.work)},
            {"kernels", name_of(summary.kernel.family)},
-           {"fetch", name_of(summary.kernel.fetch)}}};
+           {"fetch", name_of(summary.kernel.fetch)},
+           {"diagonals", std::to_string(summary.indices.diagonals)},
+           {"diagonals_read", std::to_string(summary.indices.diagonals_read)}}};
 }
 
 Report describe_transfer(const Device& device, bool is_gpu_aware) {

@@ -24,9 +24,10 @@ class SparseLayout : public BackendTest {
   static bool has_fetch_paths() { return GetParam().gpu && !GetParam().is_portable(); }
 };
 
-TEST_P(SparseLayout, GridsCostOneByteOfIndexARow) {
-  const Sample a = grid("diffusion7", 32);
-  for (const Sample& each : {a, grid("diffusion27", 32)}) {
+TEST_P(SparseLayout, GridsInSlicesCostOneByteOfIndexARow) {
+  Sample a = grid("diffusion7", 32), b = grid("diffusion27", 32);
+  ++a.width, ++b.width;  // only square matrices are stored by diagonals
+  for (const Sample& each : {a, b}) {
     const IndexSummary indices = summary_of(each).indices;
     EXPECT_EQ(indices.in_table, 1);
     EXPECT_EQ(indices.sorted, 0);
@@ -82,7 +83,7 @@ TEST_P(SparseLayout, IrregularRowsDoNotSpoilRegularOnes) {
 }
 
 TEST_P(SparseLayout, NamesTheKernelThatRuns) {
-  EXPECT_EQ(summary_of(grid("diffusion7", 4)).kernel.family, kernel_family());
+  for (const Sample& a : {mesh(4), grid("diffusion7", 8)}) EXPECT_EQ(summary_of(a).kernel.family, kernel_family());
 }
 
 TEST_P(SparseLayout, EachFetchPathCanBeForcedAndGivesTheSameBits) {
@@ -99,7 +100,7 @@ TEST_P(SparseLayout, EachFetchPathCanBeForcedAndGivesTheSameBits) {
   for (const Sample& a : samples()) {
     const std::vector<Scalar> x = random_vector(a.width, 1);
     for (const Formats formats : {Formats{fp64, fp64}, {fp32, fp32}, {fp32, fp64}, {fp16, fp32}, {mxfp4, fp32}}) {
-      const std::vector<Scalar> expected = Converted(backend(), a, formats).times(x);
+      const std::vector<Scalar> expected = Converted(backend_with({.fetch = Fetch::plain}), a, formats).times(x);
       ASSERT_TRUE(is_product(expected, a, x, formats));
       for (const Fetch fetch : {Fetch::plain, Fetch::readonly, Fetch::texture}) {
         const Converted matrix(backend_with({.fetch = fetch}), a, formats);
@@ -126,7 +127,8 @@ TEST_P(SparseLayout, ARecordingKeepsItsTextureAmongManyOthers) {
 
 /// Large enough for each resident warp of a GPU to take several slices, and for the fetch paths to be timed.
 TEST_P(SparseLayout, LargeMatricesAreRightWhicheverPathIsFastest) {
-  const Sample regular = grid("diffusion27", GetParam().gpu ? 88 : 20);
+  Sample regular = grid("diffusion27", GetParam().gpu ? 88 : 20);
+  ++regular.width;
   for (const Sample& a : {regular, stacked(regular, stacked(mesh(20), with_lengths({5000}, 5000)))}) {
     const Converted matrix(backend(), a, {fp64, fp64});
     const std::vector<Scalar> x = random_vector(a.width, 1);

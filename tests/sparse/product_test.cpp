@@ -176,25 +176,27 @@ TEST_P(SparseProducts, NeverHideAValueThatIsNotFinite) {
   for (const Scalar bad :
        {Scalar(NAN), Scalar(INFINITY), from_parts<Scalar>(1, NAN), from_parts<Scalar>(1, INFINITY)}) {
     if (is_finite(bad)) continue;
-    Sample a = grid("diffusion7", 6);
-    a.values[a.offsets[100] + 2] = bad;
-    for (const Formats formats : every_pair()) {
-      const std::vector<Scalar> y = Converted(backend(), a, formats).times(random_vector(a.width, 1));
-      EXPECT_FALSE(is_finite(y[100])) << name_of(formats.storage);
-      EXPECT_TRUE(is_finite(y[0])) << name_of(formats.storage);
+    for (Sample a : {grid("diffusion7", 6), grid("diffusion7", 8)}) {
+      a.values[a.offsets[100] + 2] = bad;
+      for (const Formats formats : every_pair()) {
+        const std::vector<Scalar> y = Converted(backend(), a, formats).times(random_vector(a.width, 1));
+        EXPECT_FALSE(is_finite(y[100])) << name_of(formats.storage);
+        EXPECT_TRUE(is_finite(y[0])) << name_of(formats.storage);
+      }
     }
   }
 }
 
 TEST_P(SparseProducts, ScaleNarrowFormatsToAnyMagnitude) {
   for (const double size : {1e-200, 1e-25, 1e25, 1e200}) {
-    Sample a = stacked(mesh(6), with_lengths({600}, 600));
-    for (Scalar& value : a.values) value *= size;
-    const std::vector<Scalar> x = random_vector(a.width, 1);
-    for (const Formats formats : every_pair()) {
-      const bool exceeds_fp32 = std::abs(std::log10(size)) > 30;
-      if (exceeds_fp32 && (formats.storage == fp32 || formats.work == fp32)) continue;
-      EXPECT_TRUE(is_product(Converted(backend(), a, formats).times(x), a, x, formats));
+    for (Sample a : {stacked(mesh(6), with_lengths({600}, 600)), grid("diffusion7", 8)}) {
+      for (Scalar& value : a.values) value *= size;
+      const std::vector<Scalar> x = random_vector(a.width, 1);
+      for (const Formats formats : every_pair()) {
+        const bool exceeds_fp32 = std::abs(std::log10(size)) > 30;
+        if (exceeds_fp32 && (formats.storage == fp32 || formats.work == fp32)) continue;
+        EXPECT_TRUE(is_product(Converted(backend(), a, formats).times(x), a, x, formats));
+      }
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <random>
-#include <set>
 
 #include "problems/shapes.hpp"
 #include "problems/sparse.hpp"
@@ -105,6 +104,44 @@ Sample stacked(Sample top, const Sample& bottom) {
   return top;
 }
 
+Sample on_diagonals(int rows, const std::set<int>& offsets, const Entry& entry) {
+  Sample a{{{0}}, std::to_string(offsets.size()) + " diagonals", rows};
+  for (int row = 0; row < rows; ++row) {
+    for (const int offset : offsets) {
+      const int column = row + offset;
+      const std::optional<Scalar> value = column >= 0 && column < rows ? entry(row, column) : std::nullopt;
+      if (!value) continue;
+      a.columns.push_back(column);
+      a.values.push_back(*value);
+    }
+    a.offsets.push_back(static_cast<int>(a.columns.size()));
+  }
+  return a;
+}
+
+Sample random_stencil(unsigned seed) {
+  Generator random(seed);
+  const int rows = 600 + below(random, 900), hole = 11 + below(random, 90);
+  std::set<int> offsets = random_set(random, 1 + below(random, 14), -40, 80);
+  for (const int offset : std::set(offsets)) {
+    if (below(random, 4) > 0) offsets.insert(-offset);
+  }
+  const std::vector<Scalar> values = random_vector(2 * rows + 160, seed);
+  const double growth = seed % 5 == 0 ? 30.0 / rows : 0;
+  const auto entry = [&](int row, int column) -> std::optional<Scalar> {
+    const int distance = std::abs(row - column), first = std::min(row, column);
+    if ((first + 1) % hole == 0 && distance % 3 == 1) return std::nullopt;
+    const Scalar symmetric = values[first + distance] * std::exp(growth * first);
+    switch ((distance + seed) % 4) {
+      case 0: return values[distance];
+      case 1: return symmetric;
+      case 2: return conjugate_if(row > column, symmetric);
+      default: return values[row + 2 * distance];
+    }
+  };
+  return named("stencil " + std::to_string(seed), on_diagonals(rows, offsets, entry));
+}
+
 Sample random_patchwork(unsigned seed) {
   Generator random(seed);
   Sample a{{{0}}, "patchwork " + std::to_string(seed), 1 + below(random, seed % 2 ? 3000 : 200000)};
@@ -125,6 +162,8 @@ const std::vector<Sample>& samples() {
   static const std::vector<Sample> all{
       grid("diffusion7", 17),
       grid("diffusion27", 12),
+      random_stencil(3),
+      random_stencil(5),
       square("grid with blocks", problems::with_blocks(grid("diffusion27", 6), 3)),
       mesh(11),
       mesh(7, 3),

@@ -1,7 +1,10 @@
-// Seeded sparse matrices that reach every part of the sliced layout.
+// Seeded sparse matrices that reach every part of both layouts.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +24,12 @@ Sample mesh(int m, int block_size = 1);
 Sample with_lengths(const std::vector<int>& lengths, int width, unsigned seed = 0);
 /// The rows of one matrix, then those of the other.
 Sample stacked(Sample top, const Sample& bottom);
+/// The value at a row and a column, or none.
+using Entry = std::function<std::optional<Scalar>(int, int)>;
+/// A square matrix.
+Sample on_diagonals(int rows, const std::set<int>& offsets, const Entry& entry);
+/// Up to 28 diagonals with holes, which are constant, symmetric, Hermitian or none of these.
+Sample random_stencil(unsigned seed);
 /// Bands of rows that are regular, irregular, empty or long, in a matrix of random shape.
 Sample random_patchwork(unsigned seed);
 

@@ -5,6 +5,7 @@
 // launch.
 #pragma once
 
+#include "cuda/sparse/dot.cuh"
 #include "cuda/sparse/fetch.cuh"
 #include "cuda/warp.cuh"
 #include "formats/scalar.hpp"
@@ -13,35 +14,6 @@ namespace mxp::cuda {
 namespace sparse {
 
 using namespace sliced;
-
-/// The sum over the block, in its first warp.
-__device__ __forceinline__ Scalar block_sum(Scalar term) {
-  __shared__ Scalar sums[lanes];
-  const unsigned lane = threadIdx.x % lanes;
-  term = sum_over_warp(term);
-  if (lane == 0) sums[threadIdx.x / lanes] = term;
-  __syncthreads();
-  return threadIdx.x < lanes ? sum_over_warp(lane < blockDim.x / lanes ? sums[lane] : 0) : 0;
-}
-
-/// The block that arrives last adds up the partial sums, always in the same order.
-__device__ __forceinline__ void finish_dot(const SparseLaunch& launch, Scalar term) {
-  term = block_sum(term);
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    launch.partial_dots[blockIdx.x] = term;
-    __threadfence();
-    is_last = atomicInc(launch.arrivals, gridDim.x - 1) == gridDim.x - 1;
-    if (is_last) __threadfence();
-  }
-  if (!__syncthreads_or(is_last)) return;
-  term = 0;
-#pragma unroll 4
-  for (unsigned i = threadIdx.x; i < gridDim.x; i += blockDim.x)
-    term += load_as_word(launch.partial_dots + i, [](auto* word) { return __ldcg(word); });
-  term = block_sum(term);
-  if (threadIdx.x == 0) *launch.product.vectors.dot = term;
-}
 
 /// The slices of one warp. In each iteration a block takes consecutive slices, so that they share the vector in its
 /// cache. The loop is a pipeline of four stages: a slice's number, its header, what the header points to, and its
@@ -150,7 +122,7 @@ __global__ void __launch_bounds__(resident_warps<Precision>* lanes, 1)
       finish_long_row<Work>(product, i, dot);
     }
   }
-  if (product.vectors.dot) finish_dot(launch, dot);
+  if (product.vectors.dot) finish_dot(launch.scratch, dot, product.vectors.dot);
 }
 
 template <class Precision, Fetch path>

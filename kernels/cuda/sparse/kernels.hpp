@@ -16,11 +16,18 @@ struct FetchSource {
   int lead = 0;
 };
 
+struct DotScratch {
+  Scalar* partial_dots = nullptr;  ///< one for each block
+  unsigned* arrivals = nullptr;    ///< zero between launches
+
+  /// In zeroed memory for one scalar more than there are blocks.
+  static DotScratch in(Scalar* memory) { return {memory + 1, reinterpret_cast<unsigned*>(memory)}; }
+};
+
 struct SparseLaunch {
   sliced::Product product;
   FetchSource source;
-  Scalar* partial_dots = nullptr;  ///< one for each block
-  unsigned* arrivals = nullptr;    ///< zero between launches
+  DotScratch scratch;
 };
 
 struct SparseKernelSet {

@@ -77,8 +77,7 @@ class CudaMultiplier final : public Multiplier {
 
   void launch(Fetch path, const Product& product) {
     const Layout& layout = product.layout;
-    SparseLaunch arguments{
-        product, {product.vectors.x}, scratch_.data() + 1, reinterpret_cast<unsigned*>(scratch_.data())};
+    SparseLaunch arguments{product, {product.vectors.x}, DotScratch::in(scratch_.data())};
     if (path == Fetch::texture) arguments.source = textures_.over(product.vectors.x);
     const auto start = [&](void (*kernel)(SparseLaunch), int blocks, int warps) {
       void* address = &arguments;
@@ -129,7 +128,7 @@ class CudaMultiplier final : public Multiplier {
   Textures textures_;
   int warps_ = 0;  ///< of a block
   int most_blocks_ = 0;
-  Buffer<Scalar> scratch_;  ///< the count of arrivals, then the partial dot products
+  Buffer<Scalar> scratch_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "api/runtime.hpp"
+#include "diagonals/product.hpp"
 #include "sliced/multiplier.hpp"
 
 namespace mxp::cuda {
@@ -16,5 +17,7 @@ struct FetchChoice {
 
 std::unique_ptr<sliced::Multiplier> make_multiplier(Runtime& runtime, const Device& device, const sliced::Shape& shape,
                                                     const FetchChoice& fetch);
+std::unique_ptr<diagonals::Multiplier> make_multiplier(Runtime& runtime, const Device& device,
+                                                       const diagonals::Shape& shape);
 
 }  // namespace mxp::cuda

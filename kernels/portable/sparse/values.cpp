@@ -1,6 +1,7 @@
 #include "formats/block.hpp"
 #include "portable/sparse/conversion.hpp"
 #include "portable/sparse/lane_groups.hpp"
+#include "portable/sparse/scaled_values.hpp"
 
 namespace mxp::portable {
 namespace {
@@ -12,19 +13,15 @@ struct Source {
   CsrPattern csr;
   CsrValues values;
   Layout layout;
-  bool has_fp32_scales;
+  SliceScales scales;
 
   /// Zero for padding.
   KOKKOS_INLINE_FUNCTION Scalar at(const LaneEntries& row, int step) const {
-    if (step >= row.count) return 0;
-    // The scales meet first, so that a_ij and a_ji are rounded alike.
-    const Scalar row_scale = values.row_scale ? values.row_scale[row.row] : 1;
-    const Scalar column_scale = values.column_scale ? values.column_scale[csr.column_indices[row[step]]] : 1;
-    return values.values[row[step]] * (row_scale * column_scale);
+    return step < row.count ? scaled_value(csr, values, row.row, row[step]) : 0;
   }
 
   /// Stores the scale that brings the slice's largest value just under the limit, and returns its exponent.
-  KOKKOS_INLINE_FUNCTION int scale_slice(const LaneGroup& group, int slice, float limit, void* scales) const {
+  KOKKOS_INLINE_FUNCTION int scale_slice(const LaneGroup& group, int slice, float limit) const {
     const double largest = group.reduce<Kokkos::Max<double>>([&](int lane) {
       const LaneEntries row = entries_of_lane(csr, layout, slice, lane);
       double most = 0;
@@ -32,15 +29,8 @@ struct Source {
         most = Kokkos::max(most, finite_magnitude(largest_part(at(row, step))));
       return most;
     });
-    const int exponent = Kokkos::max(scale_exponent(largest, limit), has_fp32_scales ? -126 : -1022);
-    group.once([&] {
-      const double scale = two_to<double>(exponent);
-      if (has_fp32_scales) {
-        static_cast<float*>(scales)[slice] = static_cast<float>(scale);
-      } else {
-        static_cast<double*>(scales)[slice] = scale;
-      }
-    });
+    const int exponent = scales.exponent_for(largest, limit);
+    group.once([&] { scales.store(slice, exponent); });
     return exponent;
   }
 };
@@ -54,7 +44,7 @@ struct StoreNumbers {
   KOKKOS_INLINE_FUNCTION void operator()(const LaneGroup& group, int number) const {
     constexpr bool is_scaled = ValueReader<Stored>::is_scaled;
     const Slice slice = source.layout.slices[number];
-    const int exponent = is_scaled ? source.scale_slice(group, number, limit, values.slice_scales) : 0;
+    const int exponent = is_scaled ? source.scale_slice(group, number, limit) : 0;
     group.each([&](int lane) {
       const LaneEntries row = entries_of_lane(source.csr, source.layout, number, lane);
       ValueReader<Stored>(values, slice, lane).fill(slice.steps(), [&](int step) {
@@ -78,7 +68,7 @@ struct StoreMinifloats {
 
   KOKKOS_INLINE_FUNCTION void operator()(const LaneGroup& group, int number) const {
     const Slice slice = source.layout.slices[number];
-    const double unscale = two_to<double>(-source.scale_slice(group, number, limit, values.slice_scales));
+    const double unscale = two_to<double>(-source.scale_slice(group, number, limit));
     std::uint32_t* words =
         static_cast<std::uint32_t*>(values.entries) + Size{slice.first_step} * values.bits * scalar_parts;
     auto& scratch = group.scratch<Scratch>();
@@ -137,7 +127,7 @@ struct StoreMinifloats {
 
 void store_values(Stream stream, const CsrPattern& csr, const CsrValues& source, const Layout& layout, Format format,
                   Format work, const Values& values) {
-  const Source from{csr, source, layout, work == Format::fp32};
+  const Source from{csr, source, layout, {values.slice_scales, work == Format::fp32}};
   const auto launch = [&](const auto& kernel, int scratch_bytes = 0) {
     for_each_group("store sparse values", stream, layout.slice_count + layout.piece_count, kernel, scratch_bytes);
   };

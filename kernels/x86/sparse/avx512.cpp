@@ -2,7 +2,7 @@
 #define MXP_X86_TARGET __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c,popcnt")))
 #define MXP_OPERATION MXP_X86_TARGET static MXP_INLINE
 
-#include "x86/sparse/slices.hpp"
+#include "x86/sparse/kernel_set.hpp"
 
 namespace mxp::x86 {
 namespace {

@@ -82,6 +82,12 @@ struct ComplexSimd {
     return {Simd::permute(items.parts, sources)};
   }
 
+  MXP_X86_TARGET static MXP_INLINE Entries conjugate_if(bool conjugates, Entries a) {
+    if (!conjugates) return a;
+    pick<0, 1>(a.parts, -a.parts, -1, all_lanes);
+    return a;
+  }
+
   MXP_X86_TARGET static MXP_INLINE Entries multiply_add(Entries a, Entries x, Entries sum) {
     Vector real, imaginary, i_x;
     pick<0, 0>(real, a.parts, 1, all_lanes);

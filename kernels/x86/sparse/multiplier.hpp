@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "diagonals/product.hpp"
 #include "sliced/multiplier.hpp"
 
 namespace mxp::x86 {
@@ -13,5 +14,7 @@ using ForEach = void (*)(int count, const std::function<void(int)>& work);
 
 /// For a vector unit other than none, and storage of 16 bits or more.
 std::unique_ptr<sliced::Multiplier> make_multiplier(VectorUnit unit, const sliced::Shape& shape, ForEach for_each);
+std::unique_ptr<diagonals::Multiplier> make_multiplier(VectorUnit unit, const diagonals::Shape& shape,
+                                                       ForEach for_each);
 
 }  // namespace mxp::x86

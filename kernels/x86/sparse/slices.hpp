@@ -9,8 +9,7 @@
 #include <numeric>
 
 #include "sliced/lane_product.hpp"
-#include "x86/sparse/complex_simd.hpp"
-#include "x86/sparse/kernels.hpp"
+#include "x86/sparse/registers.hpp"
 
 namespace mxp::x86::sparse {
 
@@ -21,31 +20,13 @@ class Slices {
   using Work = typename Precision::Work;
   using Stored = typename Precision::Reader::Raw;
   using Entries = typename Simd::Entries;
+  using Sums = SliceSums<Simd, Work>;
+  using Register = RegisterOfRows<Simd, Work>;
 
   static constexpr int width = Simd::width;
   static constexpr int registers = lanes / width;
   static constexpr int prefetch_distance = 8192;
   static constexpr Work zero = 0;
-
-  union Sums {
-    Entries packed[registers];
-    Work lane[lanes];
-  };
-
-  struct Register {
-    using Work = Slices::Work;
-    using Entries = Slices::Entries;
-    using Totals = typename Simd::Totals;
-
-    static MXP_INLINE void add_product(Totals& dot, const Entries& a, const Entries& b,
-                                       [[maybe_unused]] bool conjugates) {
-      if constexpr (has_complex_scalars) {
-        dot.add_product(a, b, conjugates);
-      } else {
-        dot += __builtin_convertvector(a, Totals) * __builtin_convertvector(b, Totals);
-      }
-    }
-  };
 
  public:
   MXP_X86_TARGET static Scalar sum_piece(const Product& product, int piece) {
@@ -121,13 +102,6 @@ class Slices {
     }
     for (Entries& sum : sums.packed) sum *= scale_of<Precision>(product, number);
     return sums;
-  }
-
-  /// GCC clears a whole array with a string instruction, which takes longer than a short row does.
-  template <int count, class Vector>
-  MXP_X86_TARGET static MXP_INLINE void clear(Vector* vectors) {
-    MXP_UNROLL
-    for (int r = 0; r < count; ++r) vectors[r] = Vector{};
   }
 
   /// Prefetches, since one core does not otherwise keep enough loads in flight.
@@ -293,19 +267,5 @@ class Slices {
     for (int r = 0; r < count / width; ++r) sums.packed[first / width + r] = totals[r];
   }
 };
-
-/// Simd<Work> describes a register.
-template <template <class> class Simd>
-SparseKernelSet kernel_set(Storage storage, Format work) {
-  return with_precision(storage, work, []<class Precision>(Precision) -> SparseKernelSet {
-    if constexpr (std::is_same_v<typename Precision::Reader, MinifloatReader>) {
-      return {};
-    } else {
-      using OfParts = Simd<RealOf<typename Precision::Work>>;
-      using Kernels = Slices<std::conditional_t<has_complex_scalars, ComplexSimd<OfParts>, OfParts>, Precision>;
-      return {Kernels::sum_piece, Kernels::multiply_slices};
-    }
-  });
-}
 
 }  // namespace mxp::x86::sparse

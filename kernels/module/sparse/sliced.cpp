@@ -1,8 +1,9 @@
-#include "module/sparse.hpp"
-
 #include <cmath>
 
 #include "api/error.hpp"
+#include "module/sparse.hpp"
+#include "module/sparse/plans.hpp"
+#include "module/sparse/stored_matrix.hpp"
 #include "portable/sparse/conversion.hpp"
 #include "portable/sparse/multiply.hpp"
 
@@ -34,16 +35,11 @@ std::string describe_indices(const IndexSummary& indices) {
   return text("indices ", parts, "; ", std::lround(100 * indices.padding), "% padding");
 }
 
-std::string describe_fetch(const SparseKernelChoice& kernel) {
-  if (kernel.fetch == Fetch::automatic) return "fetch path to be timed at the first product";
-  return text(name_of(kernel.fetch), " fetch", kernel.fetch_reason ? text(": ", kernel.fetch_reason) : "");
-}
-
 class SlicedPlan final : public SparsePlan, public std::enable_shared_from_this<SlicedPlan> {
  public:
   SlicedPlan(Backend& owner, const CsrPattern& csr)
       : backend(owner),
-        entries(csr.entries),
+        shape{csr.rows, csr.columns, csr.entries},
         pattern(portable::slice_pattern(owner.runtime, csr, dispatch::longest_lane(owner.device, csr))) {}
 
   std::unique_ptr<SparseMatrix> make_matrix(Format storage, Format work) override;
@@ -59,6 +55,7 @@ class SlicedPlan final : public SparsePlan, public std::enable_shared_from_this<
   }
 
   IndexSummary summary() const {
+    const Size entries = shape.entries;
     if (entries == 0) return {};
     const Census& census = pattern.census;
     const double slices = census.filled + census.pieces;
@@ -72,14 +69,14 @@ class SlicedPlan final : public SparsePlan, public std::enable_shared_from_this<
   }
 
   Backend& backend;
-  const Size entries;
+  const CsrPattern shape;
   const portable::SlicedPattern pattern;
 };
 
-class SlicedMatrix final : public SparseMatrix {
+class SlicedMatrix final : public StoredMatrix {
  public:
   SlicedMatrix(std::shared_ptr<const SlicedPlan> plan, Format storage, Format work)
-      : plan_(std::move(plan)), storage_(storage), work_(work) {
+      : StoredMatrix(plan->shape, storage, work), plan_(std::move(plan)) {
     Backend& backend = plan_->backend;
     const Layout& layout = plan_->pattern.layout;
     const auto path =
@@ -94,21 +91,10 @@ class SlicedMatrix final : public SparseMatrix {
     piece_sums_ = Buffer<Scalar>(backend.runtime, layout.piece_count, label);
   }
 
-  void refresh(const CsrPattern& csr, const CsrValues& source) override {
-    const Layout& layout = plan_->pattern.layout;
-    if (csr.rows != layout.rows || csr.columns != layout.columns || csr.entries != plan_->entries) {
-      throw Error(Error::Kind::invalid, "A sparse matrix can only be refreshed from the pattern of its plan");
-    }
-    if (storage_of(storage_) == Storage::minifloat) words_.zero();
-    portable::store_values(plan_->backend.runtime.stream(), csr, source, layout, storage_, work_, values());
-    has_values_ = true;
-  }
-
   void multiply(const SparseProduct& vectors) override { multiplier_->multiply(product_with(vectors)); }
 
   void multiply_magnitudes(const Scalar* x, const Scalar* addend, Scalar* y) override {
-    if (storage_ != Format::fp64) throw Error(Error::Kind::invalid, "Products of magnitudes need fp64 storage");
-    portable::multiply_magnitudes(plan_->backend.runtime.stream(), product_with({.x = x, .y = y, .addend = addend}));
+    portable::multiply_magnitudes(plan_->backend.runtime.stream(), product_with(of_magnitudes(x, addend, y)));
   }
 
   Size bytes_moved() const override {
@@ -120,15 +106,15 @@ class SlicedMatrix final : public SparseMatrix {
 
   SparseSummary summary() const override { return {storage_, work_, plan_->summary(), multiplier_->choice()}; }
 
-  std::string describe() const override {
-    const auto [storage, work, indices, kernel] = summary();
-    return text(name_of(storage), " values, ", name_of(work), " sums; ", describe_indices(indices), "; ",
-                name_of(kernel.family), " kernel, ", describe_fetch(kernel), " (", reason_, ")");
+ private:
+  void store(const CsrPattern& csr, const CsrValues& source) override {
+    if (storage_of(storage_) == Storage::minifloat) words_.zero();
+    portable::store_values(plan_->backend.runtime.stream(), csr, source, plan_->pattern.layout, storage_, work_,
+                           values());
   }
 
- private:
-  int bits() const { return encoding_of(storage_).bits; }
-  int work_bytes() const { return encoding_of(work_).bits / 8; }
+  std::string describe_layout() const override { return describe_indices(plan_->summary()); }
+
   Size slice_scales() const { return bits() < 32 ? plan_->pattern.slices.size() : 0; }
   Size step_scales() const { return bits() < 16 ? plan_->steps() : 0; }
 
@@ -137,9 +123,8 @@ class SlicedMatrix final : public SparseMatrix {
   }
 
   Product product_with(const SparseProduct& vectors) const {
-    if (!has_values_) throw Error(Error::Kind::invalid, "A sparse matrix was multiplied before it had values");
     const portable::SlicedPattern& pattern = plan_->pattern;
-    Product product{pattern.layout,    values(), Operands(vectors), nullptr, pattern.layout.slice_count,
+    Product product{pattern.layout,    values(), operands(vectors), nullptr, pattern.layout.slice_count,
                     piece_sums_.data()};
     if (product.vectors.only_adds() && pattern.census.filled < product.visits / 2) {
       product.chosen = pattern.filled.data();
@@ -149,10 +134,6 @@ class SlicedMatrix final : public SparseMatrix {
   }
 
   std::shared_ptr<const SlicedPlan> plan_;
-  Format storage_;
-  Format work_;
-  const char* reason_ = nullptr;
-  bool has_values_ = false;
   std::unique_ptr<sliced::Multiplier> multiplier_;
   Buffer<std::uint32_t> words_;
   Buffer<char> slice_scales_;
@@ -164,27 +145,10 @@ std::unique_ptr<SparseMatrix> SlicedPlan::make_matrix(Format storage, Format wor
   return std::make_unique<SlicedMatrix>(shared_from_this(), storage, work);
 }
 
-class SlicedKernels final : public SparseKernels {
- public:
-  explicit SlicedKernels(Backend& backend) : backend_(backend) {}
-
-  std::shared_ptr<SparsePlan> plan(const CsrPattern& pattern) override {
-    dispatch::check_pattern(pattern);
-    return std::make_shared<SlicedPlan>(backend_, pattern);
-  }
-  void expand(const BlockCsr& blocks, std::int32_t* row_offsets, std::int32_t* column_indices,
-              Scalar* values) override {
-    portable::expand_blocks(backend_.runtime.stream(), blocks, row_offsets, column_indices, values);
-  }
-
- private:
-  Backend& backend_;
-};
-
 }  // namespace
 
-std::shared_ptr<SparseKernels> make_sparse_kernels(Backend& backend) {
-  return std::make_shared<SlicedKernels>(backend);
+std::shared_ptr<SparsePlan> plan_slices(Backend& backend, const CsrPattern& pattern) {
+  return std::make_shared<SlicedPlan>(backend, pattern);
 }
 
 }  // namespace mxp::module
