@@ -104,7 +104,7 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
    Dense factorizations:
      factorization = lu|cholesky, hermitian (for Cholesky), interchanges = columns|rows, format, first_format,
      chosen_by = option|survey|history (of first_format), escalations,
-     escalated_by = slow_refinement|breakdown (the last), kernels, shift,
+     escalated_by = slow_refinement|breakdown|many_solves (the last), kernels, shift,
      triangle = lower|upper (the one used, if they differ), matrix_copied, panels, unpivoted_panels,
      inverted_blocks (their order), failure = not_finite|singular|indefinite|unfinished;
      updates (the paths that they took, most flops first), update.K.share, update.K.format, update.K.kernel,

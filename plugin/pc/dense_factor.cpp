@@ -134,6 +134,16 @@ MatrixView<const Scalar> DenseFactor::open_matrix() {
 }
 
 void DenseFactor::begin_solve() {
+  open();
+  try {
+    if (solver_) solver_->review_solves();
+  } catch (...) {
+    end_solve();
+    throw;
+  }
+}
+
+void DenseFactor::open() {
   if (solver_ && !is_copied_) {
     const bool has_changed = solver_->layout().communicator().any(MatStamp(matrix_) != stamp_);
     try {
@@ -180,6 +190,7 @@ Failure DenseFactor::solve_any(Vectors b, Vectors x, const std::function<Failure
     std::optional<Solving> solving;
     ranks.check_memory_collectively([&] {
       solving.emplace(*this);
+      solver_->review_solves();
       failure = refine();
     });
   }

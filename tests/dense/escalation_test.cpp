@@ -97,6 +97,35 @@ TEST_P(DenseEscalationTest, ABlockOfRightHandSidesEscalatesToo) {
   EXPECT_TRUE(has_properties(ksp, "pc.format=fp64"));
 }
 
+TEST_P(DenseEscalationTest, ManyColumnsGetFp64FactorsOnlyWhereRefinementIsSlow) {
+  for (const std::string& route : routes("lu")) {
+    for (const double condition : {1e1, 1e6}) {
+      const Entries a("graded", 150, condition);
+      const Vector b = random_vector(a.n * 600);
+      const Scoped<Mat> x = make_block(a.n, 600, b);
+      const Scoped<KSP> ksp = make_ksp(make_matrix(a), route);
+      ok(KSPMatSolve(ksp, make_block(a.n, 600, b), x));
+      expect_block_solved(a, b, x);
+      EXPECT_TRUE(has_properties(ksp, condition > 10 ? "pc.format=fp64 pc.escalated_by=many_solves" : "pc.format=fp32"))
+          << route;
+    }
+  }
+}
+
+TEST_P(DenseEscalationTest, ManySlowSolvesGetFp64FactorsUnlessTheFormatIsForced) {
+  const Entries a("graded", 300, 1e5);
+  for (const std::string& route : routes("lu")) {
+    const Scoped<KSP> free = expect_solved(a, route), forced = expect_solved(a, route + " -pc_mxp_format fp32");
+    EXPECT_TRUE(has_properties(free, "pc.format=fp32")) << route;
+    for (int solves = 0; solves < 8; ++solves) {
+      expect_solved(free, a);
+      expect_solved(forced, a);
+    }
+    EXPECT_TRUE(has_properties(free, "pc.format=fp64 pc.escalated_by=many_solves pc.escalations=1")) << route;
+    EXPECT_TRUE(has_properties(forced, "pc.format=fp32")) << route;
+  }
+}
+
 TEST_P(DenseEscalationTest, AForcedFormatThatStallsGivesANegativeReason) {
   const Entries a("graded", 400, 1e12);
   for (const std::string& route : routes("lu")) {

@@ -1,3 +1,9 @@
+find_package(LAPACK QUIET)
+if(LAPACK_FOUND)
+  add_executable(dense_columns columns.cpp)
+  target_link_libraries(dense_columns PRIVATE petscmxp mxp_plugin_headers mxp_problems LAPACK::LAPACK mxp_warnings)
+endif()
+
 if(NOT MXP_WITH_CUDA OR NOT CMAKE_CUDA_COMPILER_LOADED)
   return()
 endif()

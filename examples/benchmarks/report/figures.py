@@ -74,6 +74,9 @@ FIGURES = [
         Run(f"{ON_CPU} -compare -repeat 3 -problem matern:4096,matern:8192 "
             "-solvers 'mxpir mxpcholesky'"),
     ], tables.beside_native),
+    Figure("cpu-dense-columns", [
+        Run(f"dense_columns {columns} matern:5000 graded:5000:1e2 graded:5000:1e7") for columns in (64, 1000)
+    ], tables.cpu_columns),
     Figure("cpu-spmv", [Run("bench_spmv_cpu")], tables.cpu_spmv),
     Figure("cpu-krylov", [
         Run(f"{ON_CPU} -compare -problem {problem} -solvers '{solvers}'", ranks)

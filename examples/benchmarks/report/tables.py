@@ -49,6 +49,13 @@ def dense(measured: Measurement, flops_per_operation: int = 1) -> str:
     } for row in dense_rows(measured.texts))
 
 
+def cpu_columns(measured: Measurement) -> str:
+    return table({"Problem": f"`{name}`", "Right-hand sides": columns, "LAPACK, ms": fp64, "Plugin, ms": mixed,
+                  "Ratio": f"**{ratio}**", "FP64 error": f"{float(fp64_error):.0e}", "Error": f"{float(error):.0e}"}
+                 for name, columns, fp64, mixed, ratio, fp64_error, error
+                 in (line.split() for text in measured.texts for line in text.splitlines()[1:]))
+
+
 def formats(measured: Measurement) -> str:
     rows: dict[str, Row] = {}
     for system in measured.systems:
@@ -114,9 +121,9 @@ def gathers(measured: Measurement) -> str:
 
 
 def share_of_bandwidth(machine: str, system: dict[str, Any], trial: dict[str, Any]) -> Optional[str]:
-    """An iteration of CG on a grid moves 4 bytes an entry, a byte a row, and 11 FP32 vectors."""
+    """An iteration of CG on a grid moves the strict upper triangle in FP32, a bit an entry, and 11 FP32 vectors."""
     limit = next((rate for name, rate in MEMORY_BANDWIDTH.items() if name in machine), None)
-    moved = 4 * system["entries"] + 45 * system["rows"]
+    moved = 2 * (system["entries"] - system["rows"]) + system["entries"] / 7 + 44 * system["rows"]
     is_real_grid = system["system"].startswith("diffusion")
     if not limit or not is_real_grid or moved < 2e8:  # a smaller one finds much in the cache
         return None

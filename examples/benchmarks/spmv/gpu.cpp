@@ -17,10 +17,11 @@
 namespace mxp::spmv {
 namespace {
 
-constexpr std::array<Case, 8> cases{{
+constexpr std::array<Case, 9> cases{{
     {"small", [] { return grid("diffusion7", 48); }},
     {"grid7", [] { return grid("diffusion7", 224); }},
     {"grid27", [] { return grid("diffusion27", 160); }},
+    {"unsymmetric27", [] { return problems::with_blocks(grid("diffusion27", 160), 1); }},
     {"elasticity_grid", [] { return problems::with_blocks(grid("diffusion27", 72), 3); }},
     {"elasticity_mesh", [] { return problems::with_blocks(problems::unstructured_mesh(80), 3); }},
     {"power_law", [] { return problems::power_law(4000000); }},

@@ -28,6 +28,13 @@ class Column {
 
   Status status() const { return status_; }
 
+  /// At the last step's rate; 0 if that is not known.
+  double steps_to_go() const {
+    if (status_ != Status::running || !(state_.contraction.value_or(1) < 1)) return 0;
+    const double needed = control::backward_error_target(*criteria_.order_of_factors) / state_.predicted_backward_error;
+    return std::ceil(std::log(needed) / std::log(*state_.contraction));
+  }
+
   void observe(int steps, double norm, double backward_error, double spread_of_magnitudes) {
     control::Observation seen{.iterations = steps,
                               .norm = norm,
@@ -56,7 +63,7 @@ bool has_even_rows(Range sums) { return sums.greatest <= 16 * sums.least; }
 }  // namespace
 
 BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool has_better_factors, bool transposed,
-                         MatrixView<const Scalar> b, MatrixView<Scalar> x) {
+                         MatrixView<const Scalar> b, MatrixView<Scalar> x, const IsTooSlow& is_too_slow) {
   const VectorSpace& space = a.space();
   Backend& backend = space.backend;
   const auto order = static_cast<double>(a.order());
@@ -86,6 +93,8 @@ BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool has_better_
       if (is_running(columns[k])) columns[k].observe(record.steps, norms[k], errors[k], backward_errors.spread(k));
     }
     if (std::ranges::none_of(columns, is_running)) break;
+    const double steps_to_go = std::ranges::max_element(columns, {}, &Column::steps_to_go)->steps_to_go();
+    if (steps_to_go > 0 && is_too_slow(record.steps, steps_to_go)) return {.is_abandoned = true};
 
     // The columns that have ended get no correction, so that each is still the one that the controller saw.
     for (Size k = 0; k < b.columns; ++k) {

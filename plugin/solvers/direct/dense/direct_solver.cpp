@@ -26,6 +26,12 @@ DirectSolver::DirectSolver(RowLayout layout, Method method, const FactorOptions&
       matrices_{{space_, factorization_, false}, {space_, factorization_, true}},
       inverses_{{space_, factorization_, false}, {space_, factorization_, true}} {}
 
+void DirectSolver::review_solves() {
+  const int steps = inverses_[0].take_applications() + inverses_[1].take_applications();
+  if (steps > 0) factorization_.count_solve(steps, 1);
+  if (factorization_.prefers_fp64()) factorization_.move_to_fp64();
+}
+
 Failure DirectSolver::solve(const Scalar* b, Scalar* x, bool transposed) {
   if (!factorization_.factors()) return factorization_.failure();
   const SolveRecord record = refine(space_, matrix(transposed), inverse(transposed), b, x);
@@ -50,22 +56,33 @@ Failure DirectSolver::solve(MatrixView<const Scalar> b, MatrixView<Scalar> x, bo
   const Size most_columns = layout_.network() ? most_columns_on_several : most_columns_on_one_rank;
   Failure failure = Failure::none;
   for (Size first = 0; first < b.columns && failure == Failure::none; first += most_columns) {
-    const Size count = std::min(most_columns, b.columns - first);
-    failure = solve_block(b.block(0, first, b.rows, count), x.block(0, first, b.rows, count), transposed);
+    const Size left = b.columns - first, count = std::min(most_columns, left);
+    if (first > 0 && factorization_.prefers_fp64(last_solve_->steps, left)) factorization_.move_to_fp64();
+    failure = solve_block(b.block(0, first, b.rows, count), x.block(0, first, b.rows, count), transposed, left);
   }
   return failure;
 }
 
-Failure DirectSolver::solve_block(MatrixView<const Scalar> b, MatrixView<Scalar> x, bool transposed) {
+/// `columns_left` counts this block and those that follow it.
+Failure DirectSolver::solve_block(MatrixView<const Scalar> b, MatrixView<Scalar> x, bool transposed,
+                                  Size columns_left) {
+  const double share_of_later_blocks = 1 - static_cast<double>(b.columns) / static_cast<double>(columns_left);
+  const auto is_too_slow = [&](int steps, double steps_to_go) {
+    return factorization_.prefers_fp64(steps_to_go + share_of_later_blocks * steps, columns_left);
+  };
   BlockRecord record;
-  do {
+  for (bool starts_again = true; starts_again;) {
     if (!factorization_.factors()) return factorization_.failure();
-    record = refine_block(matrix(transposed), *factorization_.factors(), factorization_.iteration_limit().has_value(),
-                          transposed, b, x);
+    const std::optional<int> limit = factorization_.iteration_limit();
+    record =
+        refine_block(matrix(transposed), *factorization_.factors(), limit.has_value(), transposed, b, x, is_too_slow);
     if (!record.is_finite) return Failure::not_finite;
-  } while (std::ssize(record.unsolved) * gmres_iterations > factorization_.iteration_limit().value_or(INT32_MAX) &&
-           factorization_.escalate());
+    if (record.is_abandoned) factorization_.move_to_fp64();
+    starts_again = record.is_abandoned || (std::ssize(record.unsolved) * gmres_iterations > limit.value_or(INT32_MAX) &&
+                                           factorization_.escalate());
+  }
 
+  factorization_.count_solve(record.steps, b.columns);
   summarize(record.steps, record.relative_residual);
   for (const Size k : record.unsolved) {
     const Failure failure = solve(b.data + k * b.column_stride, x.data + k * x.column_stride, transposed);

@@ -22,6 +22,8 @@ class DirectSolver {
   FactoredOperator& matrix(bool transposed) { return matrices_[transposed]; }
   FactoredInverse& inverse(bool transposed) { return inverses_[transposed]; }
 
+  /// Call it between solves, whoever refines them. If they have cost more than FP64 factors would, it computes those.
+  void review_solves();
   /// x = A^-1 b or A^-T b, to the backward error of FP64 factors. The two do not overlap.
   Failure solve(const Scalar* b, Scalar* x, bool transposed);
   /// The same for column-major blocks, whose columns are refined at once.
@@ -41,7 +43,7 @@ class DirectSolver {
   };
 
   void summarize(int steps, double relative_residual);
-  Failure solve_block(MatrixView<const Scalar> b, MatrixView<Scalar> x, bool transposed);
+  Failure solve_block(MatrixView<const Scalar> b, MatrixView<Scalar> x, bool transposed, Size columns_left);
 
   RowLayout layout_;
   VectorSpace space_;

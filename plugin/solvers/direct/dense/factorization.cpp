@@ -106,13 +106,17 @@ PrecisionChoice Factorization::first_format() {
   return {remembered_->format, "an earlier matrix needed it"};
 }
 
+/// The FP32 factors make way. Ranks on a CPU may all share one memory.
+bool Factorization::does_fp64_fit() const {
+  Communicator& ranks = layout_.communicator();
+  const double need = 4.5 * scalar_parts * std::pow(layout_.order(), 2) / (backend_.device.is_gpu ? ranks.size() : 1);
+  return !ranks.any(backend_.runtime.available_bytes() <= need);
+}
+
 std::optional<Format> Factorization::next_format() const {
   if (is_forced()) return std::nullopt;
-  // Only the step from fp16x2 depends on it, and asking takes time. The FP32 factors make way.
-  Communicator& ranks = layout_.communicator();
-  const double need = 4.5 * scalar_parts * std::pow(layout_.order(), 2) / ranks.size();
-  return precisions().after(format_,
-                            format_ != Format::fp16x2 || !ranks.any(backend_.runtime.available_bytes() <= need));
+  // Only the step from fp16x2 depends on it, and asking takes time.
+  return precisions().after(format_, format_ != Format::fp16x2 || does_fp64_fit());
 }
 
 /// LU interchanges A's columns, where LAPACK interchanges its rows. A matrix on which the one has a large growth factor
@@ -149,7 +153,34 @@ std::optional<int> Factorization::iteration_limit() const {
   return next ? std::optional(precisions().iterations_worth(*next)) : std::nullopt;
 }
 
+void Factorization::count_solve(int steps, Size columns) {
+  excess_over_fp64_ += precisions().excess_over_fp64(format_, steps, columns);
+}
+
+bool Factorization::prefers_fp64(double steps, Size columns) const {
+  if (is_forced() || is_stale_ || format_ == Format::fp64 || !factors()) return false;
+  return excess_over_fp64_ + (columns > 0 ? precisions().excess_over_fp64(format_, steps, columns) : 0) > 1;
+}
+
+void Factorization::move_to_fp64() {
+  if (does_fp64_fit()) {
+    const Format low = std::exchange(format_, Format::fp64);
+    failure_ = Failure::unfinished;
+    if (try_format()) {
+      failure_ = Failure::none;
+      history_ += text("; refinement in ", name_of(low), " cost more than fp64 factors do");
+      setbacks_.push_back(Setback::many_solves);
+      remembered_ = {format_, interchanges_rows_, matrices_remembered};
+    } else {
+      format_ = low;
+      factor_from_here();
+    }
+  }
+  excess_over_fp64_ = -HUGE_VAL;
+}
+
 Failure Factorization::factor_from_here() {
+  excess_over_fp64_ = 0;
   failure_ = Failure::unfinished;
   while (!try_format()) {
     if (!step_up(Setback::breakdown)) return failure_ = method_ == Method::lu ? Failure::singular : Failure::indefinite;
@@ -208,7 +239,8 @@ Report Factorization::describe() const {
     report.set("chosen_by", chosen_by_);
     report.set("escalations", setbacks_.size());
     if (!setbacks_.empty()) {
-      report.set("escalated_by", setbacks_.back() == Setback::breakdown ? "breakdown" : "slow_refinement");
+      constexpr const char* causes[] = {"slow_refinement", "breakdown", "many_solves"};
+      report.set("escalated_by", causes[static_cast<int>(setbacks_.back())]);
     }
   }
   if (is_symmetrized_) {

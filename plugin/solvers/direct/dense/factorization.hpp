@@ -56,6 +56,14 @@ class Factorization {
   /// How many iterations cost as much as escalate(). Empty if there is no higher precision.
   std::optional<int> iteration_limit() const;
 
+  /// Records a solve that took so many steps of refinement on so many right-hand sides.
+  void count_solve(int steps, Size columns);
+  /// Whether FP64 factors would have cost less than the solves so far, and one more as described, do with these.
+  /// Changing then is never worse than twice the best choice, however many solves follow.
+  bool prefers_fp64(double steps = 0, Size columns = 0) const;
+  /// Factors again in FP64, unless that does not fit the memory or breaks down. It is tried once for each matrix.
+  void move_to_fp64();
+
   /// Null after a failure.
   Factors* factors() const { return failure_ == Failure::none ? factors_.get() : nullptr; }
   Failure failure() const { return failure_; }
@@ -72,7 +80,7 @@ class Factorization {
   Report describe() const;
 
  private:
-  enum class Setback { slow_refinement, breakdown };
+  enum class Setback { slow_refinement, breakdown, many_solves };
 
   struct Remembered {
     Format format;
@@ -84,6 +92,7 @@ class Factorization {
   MatrixSurvey survey_for_cholesky(MatrixView<const Scalar> a) const;
   Failure start();
   PrecisionChoice first_format();
+  bool does_fp64_fit() const;
   std::optional<Format> next_format() const;
   bool step_up(Setback why);
   Failure factor_from_here();
@@ -113,6 +122,7 @@ class Factorization {
   std::pair<bool, Method> kind_of_factors_;  ///< whether they are FP64, and what their grid is for
   Failure failure_ = Failure::none;
   std::optional<Remembered> remembered_;
+  double excess_over_fp64_ = 0;  ///< of the solves with these factors
   int generation_ = 0;
 };
 

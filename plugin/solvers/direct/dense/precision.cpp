@@ -11,6 +11,9 @@ namespace {
 /// diagonal.
 constexpr double most_interaction_for_lu = 1.5, most_interaction_for_cholesky = 0.25;
 
+/// FP64 factors meet the test of the backward error in two steps. The rest is a margin for their memory.
+constexpr double steps_with_fp64 = 2.5;
+
 /// The portable kernels use no matrix units, and their FP64 products are about as fast as their FP32 products.
 Features usable_features(const Device& device, const Settings& settings) {
   return device.is_gpu && settings.kernels != Kernels::portable ? device.features : Features{.fast_fp64 = true};
@@ -49,14 +52,32 @@ std::optional<Format> PrecisionPolicy::after(Format format, bool fp64_fits) cons
 
 bool PrecisionPolicy::is_above(Format format, Format other) { return unit_roundoff(format) < unit_roundoff(other); }
 
-int PrecisionPolicy::iterations_worth(Format format) const {
-  // An iteration moves 12 n^2 bytes. Complex scalars double those, and quadruple the flops.
+double PrecisionPolicy::flops_per_byte(Format format) const {
   const Tuning::Rates& rates = tuning_.flops_per_byte;
   const double fp64_rate = features_.fast_fp64 ? rates.fast_fp64 : rates.fp64;
-  const double rate = format == Format::fp64 ? fp64_rate : format == Format::fp32 ? rates.fp32 : rates.narrower;
-  const double flops_per_entry =
-      static_cast<double>(evidence_.order) * (method_ == Method::lu ? 2 : 1) * scalar_parts / 3;
-  return static_cast<int>(std::clamp(flops_per_entry / (12 * rate), 15.0, 100.0));
+  return format == Format::fp64 ? fp64_rate : format == Format::fp32 ? rates.fp32 : rates.narrower;
+}
+
+/// Complex scalars double the bytes, and quadruple the flops.
+double PrecisionPolicy::cost_of_factors(Format format) const {
+  const double flops = static_cast<double>(evidence_.order) * (method_ == Method::lu ? 2 : 1) * scalar_parts / 3;
+  return flops / flops_per_byte(format);
+}
+
+/// A step applies the factors and the FP64 matrix.
+double PrecisionPolicy::cost_of_step(Format format, Size columns) const {
+  const double flops = 2.0 * static_cast<double>(columns) * scalar_parts;
+  return std::max(format == Format::fp64 ? 8.0 : 4.0, flops / flops_per_byte(format)) +
+         std::max(8.0, flops / flops_per_byte(Format::fp64));
+}
+
+int PrecisionPolicy::iterations_worth(Format format) const {
+  return static_cast<int>(std::clamp(cost_of_factors(format) / cost_of_step(Format::fp32, 1), 15.0, 100.0));
+}
+
+double PrecisionPolicy::excess_over_fp64(Format format, double steps, Size columns) const {
+  return (steps * cost_of_step(format, columns) - steps_with_fp64 * cost_of_step(Format::fp64, columns)) /
+         cost_of_factors(Format::fp64);
 }
 
 UpdatePolicy PrecisionPolicy::update_policy(Format format, Scaling scaling, bool is_forced) const {

@@ -37,12 +37,20 @@ class PrecisionPolicy {
   static bool is_above(Format format, Format other);
   /// How many refinement iterations cost as much as a factorization in the format.
   int iterations_worth(Format format) const;
+  /// What refinement steps on so many right-hand sides cost beyond a solve with FP64 factors, as a multiple of the cost
+  /// of computing those. It is negative if the steps are few.
+  double excess_over_fp64(Format format, double steps, Size columns) const;
 
   UpdatePolicy update_policy(Format format, Scaling scaling, bool is_forced) const;
   Pivoting pivoting() const;
   Blocking blocking(Format format) const;
 
  private:
+  // Costs are for each entry of the matrix, in the time that it takes to read a byte of each part.
+  double flops_per_byte(Format format) const;
+  double cost_of_factors(Format format) const;
+  double cost_of_step(Format format, Size columns) const;
+
   Features features_;
   Tuning tuning_;
   Method method_;
