@@ -7,7 +7,7 @@
 
 namespace mxp::diagonals {
 
-/// Row i finds its entry of a diagonal at values[i & wrap]. That is the diagonal itself, its mirror image, or one slice
+/// Row i finds its entry of a diagonal at values[i & wrap]. That is the diagonal itself, its mirror image, or one group
 /// of a constant. So a symmetric matrix costs half the memory traffic, with no atomics and no change in the result.
 struct Source {
   const void* values = nullptr;
@@ -18,7 +18,7 @@ struct Source {
 
 struct Product {
   Layout layout;
-  Source sources[most_diagonals];      ///< those that only fill a batch point to a zero
+  Source sources[most_diagonals];      ///< those that only fill a batch point to zeros
   const void* slice_scales = nullptr;  ///< in the work format
   sliced::Operands vectors;
 
@@ -40,64 +40,79 @@ MXP_INLINE auto scale_of(const Product& product, unsigned row) {
   return Precision::Reader::is_scaled ? static_cast<const Part*>(product.slice_scales)[row / lanes] : 1;
 }
 
-MXP_INLINE unsigned within_matrix(const Layout& layout, unsigned index) {
-  const unsigned last = layout.rows - 1;
-  return index < last ? index : last;
-}
+// A thread takes one lane of `count` consecutive slices of a group. Its rows are then a constant apart, so it computes
+// one address for each diagonal.
 
-/// Adds one batch to the sums of some rows. No load waits for another: an entry that a row lacks is loaded like the
-/// others, and then left out.
+/// One batch's masks of a thread's rows.
+template <int count>
+struct Masks {
+  unsigned of[count];
+
+  MXP_INLINE Masks(const Layout& layout, int batch_number, unsigned first) {
+    const std::uint8_t* const bytes = layout.masks_of(batch_number) + first;
+    MXP_UNROLL
+    for (int i = 0; i < count; ++i) of[i] = bytes[i * lanes];
+  }
+};
+
+/// Adds one batch to the sums, with all of its loads in flight at once.
 template <class Precision, int count, class Fetch>
-MXP_INLINE void add_batch(const Product& product, int number, const unsigned (&rows)[count], const Fetch& fetch,
+MXP_INLINE void add_batch(const Source* sources, unsigned first, const Masks<count>& masks, const Fetch& fetch,
                           typename Precision::Work (&sums)[count]) {
   using Reader = typename Precision::Reader;
   using Work = typename Precision::Work;
-  const Source* const sources = product.sources + number * batch;
-  unsigned masks[count];
-  typename Reader::Raw a[count][batch];
-  Work x[count][batch];
+  typename Reader::Raw a[batch][count];
+  Work x[batch][count];
   MXP_UNROLL
-  for (int i = 0; i < count; ++i) {
-    masks[i] = product.layout.masks_of(number)[rows[i]];
+  for (int k = 0; k < batch; ++k) {
+    const auto* const values = static_cast<const typename Reader::Raw*>(sources[k].values) + (first & sources[k].wrap);
+    const Fetch along = fetch.from(static_cast<int>(first + sources[k].offset));
     MXP_UNROLL
-    for (int k = 0; k < batch; ++k) {
-      a[i][k] = static_cast<const typename Reader::Raw*>(sources[k].values)[rows[i] & sources[k].wrap];
-      x[i][k] = fetch(within_matrix(product.layout, rows[i] + sources[k].offset));
+    for (int i = 0; i < count; ++i) {
+      a[k][i] = values[i * lanes];
+      x[k][i] = masks.of[i] >> k & 1 ? Work(along(i * lanes)) : Work(0);
     }
   }
   MXP_UNROLL
-  for (int i = 0; i < count; ++i) {
+  for (int k = 0; k < batch; ++k) {
     MXP_UNROLL
-    for (int k = 0; k < batch; ++k) {
-      const Work entry = conjugate_if(sources[k].is_conjugated, static_cast<Work>(Reader::decode(a[i][k])));
-      sums[i] += entry * (masks[i] >> k & 1 ? x[i][k] : Work(0));
-    }
+    for (int i = 0; i < count; ++i)
+      sums[i] += conjugate_if(sources[k].is_conjugated, static_cast<Work>(Reader::decode(a[k][i]))) * x[k][i];
   }
 }
 
-/// Multiplies and finishes those of the rows first, first + stride, ... that exist. The sums are in order of column.
+/// Multiplies and finishes the rows from `first` on, with sums in order of column. So that no load waits for another,
+/// it takes their first masks, and leaves those of the rows from `next` on.
 template <class Precision, int count, class Fetch>
-MXP_INLINE void multiply_rows(const Product& product, unsigned first, unsigned stride, const Fetch& fetch,
-                              Scalar& dot) {
+MXP_INLINE void multiply_rows(const Product& product, unsigned first, unsigned next, Masks<count>& masks,
+                              const Fetch& fetch, Scalar& dot) {
+  static_assert(group % (count * lanes) == 0);
   using Work = typename Precision::Work;
-  unsigned rows[count];
+  const Layout& layout = product.layout;
+  const auto row = [&](int i) { return static_cast<int>(first) + i * lanes; };
   sliced::Epilogue<sliced::OneRow<Work>> epilogues[count];
   RealOf<Work> scales[count];
   Work sums[count];
   MXP_UNROLL
   for (int i = 0; i < count; ++i) {
-    rows[i] = within_matrix(product.layout, first + i * stride);
-    epilogues[i] = {product.vectors, static_cast<int>(rows[i])};
-    scales[i] = scale_of<Precision>(product, rows[i]);
+    epilogues[i] = {product.vectors, row(i) < layout.rows ? row(i) : row(0)};
+    scales[i] = scale_of<Precision>(product, row(i));
     sums[i] = 0;
   }
-  MXP_UNROLL
-  for (int number = 0; number < most_batches; ++number) {
-    if (number == 0 || number * batch < product.layout.count) add_batch<Precision>(product, number, rows, fetch, sums);
-  }
+  int number = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+  do {
+    const Source* const sources = product.sources + number * batch;
+    const Masks<count> current = masks;
+    number = (number + 1) * batch < layout.count ? number + 1 : 0;
+    masks = {layout, number, number > 0 ? first : next};
+    add_batch<Precision>(sources, first, current, fetch, sums);
+  } while (number > 0);
   MXP_UNROLL
   for (int i = 0; i < count; ++i) {
-    if (rows[i] == first + i * stride) epilogues[i].finish(product.vectors, rows[i], scales[i] * sums[i], dot);
+    if (row(i) < layout.rows) epilogues[i].finish(product.vectors, row(i), scales[i] * sums[i], dot);
   }
 }
 

@@ -1,7 +1,7 @@
 // The product of a matrix that is stored by diagonals, on NVIDIA GPUs.
 //
-// The arithmetic is the portable kernel's. Here a thread has several rows in flight where their entries are narrow, and
-// the dot product needs no second launch.
+// The arithmetic is the portable kernel's. Here threads stay resident and have several rows in flight, and the
+// dot product needs no second launch.
 #include <algorithm>
 
 #include "api/buffer.hpp"
@@ -16,23 +16,27 @@ namespace {
 
 constexpr int block_threads = 256;
 
-template <class Precision, int rows_at_once>
-__global__ void __launch_bounds__(block_threads)
+template <class Precision, int rows_at_once, int resident_blocks = 2>
+__global__ void __launch_bounds__(block_threads, resident_blocks)
     multiply_diagonals(const __grid_constant__ diagonals::Product product, DotScratch scratch) {
   using Work = typename Precision::Work;
-  if (product.is_skipped()) return;
-  constexpr unsigned block_rows = rows_at_once * block_threads;
   const sliced::PlainFetch<Work> fetch{static_cast<const Work*>(product.vectors.x)};
-  const unsigned rows = product.layout.rows;
+  const unsigned rows = product.layout.rows, stride = gridDim.x * rows_at_once * block_threads;
+  unsigned first = (blockIdx.x * block_threads + warp() * warp_size) * rows_at_once + lane();
+  diagonals::Masks<rows_at_once> masks(product.layout, 0, first < rows ? first : 0);
+  if (product.is_skipped()) return;
   Scalar dot = 0;
-  for (unsigned row = blockIdx.x * block_rows + threadIdx.x; row < rows; row += gridDim.x * block_rows)
-    diagonals::multiply_rows<Precision, rows_at_once>(product, row, block_threads, fetch, dot);
+  for (; first < rows; first += stride)
+    diagonals::multiply_rows<Precision>(product, first, first + stride < rows ? first + stride : first, masks, fetch,
+                                        dot);
   if (product.vectors.dot) sparse::finish_dot(scratch, dot, product.vectors.dot);
 }
 
 template <class Precision>
 class DiagonalMultiplier final : public diagonals::Multiplier {
-  static constexpr int rows_at_once = sizeof(typename Precision::Work) == 4 ? 2 : 1;
+  static constexpr int rows_at_once = sizeof(typename Precision::Work) == 4   ? 4
+                                      : sizeof(typename Precision::Work) == 8 ? 2
+                                                                              : 1;
 
  public:
   DiagonalMultiplier(Runtime& runtime, const Device& device, int rows) : runtime_(runtime) {

@@ -94,7 +94,7 @@ class DiagonalMatrix final : public StoredMatrix {
     for (int k = 0; k < layout().count; ++k) {
       const std::int32_t offset = pattern.host_offsets[k];
       if (constant >> k & 1) {
-        product_.sources[k] = {at(layout().start_of_constant(k)), offset, diagonals::lanes - 1};
+        product_.sources[k] = {at(layout().start_of_constant(k)), offset, diagonals::group - 1};
       } else if ((mirrored | conjugated) >> k & 1) {
         product_.sources[k] = {at(layout().start_of(pattern.mirror_of(k)) + offset), offset, -1, !(mirrored >> k & 1)};
         read_ |= 1U << pattern.mirror_of(k);

@@ -62,10 +62,10 @@ struct StoreDiagonals {
       }
     });
     if (slice != layout.full_row / diagonals::lanes) return;
-    group.each([&](int lane) {
-      for (int k = 0; k < layout.count; ++k)
-        values[layout.start_of_constant(k) + lane] = values[layout.start_of(k) + layout.full_row];
-    });
+    for (int k = 0; k < layout.count; ++k) {
+      const Stored constant = values[layout.start_of(k) + layout.full_row];
+      group.each([&](int i) { values[layout.start_of_constant(k) + i] = constant; }, diagonals::group);
+    }
   }
 
   KOKKOS_INLINE_FUNCTION double largest_from(const LaneGroup& group, int top) const {

@@ -79,8 +79,10 @@ struct MultiplyDiagonals {
     if (product.is_skipped()) return;
     const int first = team.league_rank() * share, last = Kokkos::min(first + share, product.layout.rows);
     Scalar dot = 0;
-    for (int row = first + team.team_rank(); row < last; row += team_threads)
-      diagonals::multiply_rows<Precision, 1>(product, row, 0, fetch, dot);
+    for (int row = first + team.team_rank(); row < last; row += team_threads) {
+      diagonals::Masks<1> masks(product.layout, 0, row);
+      diagonals::multiply_rows<Precision>(product, row, row, masks, fetch, dot);
+    }
     if (product.vectors.dot) store_partial_dot(team, dot, partial_dots);
   }
 };
