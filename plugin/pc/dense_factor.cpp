@@ -119,7 +119,7 @@ Failure DenseFactor::factor_on(Placement placement) {
     RowLayout layout(backend, make_network(comm_of<Mat>(matrix_)), row_owners_of(matrix_));
     solver_ = std::make_unique<dense::DirectSolver>(std::move(layout), method_, options_.factor);
   }
-  Failure failure = solver_->factorization().factor(open_matrix(), symmetry_of(matrix_));
+  Failure failure = solver_->factor(open_matrix(), symmetry_of(matrix_));
   if (failure == Failure::none && role_ == FactorRole::factor_matrix) failure = solver_->probe();
   access_.reset();
   stamp_ = MatStamp(matrix_);
