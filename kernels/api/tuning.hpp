@@ -46,6 +46,8 @@ struct Tuning {
   int least_iterations_to_round = 0;
 
   Rates flops_per_byte;
+  /// The bytes that could be read while an FP64 factorization waits for the pivot of one column.
+  double bytes_per_fp64_pivot = 0;
   Size least_fp16_order = 0;  ///< smaller matrices are factored no faster in FP16 than in FP32
   Size least_fp8_order = 0;
   Size least_look_ahead_order = 0;
@@ -85,6 +87,7 @@ inline constexpr Tuning cuda_tuning{
     .least_sparse_rows = 10'000,
     .least_entries_to_round = 100'000,
     .flops_per_byte = {.fp64 = 1, .fast_fp64 = 20, .fp32 = 20, .narrower = 50},
+    .bytes_per_fp64_pivot = 2e7,
     .least_fp16_order = 2048,
     .least_fp8_order = 16384,
     .least_look_ahead_order = 8192,

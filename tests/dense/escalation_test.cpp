@@ -98,6 +98,7 @@ TEST_P(DenseEscalationTest, ABlockOfRightHandSidesEscalatesToo) {
 }
 
 TEST_P(DenseEscalationTest, ManyColumnsGetFp64FactorsOnlyWhereRefinementIsSlow) {
+  if (GetParam().gpu) GTEST_SKIP() << "at this order, a GPU needs far more solves to repay FP64 factors";
   for (const std::string& route : routes("lu")) {
     for (const double condition : {1e1, 1e6}) {
       const Entries a("graded", 150, condition);
@@ -113,6 +114,7 @@ TEST_P(DenseEscalationTest, ManyColumnsGetFp64FactorsOnlyWhereRefinementIsSlow) 
 }
 
 TEST_P(DenseEscalationTest, ManySlowSolvesGetFp64FactorsUnlessTheFormatIsForced) {
+  if (GetParam().gpu) GTEST_SKIP() << "at this order, a GPU needs far more solves to repay FP64 factors";
   const Entries a("graded", 300, 1e5);
   for (const std::string& route : routes("lu")) {
     const Scoped<KSP> free = expect_solved(a, route), forced = expect_solved(a, route + " -pc_mxp_format fp32");

@@ -61,6 +61,18 @@ TEST(PrecisionPolicy, LuTakesAWeakerDiagonalForFp16ThanCholeskyDoes) {
   EXPECT_EQ(policy(gpu(90), {.order = 32768, .coupling = 100, .interaction = 1.6}).front(), fp16x2);
 }
 
+TEST(PrecisionPolicy, Fp64FactorsRepayOnlyManyStepsOnManyColumns) {
+  const auto excess = [](const Device& device, Size order, Format format, int steps, Size columns) {
+    return PrecisionPolicy(device, {}, Method::lu, {.order = order}).excess_over_fp64(format, steps, columns);
+  };
+  EXPECT_LT(excess({}, 5000, fp32, 3, 100000), 0);
+  EXPECT_LT(excess({}, 5000, fp32, 8, 64), 1);
+  EXPECT_GT(excess({}, 5000, fp32, 8, 1000), 1);
+  EXPECT_LT(excess(gpu(90), 32768, fp16x2, 12, 1000), 1);
+  EXPECT_GT(excess(gpu(90), 32768, fp16x2, 12, 4000), 1);
+  EXPECT_LT(excess(gpu(90), 1300, fp32, 40, 3), 0.1) << "a small factorization mostly waits for its pivots";
+}
+
 TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
   for (const int multiprocessors : {1, 40, 108, 132, 188}) {
     for (Size order = 128; dispatch::choose_block_operations(gpu(90, multiprocessors), {}, order).specialized;

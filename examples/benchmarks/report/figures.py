@@ -25,7 +25,10 @@ FIGURES = [
         Run("dense_benchmark -cpu_up_to 8192 -repeat 5 -problems "
             + ",".join(f"gauss:{n}" for n in (125, 250, 500, 1000, 1500, 2048, 3000, 4096, 6000, 8192)), blas_threads=CORES),
     ], tables.dense, plots.dense_sizes),
-    Figure("dense-columns", [Run("dense_benchmark -problems gauss:16384 -rhs 16,128,512,1024,2048")], tables.dense),
+    Figure("dense-columns", [
+        Run("dense_benchmark -problems gauss:16384 -rhs 16,128,512,1024,2048"),
+        Run("dense_benchmark -repeat 1 -problems gauss:32768 -rhs 64,1000"),
+    ], tables.dense),
     Figure("dense-upload", [Run("dense_benchmark -from_host -problems dominant:24576")], tables.dense),
     Figure("dense-profile", [Run("dense_profile gauss:32768")], details=tables.verbatim),
     Figure("formats", [

@@ -21,6 +21,8 @@ class HostDense final : public PortableDense {
     const Device& device = backend().device;
     if (!choose(a.rows).specialized) return PortableDense::multiply(a, product);
     if (product.is_hermitian && device.threads == 1) return x86::multiply_hermitian(device.vector_unit, a, product);
+    if (product.magnitudes && a.row_stride == 1 && device.threads == 1)
+      return x86::multiply_with_magnitudes(device.vector_unit, a, product);
     if (!product.y || !device.has_blas) return PortableDense::multiply(a, product);
     x86::multiply_dense(backend().find_blas, a, product);
     if (product.magnitudes) PortableDense::multiply(a, {.x = product.x, .magnitudes = product.magnitudes});

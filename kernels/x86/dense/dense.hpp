@@ -14,6 +14,9 @@ void survey_rows(VectorUnit unit, MatrixView<const Scalar> a, Size first_row, co
 /// Reads one triangle, once for both results.
 void multiply_hermitian(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product);
 
+/// Reads a column-major matrix once for both results.
+void multiply_with_magnitudes(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product);
+
 /// By the BLAS, and not for magnitudes.
 void multiply_dense(BlasLookup find_blas, MatrixView<const Scalar> a, const DenseProduct& product);
 

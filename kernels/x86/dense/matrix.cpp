@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "x86/dense/blas.hpp"
+#include "x86/dense/columns.hpp"
 #include "x86/dense/dense.hpp"
 #include "x86/vectorized.hpp"
 
@@ -140,7 +141,34 @@ void multiply_both_triangles(MatrixView<const Scalar> a, Size first, const Dense
   if (magnitudes) add_both_triangles<Columns>(a, first, x, magnitudes, [](Scalar value) { return abs(value); });
 }
 
+/// Adds what some columns give to |A| |x|.
+template <int Columns>
+void add_magnitudes(const Scalar* columns, Size stride, Size rows, const Scalar* x, Real* __restrict sums) {
+  Real weights[Columns];
+  for (int k = 0; k < Columns; ++k) weights[k] = abs(x[k]);
+#pragma omp simd
+  for (Size i = 0; i < rows; ++i) {
+    MXP_UNROLL
+    for (int k = 0; k < Columns; ++k) sums[i] += abs(columns[k * stride + i]) * weights[k];
+  }
+}
+
 }  // namespace
+
+void multiply_with_magnitudes(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product) {
+  std::vector<Real> sums(a.rows);
+  std::fill_n(product.y, product.y ? a.rows : 0, 0.0);
+  vectorized(unit, [&] {
+    for (Size first = 0, count = 0; first < a.columns; first += count) {
+      count = first + 4 <= a.columns ? 4 : 1;
+      const MatrixView<const Scalar> part = a.block(0, first, a.rows, count);
+      count == 4 ? add_magnitudes<4>(part.data, a.column_stride, a.rows, product.x + first, sums.data())
+                 : add_magnitudes<1>(part.data, a.column_stride, a.rows, product.x + first, sums.data());
+      if (product.y) add_columns<Scalar>(1, part, product.x + first, product.y);
+    }
+  });
+  std::copy(sums.begin(), sums.end(), product.magnitudes);
+}
 
 void multiply_hermitian(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product) {
   for (Scalar* result : {product.y, product.magnitudes}) std::fill_n(result, result ? a.rows : 0, 0.0);

@@ -76,8 +76,9 @@ int PrecisionPolicy::iterations_worth(Format format) const {
 }
 
 double PrecisionPolicy::excess_over_fp64(Format format, double steps, Size columns) const {
+  const double pivots = tuning_.bytes_per_fp64_pivot / static_cast<double>(evidence_.order * scalar_parts);
   return (steps * cost_of_step(format, columns) - steps_with_fp64 * cost_of_step(Format::fp64, columns)) /
-         cost_of_factors(Format::fp64);
+         (cost_of_factors(Format::fp64) + pivots);
 }
 
 UpdatePolicy PrecisionPolicy::update_policy(Format format, Scaling scaling, bool is_forced) const {
