@@ -16,16 +16,17 @@ using sliced::lanes;
 /// The diagonals whose bits share a byte, and whose loads a GPU's thread has in flight together.
 inline constexpr int batch = 7;
 inline constexpr int most_diagonals = 4 * batch;
-/// Values, masks and scales are padded to whole groups of rows.
-inline constexpr int group = 4 * lanes;
+/// Values, masks and scales are padded to whole tiles of rows.
+inline constexpr int tile_rows = 4 * lanes;
 
 /// Diagonals are numbered from left to right. A set of them is a word with a bit for each.
 struct Layout {
   std::int32_t rows = 0;
   std::int32_t count = 0;
   std::int32_t full_row = 0;  ///< one that has an entry on every diagonal
-  std::int32_t pitch = 0;     ///< whole groups and a slice, which keeps the diagonals out of one cache set
-  std::int32_t lead = 0;      ///< the zeros before the first value: a group or more, and at least the largest offset
+  std::int32_t pitch = 0;     ///< whole tiles and a slice, which keeps the diagonals out of one cache set
+  /// Before the first value: a tile or more, and at least the largest offset.
+  std::int32_t leading_zeros = 0;
 
   const std::int32_t* offsets = nullptr;  ///< column minus row
   std::uint8_t* masks = nullptr;          ///< `pitch` bytes for each batch
@@ -39,11 +40,11 @@ struct Layout {
     return set;
   }
 
-  /// Where the value of row 0 lies. The diagonals are stored from right to left. So at least d zeros precede the one
-  /// with offset d > 0, and the d values before it and its own first ones are its mirror image.
-  MXP_INLINE Size start_of(int k) const { return lead + Size{count - 1 - k} * pitch; }
-  /// After the diagonals, each has a group full of its value in the full row.
-  MXP_INLINE Size start_of_constant(int k) const { return start_of(-1) + k * group; }
+  /// Where the value of row 0 lies. If a(i, i - d) = a(i - d, i), diagonal -d is diagonal d, read d places earlier.
+  /// The diagonals are stored from right to left, so the d values before diagonal d are zeros.
+  MXP_INLINE Size start_of(int k) const { return leading_zeros + Size{count - 1 - k} * pitch; }
+  /// After the diagonals, each has `tile_rows` copies of its value in the full row.
+  MXP_INLINE Size start_of_constant(int k) const { return start_of(-1) + k * tile_rows; }
   MXP_INLINE Size values() const { return start_of_constant(count); }
 };
 

@@ -7,12 +7,13 @@
 
 namespace mxp::diagonals {
 
-/// Row i finds its entry of a diagonal at values[i & wrap]. That is the diagonal itself, its mirror image, or one group
-/// of a constant. So a symmetric matrix costs half the memory traffic, with no atomics and no change in the result.
+/// Row i finds its entry of a diagonal at values[i & index_mask]. That is the diagonal itself, its mirror image, or one
+/// tile of a constant. So a symmetric matrix costs half the memory traffic, with no atomics and no change in the
+/// result.
 struct Source {
   const void* values = nullptr;
   std::int32_t offset = 0;
-  std::int32_t wrap = 0;
+  std::int32_t index_mask = 0;
   bool is_conjugated = false;
 };
 
@@ -40,7 +41,7 @@ MXP_INLINE auto scale_of(const Product& product, unsigned row) {
   return Precision::Reader::is_scaled ? static_cast<const Part*>(product.slice_scales)[row / lanes] : 1;
 }
 
-// A thread takes one lane of `count` consecutive slices of a group. Its rows are then a constant apart, so it computes
+// A thread takes one lane of `count` consecutive slices of a tile. Its rows are then a constant apart, so it computes
 // one address for each diagonal.
 
 /// One batch's masks of a thread's rows.
@@ -65,7 +66,8 @@ MXP_INLINE void add_batch(const Source* sources, unsigned first, const Masks<cou
   Work x[batch][count];
   MXP_UNROLL
   for (int k = 0; k < batch; ++k) {
-    const auto* const values = static_cast<const typename Reader::Raw*>(sources[k].values) + (first & sources[k].wrap);
+    const auto* const values =
+        static_cast<const typename Reader::Raw*>(sources[k].values) + (first & sources[k].index_mask);
     const Fetch along = fetch.from(static_cast<int>(first + sources[k].offset));
     MXP_UNROLL
     for (int i = 0; i < count; ++i) {
@@ -82,11 +84,11 @@ MXP_INLINE void add_batch(const Source* sources, unsigned first, const Masks<cou
 }
 
 /// Multiplies and finishes the rows from `first` on, with sums in order of column. So that no load waits for another,
-/// it takes their first masks, and leaves those of the rows from `next` on.
+/// `masks` holds batch 0 of these rows on entry, and that of the rows from `next` on upon return.
 template <class Precision, int count, class Fetch>
 MXP_INLINE void multiply_rows(const Product& product, unsigned first, unsigned next, Masks<count>& masks,
                               const Fetch& fetch, Scalar& dot) {
-  static_assert(group % (count * lanes) == 0);
+  static_assert(tile_rows % (count * lanes) == 0);
   using Work = typename Precision::Work;
   const Layout& layout = product.layout;
   const auto row = [&](int i) { return static_cast<int>(first) + i * lanes; };

@@ -119,7 +119,7 @@ Failure DenseFactor::factor_on(Placement placement) {
     RowLayout layout(backend, make_network(comm_of<Mat>(matrix_)), row_owners_of(matrix_));
     solver_ = std::make_unique<dense::DirectSolver>(std::move(layout), method_, options_.factor);
   }
-  Failure failure = solver_->factor(open_matrix(), symmetry_of(matrix_));
+  Failure failure = solver_->factorization().factor(open_matrix(), symmetry_of(matrix_));
   if (failure == Failure::none && role_ == FactorRole::factor_matrix) failure = solver_->probe();
   access_.reset();
   stamp_ = MatStamp(matrix_);
@@ -134,16 +134,16 @@ MatrixView<const Scalar> DenseFactor::open_matrix() {
 }
 
 void DenseFactor::begin_solve() {
-  open();
+  borrow_matrix();
   try {
-    if (solver_) solver_->review_solves();
+    if (solver_) solver_->factorization().move_to_fp64_if_cheaper();
   } catch (...) {
     end_solve();
     throw;
   }
 }
 
-void DenseFactor::open() {
+void DenseFactor::borrow_matrix() {
   if (solver_ && !is_copied_) {
     const bool has_changed = solver_->layout().communicator().any(MatStamp(matrix_) != stamp_);
     try {
@@ -170,7 +170,9 @@ void DenseFactor::end_solve() noexcept {
 dense::FactoredOperator* DenseFactor::factored_operator(Mat matrix, bool transposed) {
   if (!solver_ || matrix != matrix_) return nullptr;
   const bool is_stale = is_copied_ && solver_->layout().communicator().any(MatStamp(matrix_) != stamp_);
-  return is_stale ? nullptr : &solver_->matrix(transposed);
+  if (is_stale) return nullptr;
+  solver_->factorization().expect_steps();
+  return &solver_->matrix(transposed);
 }
 
 bool DenseFactor::has_one_triangle() const {
@@ -190,7 +192,7 @@ Failure DenseFactor::solve_any(Vectors b, Vectors x, const std::function<Failure
     std::optional<Solving> solving;
     ranks.check_memory_collectively([&] {
       solving.emplace(*this);
-      solver_->review_solves();
+      solver_->factorization().move_to_fp64_if_cheaper();
       failure = refine();
     });
   }

@@ -23,7 +23,7 @@ class DenseFactor final : public PluginPc {
   class Solving {
    public:
     explicit Solving(DenseFactor& factor) : owner_(factor.is_solving_ ? nullptr : &factor) {
-      if (owner_) owner_->open();
+      if (owner_) owner_->borrow_matrix();
     }
     Solving(const Solving&) = delete;
     ~Solving() {
@@ -69,7 +69,7 @@ class DenseFactor final : public PluginPc {
   Gathering::Request gathering_request(Mat matrix) const;
   void follow(Mat matrix);
   void factor_on_own_ranks();
-  void open();
+  void borrow_matrix();
   void release();
   void report_late(dense::Failure failure) const {
     if (on_late_failure) on_late_failure(failure);

@@ -128,6 +128,17 @@ TEST_P(DenseEscalationTest, ManySlowSolvesGetFp64FactorsUnlessTheFormatIsForced)
   }
 }
 
+TEST_P(DenseEscalationTest, FactorsOfAnotherMatrixStayInFp32HoweverManyStepsTheyTake) {
+  const Entries near("dominant", 200);
+  Entries a = near;
+  for (int i = 0; i < a.n; ++i) a(i, i) *= 1 + 0.01 * std::sin(i);
+  const Scoped<Mat> pmat = make_matrix(near);
+  const Scoped<KSP> ksp = make_ksp(pmat, routes("lu")[0] + " -ksp_rtol 1e-15");
+  ok(KSPSetOperators(ksp, make_matrix(a), pmat));
+  for (int solves = 0; solves < 6; ++solves) EXPECT_GT(expect_solved(ksp, a).iterations, 5);
+  EXPECT_TRUE(has_properties(ksp, "pc.format=fp32 pc.escalations=0"));
+}
+
 TEST_P(DenseEscalationTest, AForcedFormatThatStallsGivesANegativeReason) {
   const Entries a("graded", 400, 1e12);
   for (const std::string& route : routes("lu")) {

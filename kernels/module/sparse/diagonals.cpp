@@ -53,7 +53,7 @@ class DiagonalMatrix final : public StoredMatrix {
     values_ = Buffer<char>(backend.runtime, layout().values() * value_bytes(), label);
     slice_scales_ =
         Buffer<char>(backend.runtime, bits() < 32 ? layout().pitch / diagonals::lanes * work_bytes() : 0, label);
-    backend.runtime.zero(values_.data(), layout().lead * value_bytes());
+    backend.runtime.zero(values_.data(), layout().leading_zeros * value_bytes());
     product_.slice_scales = slice_scales_.data();
   }
 
@@ -94,7 +94,7 @@ class DiagonalMatrix final : public StoredMatrix {
     for (int k = 0; k < layout().count; ++k) {
       const std::int32_t offset = pattern.host_offsets[k];
       if (constant >> k & 1) {
-        product_.sources[k] = {at(layout().start_of_constant(k)), offset, diagonals::group - 1};
+        product_.sources[k] = {at(layout().start_of_constant(k)), offset, diagonals::tile_rows - 1};
       } else if ((mirrored | conjugated) >> k & 1) {
         product_.sources[k] = {at(layout().start_of(pattern.mirror_of(k)) + offset), offset, -1, !(mirrored >> k & 1)};
         read_ |= 1U << pattern.mirror_of(k);

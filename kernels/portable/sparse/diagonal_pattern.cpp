@@ -83,7 +83,7 @@ std::optional<DiagonalPattern> find_diagonals(Runtime& runtime, const CsrPattern
   const double padding = 1.0 * count * csr.rows / static_cast<double>(csr.entries) - 1;
   if (count > most_diagonals || padding > most_padding_of_diagonals) return {};
 
-  DiagonalPattern found{{csr.rows, count, full_row, round_up(csr.rows, diagonals::group) + lanes}};
+  DiagonalPattern found{{csr.rows, count, full_row, round_up(csr.rows, diagonals::tile_rows) + lanes}};
   std::vector<std::int32_t>& offsets = found.host_offsets;
   offsets.resize(count);
   runtime.download(offsets.data(), csr.column_indices + read_back(runtime, csr.row_offsets + full_row),
@@ -95,7 +95,7 @@ std::optional<DiagonalPattern> find_diagonals(Runtime& runtime, const CsrPattern
   found.offsets = Buffer<std::int32_t>(runtime, offsets, label);
   found.masks = Buffer<std::uint8_t>(runtime, Size{found.layout.batches()} * found.layout.pitch, label);
   found.masks.zero();
-  found.layout.lead = round_up(std::max(offsets.back(), 1), diagonals::group);
+  found.layout.leading_zeros = round_up(std::max(offsets.back(), 1), diagonals::tile_rows);
   found.layout.offsets = found.offsets.data();
   found.layout.masks = found.masks.data();
   if (reduce_indices("mark diagonals", runtime.stream(), csr.rows, MarkDiagonals{csr, found.layout})) return {};

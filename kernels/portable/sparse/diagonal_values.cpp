@@ -64,7 +64,7 @@ struct StoreDiagonals {
     if (slice != layout.full_row / diagonals::lanes) return;
     for (int k = 0; k < layout.count; ++k) {
       const Stored constant = values[layout.start_of(k) + layout.full_row];
-      group.each([&](int i) { values[layout.start_of_constant(k) + i] = constant; }, diagonals::group);
+      group.each([&](int i) { values[layout.start_of_constant(k) + i] = constant; }, diagonals::tile_rows);
     }
   }
 
@@ -78,7 +78,7 @@ struct StoreDiagonals {
 };
 
 /// Starts from the redundancy that the pattern allows, and drops what a row disproves. It compares values as they are
-/// stored, so slices with different scales can only hide a redundancy, and never feign one.
+/// stored, and equal ones give the same product whatever the scales of their slices.
 template <class Part>
 struct FindRedundancy {
   using Stored = ScalarOf<Part>;

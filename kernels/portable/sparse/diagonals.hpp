@@ -30,8 +30,8 @@ std::optional<DiagonalPattern> find_diagonals(Runtime& runtime, const CsrPattern
 void expand_diagonals(Stream stream, const diagonals::Layout& layout, std::int32_t* row_offsets,
                       std::int32_t* column_indices);
 
-/// Rounds the scaled values to a format of 16 bits or more, and compares the results. Leaves the lead of `values` as it
-/// is, which must be zero. Waits.
+/// Rounds the scaled values to a format of 16 bits or more, and compares the results. The leading zeros of `values`
+/// must be there already. Waits.
 diagonals::Redundancy store_diagonals(Stream stream, const CsrPattern& csr, const CsrValues& source,
                                       const DiagonalPattern& pattern, Format format, Format work, void* values,
                                       void* slice_scales);

@@ -61,7 +61,7 @@ class Diagonals {
 
   MXP_X86_TARGET static MXP_INLINE void add_diagonal(const diagonals::Source& source, const Work* x, int top,
                                                      std::uint32_t present, typename Simd::Entries* totals) {
-    const Stored* const values = static_cast<const Stored*>(source.values) + (top & source.wrap);
+    const Stored* const values = static_cast<const Stored*>(source.values) + (top & source.index_mask);
     for (std::size_t byte = 0; byte < lanes * sizeof(Stored); byte += 64)
       __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_distance + byte, 0, 2);
     MXP_UNROLL

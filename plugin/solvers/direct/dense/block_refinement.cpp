@@ -32,7 +32,7 @@ class Column {
   double steps_to_go() const {
     if (status_ != Status::running || !(state_.contraction.value_or(1) < 1)) return 0;
     const double needed = control::backward_error_target(*criteria_.order_of_factors) / state_.predicted_backward_error;
-    return std::ceil(std::log(needed) / std::log(*state_.contraction));
+    return std::min<double>(std::ceil(std::log(needed) / std::log(*state_.contraction)), most_steps);
   }
 
   void observe(int steps, double norm, double backward_error, double spread_of_magnitudes) {

@@ -26,21 +26,9 @@ DirectSolver::DirectSolver(RowLayout layout, Method method, const FactorOptions&
       matrices_{{space_, factorization_, false}, {space_, factorization_, true}},
       inverses_{{space_, factorization_, false}, {space_, factorization_, true}} {}
 
-Failure DirectSolver::factor(MatrixView<const Scalar> a, const Symmetry& symmetry) {
-  take_applications();
-  return factorization_.factor(a, symmetry);
-}
-
-int DirectSolver::take_applications() { return inverses_[0].take_applications() + inverses_[1].take_applications(); }
-
-void DirectSolver::review_solves() {
-  const int steps = take_applications();
-  if (steps > 0) factorization_.count_solve(steps, 1);
-  if (factorization_.prefers_fp64()) factorization_.move_to_fp64();
-}
-
 Failure DirectSolver::solve(const Scalar* b, Scalar* x, bool transposed) {
   if (!factorization_.factors()) return factorization_.failure();
+  factorization_.expect_steps();
   const SolveRecord record = refine(space_, matrix(transposed), inverse(transposed), b, x);
   last_solve_ = LastSolve{record.iterations};
   const double rhs_norm = space_.norms(b).two;
@@ -122,7 +110,7 @@ Failure DirectSolver::probe() {
   }
   const Failure failure = is_suspect ? solve(b.data(), x.data(), false) : Failure::none;
   last_solve_.reset();
-  take_applications();
+  factorization_.forget_steps();
   return failure;
 }
 

@@ -22,10 +22,6 @@ class DirectSolver {
   FactoredOperator& matrix(bool transposed) { return matrices_[transposed]; }
   FactoredInverse& inverse(bool transposed) { return inverses_[transposed]; }
 
-  /// See Factorization::factor().
-  Failure factor(MatrixView<const Scalar> a, const Symmetry& symmetry);
-  /// Call it between solves, whoever refines them. If they have cost more than FP64 factors would, it computes those.
-  void review_solves();
   /// x = A^-1 b or A^-T b, to the backward error of FP64 factors. The two do not overlap.
   Failure solve(const Scalar* b, Scalar* x, bool transposed);
   /// The same for column-major blocks, whose columns are refined at once.
@@ -44,7 +40,6 @@ class DirectSolver {
     Size columns_alone = 0;  ///< of a block, those that its steps left unsolved
   };
 
-  int take_applications();
   void summarize(int steps, double relative_residual);
   Failure solve_block(MatrixView<const Scalar> b, MatrixView<Scalar> x, bool transposed, Size columns_left);
 

@@ -84,7 +84,7 @@ void FactoredOperator::find_magnitudes(Multiplier& multiplier, MatrixView<const 
 
 void FactoredInverse::apply(const Scalar* r, Scalar* z) {
   const Size n = space_.size;
-  ++applications_;
+  factorization_.count_step();
   if (Factors* factors = factorization_.factors()) return factors->solve({r, n, 1, 1, n}, {z, n, 1, 1, n}, transposed_);
   space_.kernels().map(n, std::numeric_limits<double>::infinity(), Function::one, r, z);
 }

@@ -1,8 +1,6 @@
 // A factorization, or its transpose, as the operator and the preconditioner that refinement works with.
 #pragma once
 
-#include <utility>
-
 #include "solvers/direct/dense/factorization.hpp"
 #include "solvers/system.hpp"
 
@@ -44,14 +42,10 @@ class FactoredInverse final : public Preconditioner {
   bool escalate() override { return factorization_.escalate(); }
   std::optional<int> iteration_limit() const override { return factorization_.iteration_limit(); }
 
-  /// Since the last call.
-  int take_applications() { return std::exchange(applications_, 0); }
-
  private:
   VectorSpace space_;
   Factorization& factorization_;
   bool transposed_;
-  int applications_ = 0;
 };
 
 }  // namespace mxp::dense

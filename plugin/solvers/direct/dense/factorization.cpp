@@ -153,6 +153,13 @@ std::optional<int> Factorization::iteration_limit() const {
   return next ? std::optional(precisions().iterations_worth(*next)) : std::nullopt;
 }
 
+void Factorization::move_to_fp64_if_cheaper() {
+  if (steps_ > 0) count_solve(steps_, 1);
+  forget_steps();
+  counts_steps_ = false;
+  if (prefers_fp64()) move_to_fp64();
+}
+
 void Factorization::count_solve(int steps, Size columns) {
   excess_over_fp64_ += precisions().excess_over_fp64(format_, steps, columns);
 }
@@ -166,11 +173,10 @@ void Factorization::move_to_fp64() {
   if (does_fp64_fit()) {
     const Format low = std::exchange(format_, Format::fp64);
     failure_ = Failure::unfinished;
-    if (try_format()) {
+    if (try_format_if_it_fits()) {
       failure_ = Failure::none;
       history_ += text("; refinement in ", name_of(low), " cost more than fp64 factors do");
       setbacks_.push_back(Setback::many_solves);
-      remembered_ = {format_, interchanges_rows_, matrices_remembered};
     } else {
       format_ = low;
       factor_from_here();
@@ -181,6 +187,7 @@ void Factorization::move_to_fp64() {
 
 Failure Factorization::factor_from_here() {
   excess_over_fp64_ = 0;
+  forget_steps();
   failure_ = Failure::unfinished;
   while (!try_format()) {
     if (!step_up(Setback::breakdown)) return failure_ = method_ == Method::lu ? Failure::singular : Failure::indefinite;
@@ -220,6 +227,16 @@ bool Factorization::try_format() {
     if (!is_forced()) break;
   }
   return false;
+}
+
+bool Factorization::try_format_if_it_fits() {
+  bool is_factored = false;
+  try {
+    layout_.communicator().check_memory_collectively([&] { is_factored = try_format(); });
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::out_of_memory) throw;
+  }
+  return is_factored;
 }
 
 Report Factorization::describe() const {

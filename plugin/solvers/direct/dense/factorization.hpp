@@ -56,12 +56,20 @@ class Factorization {
   /// How many iterations cost as much as escalate(). Empty if there is no higher precision.
   std::optional<int> iteration_limit() const;
 
-  /// Records a solve that took so many steps of refinement on so many right-hand sides.
+  // Nobody knows how many solves are to come. Changing to FP64 factors when refinement has cost as much more as they do
+  // is never worse than twice the best choice.
+
+  /// Says that a solve is with this very matrix. If the factors precondition another, FP64 would save no steps.
+  void expect_steps() { counts_steps_ = true; }
+  void count_step() { steps_ += counts_steps_; }
+  void forget_steps() { steps_ = 0; }
+  /// Call it between solves. It takes the steps since the last call for one solve.
+  void move_to_fp64_if_cheaper();
+  /// Records a solve whose steps were not counted one by one.
   void count_solve(int steps, Size columns);
-  /// Whether FP64 factors would have cost less than the solves so far, and one more as described, do with these.
-  /// Changing then is never worse than twice the best choice, however many solves follow.
+  /// Whether the time to change has come, if one more solve takes so many steps on so many right-hand sides.
   bool prefers_fp64(double steps = 0, Size columns = 0) const;
-  /// Factors again in FP64, unless that does not fit the memory or breaks down. It is tried once for each matrix.
+  /// If FP64 factors do not fit the memory or break down, the format stays, and prefers_fp64() is false from then on.
   void move_to_fp64();
 
   /// Null after a failure.
@@ -97,6 +105,7 @@ class Factorization {
   bool step_up(Setback why);
   Failure factor_from_here();
   bool try_format();
+  bool try_format_if_it_fits();
 
   RowLayout& layout_;
   Backend& backend_;
@@ -123,6 +132,8 @@ class Factorization {
   Failure failure_ = Failure::none;
   std::optional<Remembered> remembered_;
   double excess_over_fp64_ = 0;  ///< of the solves with these factors
+  bool counts_steps_ = false;
+  int steps_ = 0;
   int generation_ = 0;
 };
 

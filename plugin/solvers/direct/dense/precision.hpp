@@ -46,7 +46,7 @@ class PrecisionPolicy {
   Blocking blocking(Format format) const;
 
  private:
-  // Costs are for each entry of the matrix, in the time that it takes to read a byte of each part.
+  // A cost is a time, given as the bytes that could be read in it for each real number of the matrix.
   double flops_per_byte(Format format) const;
   double cost_of_factors(Format format) const;
   double cost_of_step(Format format, Size columns) const;
