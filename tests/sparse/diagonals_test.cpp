@@ -7,9 +7,10 @@
 namespace mxp::test {
 namespace {
 
+using enum Format;
+
 class SparseDiagonals : public BackendTest {
  protected:
-  using enum Format;
   static constexpr std::array<Formats, 7> pairs{
       {{fp64, fp64}, {fp32, fp32}, {fp32, fp64}, {fp16, fp32}, {fp16, fp64}, {bf16, fp32}, {bf16, fp64}}};
 
