@@ -101,6 +101,8 @@ TEST_P(Promise, RoundingErrorsAboveAThousandthOfBAreNoSolution) {
         solve(make_solver(make_mat(a), method, "jacobi"), b, Entries(a.size(), from_parts<Scalar>(1e14, 1e14)));
     // Complex BiCGStab seldom breaks down, and may then wander until its iteration limit.
     if (has_complex_scalars && method == "mxpbcgs" && solved.reason == KSP_DIVERGED_ITS) continue;
+    // Along the null space, CG's p . A p is a rounding error of either sign.
+    if (method == "mxpcg" && solved.reason == KSP_DIVERGED_INDEFINITE_MAT) continue;
     EXPECT_EQ(solved.reason, KSP_DIVERGED_BREAKDOWN) << method << " " << KSPConvergedReasons[solved.reason];
   }
 }

@@ -1,8 +1,10 @@
 // Passes over the FP64 matrix.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
+#include "formats/integers.hpp"
 #include "x86/dense/blas.hpp"
 #include "x86/dense/columns.hpp"
 #include "x86/dense/dense.hpp"
@@ -153,21 +155,37 @@ void add_magnitudes(const Scalar* columns, Size stride, Size rows, const Scalar*
   }
 }
 
+/// y = A x, where add(slab, first column, sums) adds the product of some columns. The rounding error of one long sum
+/// would limit the accuracy of refinement.
+template <class Add>
+void sum_in_slabs(MatrixView<const Scalar> a, Scalar* y, const Add& add) {
+  const Size width = round_up(a.columns / 16 + 1, Size{32});
+  std::vector<Scalar> sums(a.rows);
+  std::fill_n(y, a.rows, 0.0);
+  for (Size first = 0; first < a.columns; first += width) {
+    add(a.block(0, first, a.rows, std::min(width, a.columns - first)), first, sums.data());
+    for (Size i = 0; i < a.rows; ++i) y[i] += std::exchange(sums[i], 0.0);
+  }
+}
+
 }  // namespace
 
 void multiply_with_magnitudes(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product) {
-  std::vector<Real> sums(a.rows);
-  std::fill_n(product.y, product.y ? a.rows : 0, 0.0);
-  vectorized(unit, [&] {
-    for (Size first = 0, count = 0; first < a.columns; first += count) {
-      count = first + 4 <= a.columns ? 4 : 1;
-      const MatrixView<const Scalar> part = a.block(0, first, a.rows, count);
-      count == 4 ? add_magnitudes<4>(part.data, a.column_stride, a.rows, product.x + first, sums.data())
-                 : add_magnitudes<1>(part.data, a.column_stride, a.rows, product.x + first, sums.data());
-      if (product.y) add_columns<Scalar>(1, part, product.x + first, product.y);
-    }
-  });
-  std::copy(sums.begin(), sums.end(), product.magnitudes);
+  std::vector<Real> magnitudes(a.rows);
+  const auto add = [&](MatrixView<const Scalar> slab, Size first, Scalar* sums) {
+    vectorized(unit, [&] {
+      for (Size j = 0, count = 0; j < slab.columns; j += count) {
+        count = j + 4 <= slab.columns ? 4 : 1;
+        const MatrixView<const Scalar> part = slab.block(0, j, a.rows, count);
+        const Scalar* const x = product.x + first + j;
+        count == 4 ? add_magnitudes<4>(part.data, a.column_stride, a.rows, x, magnitudes.data())
+                   : add_magnitudes<1>(part.data, a.column_stride, a.rows, x, magnitudes.data());
+        if (sums) add_columns<Scalar>(1, part, x, sums);
+      }
+    });
+  };
+  product.y ? sum_in_slabs(a, product.y, add) : add(a, 0, nullptr);
+  std::copy(magnitudes.begin(), magnitudes.end(), product.magnitudes);
 }
 
 void multiply_hermitian(VectorUnit unit, MatrixView<const Scalar> a, const DenseProduct& product) {
@@ -196,8 +214,12 @@ void survey_rows(VectorUnit unit, MatrixView<const Scalar> a, Size first_row, co
 
 void multiply_dense(BlasLookup find_blas, MatrixView<const Scalar> a, const DenseProduct& product) {
   static const DenseBlas<Scalar> blas(find_blas);
+  const auto add = [&](MatrixView<const Scalar> slab, Size first, Scalar* sums) {
+    blas.multiply(1, slab, product.x + first, 1, sums);
+  };
+  if (a.row_stride == 1) return sum_in_slabs(a, product.y, add);
   std::fill_n(product.y, a.rows, 0.0);
-  blas.multiply(1, a, product.x, 1, product.y);
+  add(a, 0, product.y);  // the lanes of a dot product have short sums already
 }
 
 }  // namespace mxp::x86
