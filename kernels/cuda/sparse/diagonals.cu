@@ -15,8 +15,9 @@ namespace mxp::cuda {
 namespace {
 
 constexpr int block_threads = 256;
+constexpr int resident_blocks = 2;
 
-template <class Precision, int rows_at_once, int resident_blocks = 2>
+template <class Precision, int rows_at_once>
 __global__ void __launch_bounds__(block_threads, resident_blocks)
     multiply_diagonals(const __grid_constant__ diagonals::Product product, DotScratch scratch) {
   using Work = typename Precision::Work;

@@ -41,12 +41,17 @@ struct MarkDiagonals {
     std::uint32_t set = 0;
     int entry = csr.row_offsets[row];
     const int end = csr.row_offsets[row + 1];
-    for (int k = 0; k < layout.count && entry < end; ++k) {
-      if (csr.column_indices[entry] - row != layout.offsets[k]) continue;
-      set |= 1U << k;
-      ++entry;
+    if (end - entry == layout.count) {  // no load then waits for another
+      for (int k = 0; k < layout.count; ++k) has_stray |= csr.column_indices[entry + k] - row != layout.offsets[k];
+      set = (1U << layout.count) - 1;
+    } else {
+      for (int k = 0; k < layout.count && entry < end; ++k) {
+        if (csr.column_indices[entry] - row != layout.offsets[k]) continue;
+        set |= 1U << k;
+        ++entry;
+      }
+      has_stray = entry < end;
     }
-    has_stray = entry < end;
     for (int b = 0; b < layout.batches(); ++b) layout.masks_of(b)[row] = set >> b * batch & ((1 << batch) - 1);
   }
 };

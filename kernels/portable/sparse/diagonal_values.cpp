@@ -9,6 +9,36 @@
 namespace mxp::portable {
 namespace {
 
+/// The matrix that is to be stored.
+struct ScaledRows {
+  CsrPattern csr;
+  CsrValues source;
+  diagonals::Layout layout;
+
+  /// Calls visit(k, value) for each diagonal, with zeros for the entries that the row lacks. A GPU has the loads of a
+  /// batch in flight together.
+  template <class Visit>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each(int row, const Visit& visit) const {
+    constexpr int batch = on_gpu ? diagonals::batch : 1;
+    const std::uint32_t set = layout.diagonals_of(row);
+    int entry = set ? csr.row_offsets[row] : 0;
+    const Scalar row_scale = set && source.row_scale ? source.row_scale[row] : 1;
+    for (int first = 0; first < layout.count; first += batch) {
+      Scalar values[batch], column_scales[batch];
+      for (int k = 0; k < batch; ++k) {
+        const bool is_present = set >> (first + k) & 1;
+        values[k] = is_present ? source.values[entry] : 0;
+        column_scales[k] = is_present && source.column_scale ? source.column_scale[row + layout.offsets[first + k]] : 1;
+        entry += is_present;
+      }
+      for (int k = 0; k < batch; ++k) {
+        if (first + k < layout.count)
+          visit(first + k, set >> (first + k) & 1 ? scaled(values[k], row_scale, column_scales[k]) : 0);
+      }
+    }
+  }
+};
+
 /// The extreme magnitudes among the scaled values that are finite and not zero.
 struct FindExtremes {
   struct Extremes {
@@ -16,8 +46,7 @@ struct FindExtremes {
   };
   using value_type = Extremes;
 
-  CsrPattern csr;
-  CsrValues source;
+  ScaledRows matrix;
 
   KOKKOS_INLINE_FUNCTION void init(Extremes& found) const { found = {DBL_MAX, 0}; }
   KOKKOS_INLINE_FUNCTION void join(Extremes& found, const Extremes& other) const {
@@ -25,10 +54,10 @@ struct FindExtremes {
   }
   KOKKOS_INLINE_FUNCTION void operator()(Size row, Extremes& found) const {
     Extremes own = found;
-    for (int entry = csr.row_offsets[row]; entry < csr.row_offsets[row + 1]; ++entry) {
-      const double size = finite_magnitude(largest_part(scaled_value(csr, source, static_cast<int>(row), entry)));
+    matrix.for_each(static_cast<int>(row), [&](int, Scalar value) {
+      const double size = finite_magnitude(largest_part(value));
       if (size > 0) join(own, {size, size});
-    }
+    });
     found = own;
   }
 };
@@ -38,14 +67,14 @@ struct StoreDiagonals {
   using Stored = ScalarOf<Part>;
   static constexpr bool is_scaled = sliced::ValueReader<Part>::is_scaled;
 
-  FindExtremes matrix;
-  diagonals::Layout layout;
+  ScaledRows matrix;
   Stored* values;
   SliceScales scales;
   float limit;
   double common_largest = 0;  ///< what every slice is scaled for; 0 if each is scaled for its own largest value
 
   KOKKOS_INLINE_FUNCTION void operator()(const LaneGroup& group, int slice) const {
+    const diagonals::Layout& layout = matrix.layout;
     const int top = slice * diagonals::lanes;
     int exponent = 0;
     if constexpr (is_scaled) {
@@ -53,13 +82,9 @@ struct StoreDiagonals {
       group.once([&] { scales.store(slice, exponent); });
     }
     group.each([&](int lane) {
-      const int row = top + lane;
-      const std::uint32_t set = layout.diagonals_of(row);
-      int entry = set ? matrix.csr.row_offsets[row] : 0;
-      for (int k = 0; k < layout.count; ++k) {
-        const Scalar value = set >> k & 1 ? scaled_value(matrix.csr, matrix.source, row, entry++) : 0;
-        values[layout.start_of(k) + row] = static_cast<Stored>(value * two_to<double>(-exponent));
-      }
+      matrix.for_each(top + lane, [&](int k, Scalar value) {
+        values[layout.start_of(k) + top + lane] = static_cast<Stored>(value * two_to<double>(-exponent));
+      });
     });
     if (slice != layout.full_row / diagonals::lanes) return;
     for (int k = 0; k < layout.count; ++k) {
@@ -71,7 +96,7 @@ struct StoreDiagonals {
   KOKKOS_INLINE_FUNCTION double largest_from(const LaneGroup& group, int top) const {
     return group.reduce<Kokkos::Max<double>>([&](int lane) {
       FindExtremes::Extremes found{DBL_MAX, 0};
-      if (top + lane < layout.rows) matrix(top + lane, found);
+      FindExtremes{matrix}(top + lane, found);
       return found.greatest;
     });
   }
@@ -124,13 +149,13 @@ struct FindRedundancy {
 };
 
 template <class Part>
-diagonals::Redundancy store_and_compare(Stream stream, const FindExtremes& matrix, const DiagonalPattern& pattern,
+diagonals::Redundancy store_and_compare(Stream stream, const ScaledRows& matrix, const DiagonalPattern& pattern,
                                         void* values, const SliceScales& scales, float limit) {
   const diagonals::Layout& layout = pattern.layout;
-  StoreDiagonals<Part> store{matrix, layout, static_cast<ScalarOf<Part>*>(values), scales, limit};
+  StoreDiagonals<Part> store{matrix, static_cast<ScalarOf<Part>*>(values), scales, limit};
   if (store.is_scaled) {
     // One scale keeps the stored matrix symmetric, and costs no accuracy while every value stays a normal FP16 number.
-    const auto [least, greatest] = reduce_indices("find extreme values", stream, layout.rows, matrix);
+    const auto [least, greatest] = reduce_indices("find extreme values", stream, layout.rows, FindExtremes{matrix});
     if (least >= 0x1p-28 * greatest) store.common_largest = greatest;
   }
   for_each_group("store diagonals", stream, layout.pitch / diagonals::lanes, store);
@@ -154,7 +179,7 @@ diagonals::Redundancy store_diagonals(Stream stream, const CsrPattern& csr, cons
                      : format == Format::fp32 ? store_and_compare<float>
                      : format == Format::fp16 ? store_and_compare<Fp16>
                                               : store_and_compare<Bf16>;
-  return store(stream, {csr, source}, pattern, values, {slice_scales, work == Format::fp32},
+  return store(stream, {csr, source, pattern.layout}, pattern, values, {slice_scales, work == Format::fp32},
                scaled_limit(describe(format).element));
 }
 

@@ -8,10 +8,14 @@
 namespace mxp::portable {
 
 /// The scales meet first, so that a_ij and a_ji are rounded alike.
+KOKKOS_INLINE_FUNCTION Scalar scaled(Scalar value, Scalar row_scale, Scalar column_scale) {
+  return value * (row_scale * column_scale);
+}
+
 KOKKOS_INLINE_FUNCTION Scalar scaled_value(const CsrPattern& csr, const CsrValues& values, int row, int entry) {
   const Scalar row_scale = values.row_scale ? values.row_scale[row] : 1;
   const Scalar column_scale = values.column_scale ? values.column_scale[csr.column_indices[entry]] : 1;
-  return values.values[entry] * (row_scale * column_scale);
+  return scaled(values.values[entry], row_scale, column_scale);
 }
 
 /// The powers of two by which the slices of a format narrower than FP32 are scaled.
