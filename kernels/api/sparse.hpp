@@ -37,9 +37,9 @@ struct SparseProduct {
   void* y = nullptr;
   const void* addend = nullptr;  ///< null for zero; may be y, and then empty rows cost almost nothing
   bool subtract = false;
-  const void* weights = nullptr;
-  Scalar* dot = nullptr;      ///< null for none; summed in FP64, in the same order on every run
-  const int* skip = nullptr;  ///< if given and nonzero when the kernel runs, y is left alone and *dot is undefined
+  const void* weights = nullptr;  ///< not y
+  Scalar* dot = nullptr;          ///< null for none; summed in FP64, in the same order on every run
+  const int* skip = nullptr;      ///< if given and nonzero when the kernel runs, y is left alone and *dot is undefined
   Real factor = 1;
   std::array<Term, 3> terms{};     ///< each may be x or y
   bool conjugates_weights = true;  ///< otherwise *dot = weights^T (A x)
@@ -75,6 +75,7 @@ struct IndexSummary {
   int long_rows = 0;
   int diagonals = 0;       ///< 0 unless the matrix is stored by diagonals
   int diagonals_read = 0;  ///< the others are constant, or mirror images of these
+  int column_blocks = 1;   ///< the other fields are of the first
 };
 
 struct SparseSummary {

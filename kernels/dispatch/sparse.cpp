@@ -4,6 +4,7 @@
 
 #include "api/error.hpp"
 #include "api/tuning.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp::dispatch {
 namespace {
@@ -39,6 +40,24 @@ void check_pattern(const CsrPattern& pattern) {
   if (pattern.rows > most_rows || pattern.entries > most_rows) {
     throw Error(Error::Kind::unsupported, "A rank's sparse matrix is limited to ", most_rows, " rows and entries");
   }
+}
+
+void check_same_shape(const CsrPattern& pattern, const CsrPattern& of_plan) {
+  if (pattern.rows != of_plan.rows || pattern.columns != of_plan.columns || pattern.entries != of_plan.entries) {
+    throw Error(Error::Kind::invalid, "A sparse matrix can only be refreshed from the pattern of its plan");
+  }
+}
+
+void check_has_values(bool has_values) {
+  if (!has_values) throw Error(Error::Kind::invalid, "A sparse matrix was multiplied before it had values");
+}
+
+/// An H100 keeps a vector that all multiprocessors read in both halves of its cache. Each block costs a pass over y,
+/// which a row with fewer than three entries in it does not repay.
+int column_blocks(const Device& device, const CsrPattern& pattern, Format work) {
+  if (device.cache_bytes == 0 || pattern.rows == 0) return 1;
+  const Size wanted = ceil_div(pattern.columns * entry_bytes(work), device.cache_bytes * 9 / 20);
+  return static_cast<int>(std::max<Size>(std::min(wanted, pattern.entries / pattern.rows / 3), 1));
 }
 
 int longest_lane(const Device& device, const CsrPattern& pattern) {

@@ -8,6 +8,11 @@ namespace mxp::dispatch {
 
 /// Throws unless a sparse matrix can have this shape.
 void check_pattern(const CsrPattern& pattern);
+void check_same_shape(const CsrPattern& pattern, const CsrPattern& of_plan);
+void check_has_values(bool has_values);
+
+/// Into how many blocks to split the columns, if the rows reach all over them.
+int column_blocks(const Device& device, const CsrPattern& pattern, Format work);
 
 /// The longest row that one lane takes. Longer ones are shared by the lanes of a slice.
 int longest_lane(const Device& device, const CsrPattern& pattern);

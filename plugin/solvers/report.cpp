@@ -22,6 +22,7 @@ Report describe_matrix(const SparseMatrix& matrix) {
            {"vectors", name_of(summary.work)},
            {"kernels", name_of(summary.kernel.family)},
            {"fetch", name_of(summary.kernel.fetch)},
+           {"column_blocks", std::to_string(summary.indices.column_blocks)},
            {"diagonals", std::to_string(summary.indices.diagonals)},
            {"diagonals_read", std::to_string(summary.indices.diagonals_read)}}};
 }

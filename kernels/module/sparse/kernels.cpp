@@ -12,8 +12,9 @@ class SparseOnBackend final : public SparseKernels {
   std::shared_ptr<SparsePlan> plan(const CsrPattern& pattern) override {
     dispatch::check_pattern(pattern);
     // Only the sliced layout has a choice of fetch paths.
-    const auto by_diagonals = backend_.settings.fetch == Fetch::automatic ? plan_diagonals(backend_, pattern) : nullptr;
-    return by_diagonals ? by_diagonals : plan_slices(backend_, pattern);
+    auto plan = backend_.settings.fetch == Fetch::automatic ? plan_diagonals(backend_, pattern) : nullptr;
+    if (!plan) plan = plan_column_blocks(backend_, pattern);
+    return plan ? plan : plan_slices(backend_, pattern);
   }
 
   void expand(const BlockCsr& blocks, std::int32_t* row_offsets, std::int32_t* column_indices,

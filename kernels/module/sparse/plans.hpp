@@ -1,4 +1,4 @@
-// The two layouts of a sparse matrix.
+// The layouts of a sparse matrix.
 #pragma once
 
 #include <memory>
@@ -8,9 +8,10 @@
 
 namespace mxp::module {
 
-/// Null if the pattern does not suit.
-std::shared_ptr<SparsePlan> plan_diagonals(Backend& backend, const CsrPattern& pattern);
+// The first two are null if the pattern does not suit.
 
+std::shared_ptr<SparsePlan> plan_diagonals(Backend& backend, const CsrPattern& pattern);
+std::shared_ptr<SparsePlan> plan_column_blocks(Backend& backend, const CsrPattern& pattern);
 std::shared_ptr<SparsePlan> plan_slices(Backend& backend, const CsrPattern& pattern);
 
 }  // namespace mxp::module

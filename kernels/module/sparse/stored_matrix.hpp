@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/error.hpp"
+#include "dispatch/sparse.hpp"
 #include "sliced/product.hpp"
 
 namespace mxp::module {
@@ -9,9 +10,7 @@ namespace mxp::module {
 class StoredMatrix : public SparseMatrix {
  public:
   void refresh(const CsrPattern& csr, const CsrValues& source) final {
-    if (csr.rows != shape_.rows || csr.columns != shape_.columns || csr.entries != shape_.entries) {
-      throw Error(Error::Kind::invalid, "A sparse matrix can only be refreshed from the pattern of its plan");
-    }
+    dispatch::check_same_shape(csr, shape_);
     store(csr, source);
     has_values_ = true;
   }
@@ -34,7 +33,7 @@ class StoredMatrix : public SparseMatrix {
   int work_bytes() const { return encoding_of(work_).bits / 8; }
 
   sliced::Operands operands(const SparseProduct& vectors) const {
-    if (!has_values_) throw Error(Error::Kind::invalid, "A sparse matrix was multiplied before it had values");
+    dispatch::check_has_values(has_values_);
     return sliced::Operands(vectors);
   }
 

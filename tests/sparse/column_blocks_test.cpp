@@ -1,0 +1,81 @@
+// Matrices whose vector is too large for the cache, on a back end that claims to have a tiny one.
+#include <utility>
+
+#include "sparse/oracle.hpp"
+#include "support/backends.hpp"
+
+namespace mxp::test {
+namespace {
+
+using enum Format;
+
+class SparseColumnBlocks : public BackendTest {
+ protected:
+  static constexpr int width = 4000;
+
+  void SetUp() override {
+    BackendTest::SetUp();
+    if (!IsSkipped()) true_cache_ = std::exchange(backend().device.cache_bytes, width * Size{sizeof(Scalar)});
+  }
+  void TearDown() override {
+    if (!IsSkipped()) backend().device.cache_bytes = true_cache_;
+  }
+
+  /// With empty rows and long ones.
+  static Sample scattered() {
+    std::vector<int> lengths(width, 12);
+    lengths[0] = lengths[77] = lengths[width - 1] = 0;
+    lengths[5] = 3000;
+    return with_lengths(lengths, width);
+  }
+
+ private:
+  Size true_cache_ = 0;
+};
+MXP_ON_EVERY_TARGET(SparseColumnBlocks);
+
+TEST_P(SparseColumnBlocks, AreAsManyAsTheVectorsFormatNeeds) {
+  Sample a = scattered();
+  const std::vector<Scalar> x = random_vector(width, 1);
+  for (const Formats formats : {Formats{fp64, fp64}, {fp32, fp32}, {fp16, fp32}, {e4m3, fp64}}) {
+    Converted matrix(backend(), a, formats);
+    EXPECT_EQ(matrix->summary().indices.column_blocks, formats.work == fp64 ? 3 : 2);
+    EXPECT_TRUE(is_product(matrix.times(x), a, x, formats)) << matrix->describe();
+    a.values = random_vector(std::ssize(a.values), 2);
+    matrix.refresh(a.values);
+    EXPECT_TRUE(is_product(matrix.times(x), a, x, formats)) << matrix->describe();
+  }
+}
+
+TEST_P(SparseColumnBlocks, AreNotForMeshesOrVeryShortRows) {
+  for (const Sample& a : {mesh(16), with_lengths(std::vector(width, 4), width)})
+    EXPECT_EQ(Converted(backend(), a, {fp64, fp64})->summary().indices.column_blocks, 1);
+}
+
+TEST_P(SparseColumnBlocks, AddTheOtherTermsOnceAndSumTheirDotProducts) {
+  const Sample a = scattered();
+  const Converted matrix(backend(), a, {fp64, fp64});
+  const std::vector<Scalar> x = random_vector(width, 1), b = random_vector(width, 2), product = matrix.times(x);
+  const WorkVector in = matrix.vector(x), y = matrix.vector(b), addend = matrix.vector(b);
+  const Buffer<Scalar> dot(runtime(), 1, "dot");
+  matrix->multiply({in.data(), y.data(), addend.data(), true, in.data(), dot.data(), nullptr, 3, {{{2, y.data()}}}});
+
+  const std::vector<Scalar> found = y.to_host();
+  Scalar expected_dot = 0;
+  for (int i = 0; i < width; ++i) {
+    ASSERT_LE(abs(found[i] - 3.0 * (b[i] - product[i])), 1e-11) << i;
+    expected_dot += conjugate(x[i]) * product[i];
+  }
+  EXPECT_LE(abs(dot.to_host()[0] - expected_dot), 1e-9);
+
+  matrix->multiply_magnitudes(static_cast<Scalar*>(in.data()), nullptr, static_cast<Scalar*>(y.data()));
+  const std::vector<Scalar> magnitudes = y.to_host();
+  for (int i = 0; i < width; ++i) {
+    double sum = 0;
+    for (int k = a.offsets[i]; k < a.offsets[i + 1]; ++k) sum += abs(a.values[k]) * abs(x[a.columns[k]]);
+    ASSERT_LE(abs(magnitudes[i] - sum), 1e-13 * sum) << i;
+  }
+}
+
+}  // namespace
+}  // namespace mxp::test
