@@ -11,6 +11,7 @@
 
 #include "api/kernel_family.hpp"
 #include "api/products.hpp"
+#include "formats/bits.hpp"
 #include "formats/scalar.hpp"
 
 namespace mxp {
@@ -29,6 +30,14 @@ struct Triangle {
   }
 };
 
+/// The inverses of a row-major triangle's diagonal blocks, as DenseKernels::invert_diagonal_blocks() leaves them. They
+/// serve its transpose too.
+template <class T>
+struct DiagonalInverses {
+  const T* entries = nullptr;  ///< null for none
+  Size width = 0;
+};
+
 /// What the panels of one factorization report. It starts as zeros.
 struct PanelReport {
   /// Nonzero once a pivot was zero, subnormal or not finite, or, in a Cholesky factorization, negative.
@@ -42,6 +51,13 @@ enum class Pivoting {
   speculative,  ///< the same factors, sooner if no rows need to be interchanged and later otherwise
 };
 
+/// Of the power of two that brings a row's largest magnitude into [1/2, 1), as far as that is a normal number. On both
+/// sides of a symmetric matrix, it brings a diagonal entry into [1/2, 2).
+MXP_INLINE int equilibrating_exponent(double size, bool on_both_sides) {
+  const int biased = static_cast<int>(bits_of(size) >> 52 & 0x7ff), exponent = (biased < 2044 ? biased : 2044) - 1022;
+  return -(on_both_sides ? exponent >> 1 : exponent);
+}
+
 /// How a working copy is made.
 struct Narrowing {
   const std::int32_t* row_exponents = nullptr;  ///< of R, within +-1022
@@ -49,7 +65,8 @@ struct Narrowing {
   /// If so, C is given and only W's upper triangle is copied, with zeros in a band below it. Otherwise C is found: it
   /// brings the largest entry of each column of R A near 1, and is the identity where that entry is 1/16 or more.
   bool symmetric = false;
-  double shift = 0;  ///< added to W's diagonal
+  double shift = 0;             ///< added to W's diagonal
+  bool has_early_copy = false;  ///< A's entries are in W already, so only the rest is written
 };
 
 /// How vectors enter and leave a working copy's scaling and order.
@@ -75,7 +92,7 @@ class Conversions {
 };
 
 /// A part of the device that works while panels are factored on the rest.
-struct SideLane {
+struct SideStream {
   Stream stream;
   int multiprocessors = 0;  ///< 0 for no such part
 };
@@ -88,11 +105,12 @@ class BlockOperations {
 
   /// The matrix's order must be a multiple of this, and its rows must start at multiples of 128 bytes.
   virtual Size granule() const = 0;
-  /// The most columns of a panel, and the largest order of a block, in a matrix of this order. Divides a granule that
-  /// is not 1, and is then also the least.
-  virtual Size block_width(Size order) const = 0;
+  /// The largest order of a block. It equals a granule that is not 1.
+  virtual Size block_width() const = 0;
+  /// The most columns of a panel of so many rows: the block width, or a half or a quarter of it.
+  virtual Size panel_width(Size /*rows*/) const { return block_width(); }
 
-  /// P panel = L U in place, for a tall panel. P interchanges rows j and pivots[j] >= j, for j = 0, 1, ...
+  /// P panel = L U in place, for a tall panel. P interchanges rows j and j + pivots[j], for j = 0, 1, ...
   /// Entries are compared by sum_of_parts(), to 11 bits or more. So no real multiplier exceeds 1.001, and no complex
   /// one 1.42.
   virtual void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) = 0;
@@ -102,11 +120,11 @@ class BlockOperations {
   virtual void factor_definite(MatrixView<T> block, PanelReport* report) = 0;
   /// b = t^-1 b by substitution, for a block t and any number of columns.
   virtual void solve_block(const Triangle<T>& t, MatrixView<T> b) = 0;
-  /// x = t^-1 x by substitution, for a whole factor t, which is read once.
-  virtual void solve_vector(const Triangle<T>& t, T* x) = 0;
+  /// x = t^-1 x by substitution, for a whole factor t, which is read once. A GPU may use inverses that are given.
+  virtual void solve_vector(const Triangle<T>& t, T* x, DiagonalInverses<T> inverses = {}) = 0;
 
   /// Confines panels of up to so many rows to a part of the device, until the next call. 0 rows give them all of it.
-  virtual SideLane make_room(Size /*rows*/) { return {}; }
+  virtual SideStream split_device(Size /*rows*/) { return {}; }
 
   virtual KernelFamily family() const = 0;
   /// The kernels, with the guard's reason.
@@ -121,6 +139,14 @@ struct DenseProduct {
   bool is_hermitian = false;     ///< A is known to be exactly so, and one triangle may be all that is read
 };
 
+/// The entries of a working copy, written during the survey of a whole matrix, with scales that equilibrate its
+/// diagonal. Those are the scales of a symmetric copy, and of any other whose rows have their largest entries on the
+/// diagonal.
+struct EarlyCopy {
+  MatrixView<Scalar32> w;  ///< empty for none
+  bool symmetric = false;  ///< as in Narrowing
+};
+
 /// Where a survey leaves its results, with an entry for each row i. A NaN shows in `diagonal` or in `sum`.
 struct RowSurvey {
   /// Over all rows, the asymmetries of a symmetric matrix sum to a multiple of this. Those of another matrix do so
@@ -133,6 +159,13 @@ struct RowSurvey {
   Real* asymmetry = nullptr;  ///< the sum of sign(j - i) hash(a_ij, {i, j}), an integer below the modulus; optional
   bool conjugates = true;     ///< the asymmetry compares A with A^H, and otherwise with A^T
   Real* squares = nullptr;    ///< the sum of the |a_ij|^2 with j != i, which may overflow or underflow; optional
+  EarlyCopy copy;
+};
+
+/// Of the real and imaginary parts of a block's entries. A NaN shows in `squares`.
+struct BlockNorms {
+  double largest = 0;
+  double squares = 0;  ///< their sum
 };
 
 /// The kernels of one working precision.
@@ -153,6 +186,12 @@ class DenseKernels {
   /// norms_k = max_i weights_ik |block_ik|, or infinity where there is a NaN. Both are column-major. Null weights are
   /// ones, and weights with a column stride of 0 serve every column.
   virtual void column_norms(MatrixView<const Scalar> block, MatrixView<const Scalar> weights, Real* norms) = 0;
+
+  /// Of a row-major block that is not empty. The result is the same on every run.
+  virtual void find_norms(MatrixView<const Scalar32> block, BlockNorms* norms) = 0;
+  /// Inverts the diagonal blocks of t by substitution. The inverse of the block that starts in row i is written in full
+  /// from inverses + i * width on, with rows of `width` entries. The width and t's order are multiples of the granule.
+  virtual void invert_diagonal_blocks(const Triangle<Scalar32>& t, Size width, Scalar32* inverses) = 0;
 
   /// For matrices up to the order. Throws if specialized kernels were forced and cannot run.
   virtual void make(Size order, WorkingKernels<Scalar32>& kernels) = 0;

@@ -23,7 +23,8 @@ constexpr const char* name_of(DeviceKind kind) {
 
 /// What the solvers may count on, whoever made the device. All ranks of a solver see the same features.
 struct Features {
-  bool fp16_products = false;       ///< matrix units multiply FP16
+  bool fp16_products = false;  ///< matrix units multiply FP16
+  bool bf16_products = false;
   bool fp8_products = false;        ///< matrix units multiply E4M3 and E5M2
   bool fast_fp64 = false;           ///< FP64 products are about as fast as FP32 products
   bool fused_splitting = false;     ///< one kernel splits small FP32 operands into two FP16 terms and multiplies them

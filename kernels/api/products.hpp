@@ -63,8 +63,9 @@ struct ProductPath {
   Scaling scaling = Scaling::automatic;  ///< `automatic` where no scale was needed
 };
 
-/// Queues products on one stream, and keeps its scratch memory between calls. C overlaps neither operand, and is not
-/// read if beta is zero. A request that cannot run throws before anything is written.
+/// Queues products on one stream, and keeps its scratch memory between calls. C is not read if beta is zero. It
+/// overlaps neither operand, unless the request is for uniform scales in a narrower format: both operands are then
+/// converted before C is written. A request that cannot run throws before anything is written.
 class Multiplier {
  public:
   virtual ~Multiplier() = default;

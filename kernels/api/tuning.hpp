@@ -6,6 +6,17 @@
 
 namespace mxp {
 
+/// How a dense factorization factors an outer panel during an update.
+struct LookAheadPlan {
+  Size searched_rows = 0;   ///< for the pivots of LU; never fewer than the panel's width
+  Size inner_width = 0;     ///< of the steps in which the panel is factored
+  Size inverted_width = 0;  ///< of the diagonal blocks in its triangular solves
+  /// The FP16 multiplications that one multiprocessor does while the panel advances by one column. That much of the
+  /// update runs beside the panel.
+  double work_aside = 0;
+  double least_share_aside = 0;  ///< of that work; a smaller update comes first, and the panel gets the whole device
+};
+
 struct Tuning {
   struct Range {
     Size least;
@@ -17,6 +28,11 @@ struct Tuning {
     double fast_fp64;  ///< with Features::fast_fp64
     double fp32;
     double narrower;
+  };
+
+  struct LookAhead {
+    Size least_order = 0;
+    LookAheadPlan pivoted_lu, unpivoted_lu, cholesky;
   };
 
   /// Of sparse factorizations.
@@ -50,12 +66,12 @@ struct Tuning {
   double bytes_per_fp64_pivot = 0;
   Size least_fp16_order = 0;  ///< smaller matrices are factored no faster in FP16 than in FP32
   Size least_fp8_order = 0;
-  Size least_look_ahead_order = 0;
-  Size look_ahead_entries = 0;  ///< that a multiprocessor updates in the time of one column of a panel
-  Size inverted_width = 0;      ///< of the diagonal blocks inverted for many right-hand sides; wider ones cost a step
-  Range panel_width;            ///< of a factorization on one rank
-  Range grid_block;             ///< of the 2D block-cyclic distribution; narrower blocks make slow products
-  int least_strip_rows = 0;     ///< of the strips in which a product covers a triangle
+  Size least_order_to_copy_early = 0;  ///< from which the survey writes the working copy; 0 for never
+  LookAhead look_ahead;
+  Size inverted_width = 0;   ///< of the diagonal blocks inverted for the solves; wider ones cost a step
+  Range panel_width;         ///< of a factorization on one rank
+  Range grid_block;          ///< of the 2D block-cyclic distribution; narrower blocks make slow products
+  int least_strip_rows = 0;  ///< of the strips in which a product covers a triangle
   Fronts fronts;
 
   /// A sparse product lasts as long as the longest row that one thread takes. With so few rows for each multiprocessor,
@@ -90,8 +106,15 @@ inline constexpr Tuning cuda_tuning{
     .bytes_per_fp64_pivot = 2e7,
     .least_fp16_order = 2048,
     .least_fp8_order = 16384,
-    .least_look_ahead_order = 8192,
-    .look_ahead_entries = 1'700'000,
+    .least_order_to_copy_early = 4096,
+    .look_ahead = {.least_order = 16384,
+                   .pivoted_lu = {.searched_rows = 5632,
+                                  .inner_width = 2048,
+                                  .inverted_width = 512,
+                                  .work_aside = 7e6,
+                                  .least_share_aside = 0.3},
+                   .unpivoted_lu = {.inner_width = 128, .inverted_width = 512, .work_aside = 2.3e6},
+                   .cholesky = {.inner_width = 2048, .inverted_width = 512, .work_aside = 1.6e6}},
     .inverted_width = 256,
     .panel_width = {256, 2048},
     .grid_block = {512, 2048},

@@ -9,19 +9,24 @@
 
 namespace mxp::dispatch {
 
-/// The bytes of registers that hold a thread's row of a panel. A panel that is too tall for that is half as wide.
+/// The bytes of registers that hold a thread's row of a panel. A taller panel is a half or a quarter as wide.
 inline constexpr int dense_row_bytes = 512;
 inline constexpr int most_panel_blocks = 128;
+inline constexpr int most_cluster_blocks = 16;
 inline constexpr Size dense_shared_memory = 72 << 10;
 
 /// The rows that fit a multiprocessor's 64 K registers, beside the warp that exchanges pivots with the other blocks.
-constexpr int most_panel_rows(Size row_bytes) { return row_bytes == dense_row_bytes ? 352 : 512; }
+constexpr int most_panel_rows(Size row_bytes) {
+  return row_bytes == dense_row_bytes ? 352 : row_bytes == dense_row_bytes / 2 ? 512 : 864;
+}
 
-/// The bytes in a row of the widest panel that fits the registers, or 0. The order is padded to a multiple of 128.
-constexpr int panel_row_bytes(int multiprocessors, Size order) {
-  const Size blocks = std::min(multiprocessors, most_panel_blocks), rows = round_up(order, 128);
-  if (rows <= blocks * most_panel_rows(dense_row_bytes)) return dense_row_bytes;
-  return rows <= blocks * most_panel_rows(dense_row_bytes / 2) ? dense_row_bytes / 2 : 0;
+/// The bytes in a row of the widest panel that fits the registers, or 0. The rows are padded to a multiple of 128.
+constexpr int panel_row_bytes(int multiprocessors, Size rows) {
+  const Size blocks = std::min(multiprocessors, most_panel_blocks);
+  for (int bytes = dense_row_bytes; bytes >= dense_row_bytes / 4; bytes /= 2) {
+    if (round_up(rows, 128) <= blocks * most_panel_rows(bytes)) return bytes;
+  }
+  return 0;
 }
 
 /// The rows of one thread block. Each block needs a multiprocessor of its own, and smaller ones are faster, down to one
@@ -34,8 +39,9 @@ constexpr int panel_block_rows(int multiprocessors, Size rows) {
 /// The multiprocessors that look-ahead may use for an update while panels of so many rows are factored. At least a
 /// quarter stay with the panels, for the products between them. So do three more than a panel fills, since the update's
 /// blocks may be scheduled in clusters.
-constexpr int spare_multiprocessors(int multiprocessors, Size rows, int row_bytes) {
-  const Size needed = std::max<Size>(rows / most_panel_rows(row_bytes) + 3, multiprocessors / 4);
+constexpr int spare_multiprocessors(int multiprocessors, Size rows) {
+  const Size filled = round_up(rows, 128) / most_panel_rows(panel_row_bytes(multiprocessors, rows));
+  const Size needed = std::max<Size>(filled + 3, multiprocessors / 4);
   return static_cast<int>(std::max<Size>(multiprocessors - needed, 0) / 4 * 4);
 }
 

@@ -10,6 +10,7 @@ namespace mxp::dispatch {
 /// Only the capability and the build count, so that ranks whose GPUs are limited to one capability decide alike.
 constexpr Features cuda_features(int capability, bool has_fp8_mma) {
   return {.fp16_products = capability >= 70,
+          .bf16_products = capability >= 80,
           .fp8_products = capability == 90 || (capability >= 89 && has_fp8_mma),  // Hopper has wgmma for them
           .fast_fp64 = capability % 10 == 0 && capability <= 100,                 // the data-centre cards
           .fused_splitting = capability == 90,

@@ -23,6 +23,12 @@ class PortableDense : public DenseKernels {
   void column_norms(MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms) override {
     portable::column_norms(backend_.runtime, block, weights, norms);
   }
+  void find_norms(MatrixView<const Scalar32> block, BlockNorms* norms) override {
+    portable::find_norms(backend_.runtime, block, norms);
+  }
+  void invert_diagonal_blocks(const Triangle<Scalar32>& t, Size width, Scalar32* inverses) override {
+    portable::invert_diagonal_blocks(backend_.runtime.stream(), t, width, inverses);
+  }
 
  protected:
   const Backend& backend() const { return backend_; }

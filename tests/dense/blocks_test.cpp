@@ -15,7 +15,7 @@ template <class T>
 struct Blocks {
   Blocks(Backend& backend, Size order) : runtime(backend.runtime), report(runtime, 1, "report") {
     backend.dense->make(order, kernels);
-    width = kernels.blocks->block_width(order);
+    width = kernels.blocks->panel_width(order);
     report.zero();
   }
   BlockOperations<T>* operator->() { return kernels.blocks.get(); }
@@ -45,9 +45,10 @@ void expect_pivoted_factors(Blocks<T>& blocks, Array<T> a, Size rows, Pivoting p
   const Array<T> lu = a.fetch();
   Size j = 0;
   for (const std::int32_t pivot : pivots.to_host()) {
-    ASSERT_TRUE(pivot >= j && pivot < rows) << "pivot " << j << " is " << pivot;
-    a.swap_rows(j, pivot);
-    others.swap_rows(j++, pivot);
+    ASSERT_TRUE(pivot >= 0 && j + pivot < rows) << "pivot " << j << " is " << pivot;
+    a.swap_rows(j, j + pivot);
+    others.swap_rows(j, j + pivot);
+    ++j;
   }
   EXPECT_TRUE(others.fetch() == others) << rows << " rows";
 
@@ -71,11 +72,14 @@ void expect_pivoted_factors(Blocks<T>& blocks, Array<T> a, Size rows, Pivoting p
 
 template <class T>
 void check_panels(Backend& backend) {
-  // The last is too tall for the widest CUDA panel.
-  for (const Size size : {128, 333, 5000, backend.device.is_gpu ? 52000 : 129}) {
+  // On an H100, a cluster takes the first three, and the last two get narrower panels.
+  std::vector<Size> sizes{128, 333, 5000};
+  if (backend.device.is_gpu) sizes.insert(sizes.end(), {7000, 52000, sizeof(T) == 4 ? 100000 : 45000});
+  for (const Size size : sizes) {
     Blocks<T> blocks(backend, size);
     const Size rows = blocks.fit(size);
-    expect_pivoted_factors(blocks, Array<T>(rows, blocks.width, 1), rows, Pivoting::partial);
+    for (const Pivoting pivoting : {Pivoting::partial, Pivoting::speculative})
+      expect_pivoted_factors(blocks, Array<T>(rows, blocks.width, 1), rows, pivoting);
   }
 }
 

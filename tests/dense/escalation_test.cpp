@@ -178,12 +178,35 @@ TEST_P(DenseEscalationTest, LargeMatricesStartInTheFormatThatTheirDiagonalAllows
   EXPECT_TRUE(has_properties(solved("matern", "cholesky"), chosen("fp16x2")));
 }
 
+TEST_P(DenseEscalationTest, TheSurveyWritesTheWorkingCopyOnlyWhereItsScalesAreRight) {
+  if (!GetParam().gpu || ranks_in() > 1) GTEST_SKIP() << "it takes one rank with a GPU";
+  const auto properties = [](const Entries& a, const char* method, const char* expected) {
+    return has_properties(expect_solved(a, routes(method)[0]), text("pc.escalations=0 ", expected));
+  };
+  Entries a("dominant", 4100), definite("matern", 4100);
+  EXPECT_TRUE(properties(a, "lu", "pc.early_copy=1"));
+  a(700, 3) = 1e30;
+  EXPECT_TRUE(properties(a, "lu", "pc.early_copy=0"));
+  EXPECT_TRUE(properties(definite, "cholesky", "pc.early_copy=1 pc.factorization=cholesky"));
+  definite(9, 9) = -1;
+  EXPECT_TRUE(properties(definite, "cholesky", "pc.early_copy=0 pc.factorization=lu"));
+}
+
 TEST_P(DenseEscalationTest, LookAheadGivesFactorsAsGoodAsAny) {
-  if (!uses_tensor_cores() || ranks_in() > 1) GTEST_SKIP() << "only the CUDA kernels of one rank use a side lane";
-  const Entries a("gauss", 8200);
-  const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[0]);
-  EXPECT_LE(expect_solved(ksp, a).iterations, 8);
-  EXPECT_TRUE(has_properties(ksp, "pc.format=fp16x2 pc.chosen_by=survey pc.escalations=0"));
+  if (!uses_tensor_cores() || ranks_in() > 1) GTEST_SKIP() << "only the CUDA kernels of one rank use a side stream";
+  const auto expect_solved_in = [](const Entries& a, const char* method, int most_iterations, const char* properties) {
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes(method)[0]);
+    EXPECT_LE(expect_solved(ksp, a).iterations, most_iterations) << properties;
+    EXPECT_TRUE(has_properties(ksp, text("pc.chosen_by=survey pc.escalations=0 ", properties)));
+  };
+  constexpr int n = 16400;
+  expect_solved_in({"gauss", n}, "lu", 9,
+                   "pc.format=fp16x2 pc.look_ahead.threshold_panels=11 pc.look_ahead.restored_panels=0");
+  expect_solved_in({"matern", n}, "cholesky", 6, "pc.format=fp16x2 pc.look_ahead.solves=16");
+  Entries a("dominant", n);
+  expect_solved_in(a, "lu", 4, "pc.format=e4m3 pc.look_ahead.solves_by_inverses=16");
+  for (int i = 0; i < n; ++i) std::swap(a(i, 3000), a(i, n - 1));
+  expect_solved_in(a, "lu", 4, "pc.format=fp16x2 pc.look_ahead.threshold_panels=2 pc.look_ahead.restored_panels=1");
 }
 
 MXP_ON_EVERY_TARGET(DenseEscalationTest);

@@ -18,7 +18,6 @@ TEST_P(InvertedBlocksTest, BothTrianglesAndTheirTransposesAreSolved) {
     backend().dense->make(least_order, kernels);
     const Size order = round_up(least_order, kernels.blocks->granule());
     dense::Updates<Scalar32> updates(backend(), {});
-    dense::Elimination<Scalar32> elimination(*kernels.blocks, updates, order, {.outer_width = width});
 
     Array<Scalar32> w(order, order, 1);
     for (Size i = 0; i < order; ++i) {
@@ -27,12 +26,17 @@ TEST_P(InvertedBlocksTest, BothTrianglesAndTheirTransposesAreSolved) {
     }
     const MatrixView<Scalar32> factors = w.send(runtime);
     for (const bool is_l : {true, false}) {
-      const dense::InvertedBlocks blocks(backend(), elimination, {factors, is_l, is_l}, width);
+      const Triangle<Scalar32> t{factors, is_l, is_l};
+      const dense::InvertedBlocks blocks(backend(), updates, t, width);
       const auto entry = [&](Size i, Size j) { return i == j ? (is_l ? 1 : w(i, j)) : (i > j) == is_l ? w(i, j) : 0; };
       for (const bool transposed : {false, true}) {
         Array<Scalar32> b(order, columns, 2), room(order, columns, 3);
         blocks.solve(transposed, b.send(runtime), room.send(runtime));
-        const Array<Scalar32> x = room.fetch();
+        Array<Scalar32> x = room.fetch(), vector(order, 1, 4, 1);
+        for (Size i = 0; i < order; ++i) vector(i, 0) = b(i, 0);
+        kernels.blocks->solve_vector(transposed ? t.transposed() : t, vector.send(runtime).data, blocks.inverses());
+        const Array<Scalar32> first = vector.fetch();
+        for (Size i = 0; i < order; ++i) x(i, 0) = first(i, 0);
         Worst residual;
         for (Size i = 0; i < order; ++i) {
           for (Size k = 0; k < columns; ++k) {

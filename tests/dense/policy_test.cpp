@@ -80,7 +80,7 @@ TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
       const int threads = dispatch::panel_block_rows(multiprocessors, order);
       ASSERT_LE(threads, dispatch::most_panel_rows(dispatch::panel_row_bytes(multiprocessors, order)));
       const int row_bytes = dispatch::panel_row_bytes(multiprocessors, order);
-      const int kept = multiprocessors - dispatch::spare_multiprocessors(multiprocessors, order, row_bytes);
+      const int kept = multiprocessors - dispatch::spare_multiprocessors(multiprocessors, order);
       ASSERT_LE(dispatch::panel_block_rows(kept, order), dispatch::most_panel_rows(row_bytes));
       ASSERT_LE((order + threads - 1) / threads, std::min(multiprocessors, dispatch::most_panel_blocks));
     }
@@ -88,8 +88,8 @@ TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
 }
 
 TEST(DenseGuard, DeclinesWithAReasonOrRefusesWhenForced) {
-  EXPECT_TRUE(dispatch::choose_block_operations(gpu(90), {}, 65536).specialized);
-  EXPECT_THAT(dispatch::choose_block_operations(gpu(90), {}, 90000).reason, testing::HasSubstr("registers"));
+  EXPECT_TRUE(dispatch::choose_block_operations(gpu(90), {}, 110592).specialized);
+  EXPECT_THAT(dispatch::choose_block_operations(gpu(90), {}, 110593).reason, testing::HasSubstr("registers"));
   EXPECT_THAT(dispatch::choose_block_operations(gpu(75, 40, 64 << 10), {}, 1000).reason,
               testing::HasSubstr("shared memory"));
   Device without_cooperation = gpu(90);

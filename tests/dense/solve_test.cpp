@@ -98,6 +98,19 @@ TEST_P(DenseSolveTest, ManyRightHandSidesAreRefinedAsABlock) {
   }
 }
 
+TEST_P(DenseSolveTest, ABlockIsRefinedWhateverTheScalesOfItsColumnsAndTheGenerationOfTheGpu) {
+  const Entries a("rowscaled", 270);
+  Vector b = random_vector(a.n * 6);
+  for (int i = 0; i < std::ssize(b); ++i) b[i] *= i / a.n % 2 ? 1e60 : 1e-60;
+  for (const char* limit : {"", " -mxp_cuda_max_capability 75"}) {
+    const Scoped<Mat> x = make_block(a.n, 6, Vector(b.size()));
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[1] + limit);
+    ok(KSPMatSolve(ksp, make_block(a.n, 6, b), x));
+    expect_block_solved(a, b, x);
+    EXPECT_TRUE(has_properties(ksp, "pc.refinement.columns_alone=0 pc.escalations=0")) << limit;
+  }
+}
+
 TEST_P(DenseSolveTest, OneGpuInvertsDiagonalBlocksAfterEachFactorization) {
   if (!GetParam().gpu || ranks_in() > 1) GTEST_SKIP() << "it takes one rank with a GPU";
   Scoped<KSP> ksp;

@@ -109,10 +109,10 @@ TEST(DeviceFeatures, FollowTheCapability) {
   const std::pair<int, Features> table[] = {
       {60, {.fast_fp64 = true}},
       {70, {.fp16_products = true, .fast_fp64 = true}},
-      {86, {.fp16_products = true}},
-      {89, {.fp16_products = true, .fp8_products = true}},
-      {90, {true, true, true, true, true}},
-      {120, {.fp16_products = true, .fp8_products = true, .overlapped_kernels = true}}};
+      {86, {.fp16_products = true, .bf16_products = true}},
+      {89, {.fp16_products = true, .bf16_products = true, .fp8_products = true}},
+      {90, {true, true, true, true, true, true}},
+      {120, {.fp16_products = true, .bf16_products = true, .fp8_products = true, .overlapped_kernels = true}}};
   for (const auto& [capability, features] : table) {
     EXPECT_TRUE(limited(gpu(capability), {}).features == features) << capability;
     EXPECT_TRUE(limited(gpu(121), {.max_capability = capability}).features == features) << "limited to " << capability;

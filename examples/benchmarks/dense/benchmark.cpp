@@ -68,6 +68,7 @@ class System {
     for (Mat* matrix : {&a_, &b_, &x_}) ok(MatConvert(*matrix, MATSEQDENSE, MAT_INPLACE_MATRIX, matrix));
   }
 
+  Scalar* matrix_on_device() const { return static_cast<Scalar*>(storage_); }
   const Scalar* rhs_on_device() const {
     const PetscScalar* entries = nullptr;
     ok(MatDenseCUDAGetArrayRead(b_, &entries));
@@ -157,8 +158,9 @@ void compare(const std::string& name, PetscInt columns, const Plan& plan) {
   System system(problem, columns);
   double bytes = 0;
   const Timed mixed = median_of(plan.repeat, [&] { return system.solve(true, bytes); });
-  const Timed fp64 =
-      median_of(plan.repeat, [&] { return solve_in_fp64(problem, system.rhs_on_device(), static_cast<int>(columns)); });
+  const Timed fp64 = median_of(plan.repeat, [&] {
+    return solve_in_fp64(problem, system.matrix_on_device(), system.rhs_on_device(), static_cast<int>(columns));
+  });
   std::printf("%-20s %5d %10.2f %10.2f %6.2f %5d %10.1e %10.1e %7.2f", name.c_str(), static_cast<int>(columns),
               fp64.milliseconds, mixed.milliseconds, fp64.milliseconds / mixed.milliseconds, mixed.iterations,
               error_of(fp64, problem.solution()), error_of(mixed, problem.solution()), bytes / matrix_bytes);

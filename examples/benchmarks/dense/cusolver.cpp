@@ -37,41 +37,41 @@ cusolverDnHandle_t handle() {
 
 }  // namespace
 
-Timed solve_in_fp64(const problems::DenseProblem& problem, const Scalar* b, int columns) {
+Timed solve_in_fp64(const problems::DenseProblem& problem, Scalar* a, const Scalar* b, int columns) {
   constexpr cudaDataType fp64 = has_complex_scalars ? CUDA_C_64F : CUDA_R_64F;
   constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
   const std::int64_t n = problem.size();
-  const auto a = on_device<Scalar>(n * n), x = on_device<Scalar>(n * columns);
+  const auto x = on_device<Scalar>(n * columns);
   const auto pivots = on_device<std::int64_t>(n);
   const auto info = on_device<int>(2);
-  problem.fill_on_device(0, n, a.get(), n);
   require(cudaMemcpy(x.get(), b, n * columns * sizeof(Scalar), cudaMemcpyDeviceToDevice));
 
   cusolverDnParams_t params = nullptr;
   require(cusolverDnCreateParams(&params));
   std::size_t bytes = 0, host_bytes = 0;
   require(problem.is_positive_definite()
-              ? cusolverDnXpotrf_bufferSize(handle(), params, lower, n, fp64, a.get(), n, fp64, &bytes, &host_bytes)
-              : cusolverDnXgetrf_bufferSize(handle(), params, n, n, fp64, a.get(), n, fp64, &bytes, &host_bytes));
+              ? cusolverDnXpotrf_bufferSize(handle(), params, lower, n, fp64, a, n, fp64, &bytes, &host_bytes)
+              : cusolverDnXgetrf_bufferSize(handle(), params, n, n, fp64, a, n, fp64, &bytes, &host_bytes));
   const auto work = on_device<char>(bytes);
   std::vector<char> host_work(host_bytes + 1);
 
   require(cudaDeviceSynchronize());
   const Stopwatch watch;
   if (problem.is_positive_definite()) {
-    require(cusolverDnXpotrf(handle(), params, lower, n, fp64, a.get(), n, fp64, work.get(), bytes, host_work.data(),
+    require(cusolverDnXpotrf(handle(), params, lower, n, fp64, a, n, fp64, work.get(), bytes, host_work.data(),
                              host_bytes, info.get()));
-    require(cusolverDnXpotrs(handle(), params, lower, n, columns, fp64, a.get(), n, fp64, x.get(), n, info.get() + 1));
+    require(cusolverDnXpotrs(handle(), params, lower, n, columns, fp64, a, n, fp64, x.get(), n, info.get() + 1));
   } else {
-    require(cusolverDnXgetrf(handle(), params, n, n, fp64, a.get(), n, pivots.get(), fp64, work.get(), bytes,
+    require(cusolverDnXgetrf(handle(), params, n, n, fp64, a, n, pivots.get(), fp64, work.get(), bytes,
                              host_work.data(), host_bytes, info.get()));
-    require(cusolverDnXgetrs(handle(), params, CUBLAS_OP_N, n, columns, fp64, a.get(), n, pivots.get(), fp64, x.get(),
-                             n, info.get() + 1));
+    require(cusolverDnXgetrs(handle(), params, CUBLAS_OP_N, n, columns, fp64, a, n, pivots.get(), fp64, x.get(), n,
+                             info.get() + 1));
   }
   require(cudaDeviceSynchronize());
   const double milliseconds = watch.milliseconds();
   require(fetch(info.get(), 1).front());
   require(cusolverDnDestroyParams(params));
+  problem.fill_on_device(0, n, a, n);
   return {milliseconds, fetch(x.get(), n)};
 }
 

@@ -36,7 +36,8 @@ class TimedBlocks final : public BlockOperations<T> {
       : inner_(std::move(inner)), timeline_(timeline) {}
 
   Size granule() const override { return inner_->granule(); }
-  Size block_width(Size order) const override { return inner_->block_width(order); }
+  Size block_width() const override { return inner_->block_width(); }
+  Size panel_width(Size rows) const override { return inner_->panel_width(rows); }
   void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) override {
     inner_->factor_panel(panel, pivoting, pivots, report);
     timeline_.charge("panel");
@@ -53,11 +54,11 @@ class TimedBlocks final : public BlockOperations<T> {
     inner_->solve_block(t, b);
     timeline_.charge(b.columns > 4096 ? "solve block, wide" : "solve block, narrow");
   }
-  void solve_vector(const Triangle<T>& t, T* x) override {
-    inner_->solve_vector(t, x);
+  void solve_vector(const Triangle<T>& t, T* x, DiagonalInverses<T> inverses) override {
+    inner_->solve_vector(t, x, inverses);
     timeline_.charge("solve vector");
   }
-  SideLane make_room(Size rows) override { return inner_->make_room(rows); }
+  SideStream split_device(Size rows) override { return inner_->split_device(rows); }
   KernelFamily family() const override { return inner_->family(); }
   std::string describe() const override { return inner_->describe(); }
 
@@ -82,6 +83,14 @@ class TimedDense final : public DenseKernels {
   }
   void column_norms(MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms) override {
     inner_.column_norms(block, weights, norms);
+  }
+  void find_norms(MatrixView<const Scalar32> block, BlockNorms* norms) override {
+    inner_.find_norms(block, norms);
+    timeline_.charge(std::max(block.rows, block.columns) > 2048 ? "norms, large" : "norms, small");
+  }
+  void invert_diagonal_blocks(const Triangle<Scalar32>& t, Size width, Scalar32* inverses) override {
+    inner_.invert_diagonal_blocks(t, width, inverses);
+    timeline_.charge("inverses");
   }
   void make(Size order, WorkingKernels<Scalar32>& kernels) override { make_timed(order, kernels); }
   void make(Size order, WorkingKernels<Scalar>& kernels) override { make_timed(order, kernels); }

@@ -18,7 +18,7 @@ MUMPS = "-pc_factor_mat_solver_type mumps"
 FIGURES = [
     Figure("dense", [
         Run("dense_benchmark -problems gauss:16384,gauss:32768,matern:32768,graded:32768:1e4"),
-        Run("dense_benchmark -repeat 1 -problems gauss:49152,graded:32768:1e12"),
+        Run("dense_benchmark -repeat 1 -problems gauss:49152,gauss:73728,graded:32768:1e12"),
         Run("dense_benchmark -irs -problems dominant:32768,bie:32768"),
     ], tables.dense),
     Figure("dense-sizes", [
@@ -29,8 +29,8 @@ FIGURES = [
         Run("dense_benchmark -problems gauss:16384 -rhs 16,128,512,1024,2048"),
         Run("dense_benchmark -repeat 1 -problems gauss:32768 -rhs 64,1000"),
     ], tables.dense),
-    Figure("dense-upload", [Run("dense_benchmark -from_host -problems dominant:24576")], tables.dense),
-    Figure("dense-profile", [Run("dense_profile gauss:32768")], details=tables.verbatim),
+    Figure("dense-upload", [Run("dense_benchmark -from_host -ksp_type preonly -problems dominant:24576")], tables.dense),
+    Figure("dense-profile", [Run("dense_profile gauss:32768 dominant:32768")], details=tables.verbatim),
     Figure("formats", [
         Run(f"{SOLVE} -problem dominant,bie,matern,gauss,graded -size 4096 -mat_type densecuda -warm_up false "
             f"-solvers '{FORCED}'", may_fail=True),

@@ -23,7 +23,7 @@ class CudaBlocks final : public BlockOperations<T> {
       : runtime_(runtime),
         stream_(native(runtime.stream())),
         multiprocessors_(device.multiprocessors),
-        row_bytes_(dispatch::panel_row_bytes(multiprocessors_, order)),
+        cluster_blocks_(device.capability >= 90 ? most_cluster_blocks<T>() : 0),
         reason_(reason),
         messages_(runtime, PanelExchange::words + 1, "messages of the panel kernel"),
         posted_(runtime, order + block_order<T> + 4, "scratch of the triangular solves") {
@@ -31,15 +31,20 @@ class CudaBlocks final : public BlockOperations<T> {
   }
 
   Size granule() const override { return block_order<T>; }
-  Size block_width(Size order) const override {
-    return dispatch::panel_row_bytes(multiprocessors_, order) / static_cast<Size>(sizeof(T));
+  Size block_width() const override { return block_order<T>; }
+  Size panel_width(Size rows) const override {
+    return dispatch::panel_row_bytes(multiprocessors_ - given_away_, rows) / static_cast<Size>(sizeof(T));
   }
 
   void factor_panel(MatrixView<T> panel, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) override {
     const PanelExchange exchange{messages_.data(), take_tags()};
-    const Speculation<T> speculation =
-        pivoting == Pivoting::speculative ? speculate(panel, exchange) : Speculation<T>{};
-    cuda::factor_panel(stream_, multiprocessors_ - given_away_, panel, exchange, speculation, pivots, report);
+    const bool speculates = pivoting == Pivoting::speculative && panel.columns >= block_order<T> / 2;
+    const PanelTask<T> task{panel, speculates ? speculate(panel, exchange) : Speculation<T>{}, pivots, report};
+    // A cluster needs neighbouring multiprocessors, so it would wait for the end of the work on the side stream.
+    if (panel.columns == block_order<T> && given_away_ == 0 &&
+        panel.rows <= cluster_blocks_ * dispatch::most_panel_rows(dispatch::dense_row_bytes))
+      return factor_panel_on_cluster(stream_, cluster_blocks_, task);
+    cuda::factor_panel(stream_, multiprocessors_ - given_away_, task, exchange);
   }
   void interchange(const std::int32_t* pivots, Size width, MatrixView<T> left, MatrixView<T> right) override {
     cuda::interchange(stream_, pivots, static_cast<int>(width), left, right);
@@ -48,10 +53,12 @@ class CudaBlocks final : public BlockOperations<T> {
     cuda::factor_definite(stream_, block, report);
   }
   void solve_block(const Triangle<T>& t, MatrixView<T> b) override { cuda::solve_block(stream_, t, b); }
-  void solve_vector(const Triangle<T>& t, T* x) override { cuda::solve_vector(stream_, t, x, posted_.data()); }
+  void solve_vector(const Triangle<T>& t, T* x, DiagonalInverses<T> inverses) override {
+    cuda::solve_vector(stream_, t, inverses, x, posted_.data());
+  }
 
-  SideLane make_room(Size rows) override {
-    given_away_ = rows > 0 ? dispatch::spare_multiprocessors(multiprocessors_, rows, row_bytes_) : 0;
+  SideStream split_device(Size rows) override {
+    given_away_ = rows > 0 ? dispatch::spare_multiprocessors(multiprocessors_, rows) : 0;
     return {side_stream(), given_away_};
   }
 
@@ -82,8 +89,8 @@ class CudaBlocks final : public BlockOperations<T> {
   Runtime& runtime_;
   cudaStream_t stream_;
   int multiprocessors_;
+  int cluster_blocks_;
   int given_away_ = 0;
-  int row_bytes_;
   const char* reason_;
   Buffer<std::uint64_t> messages_;
   Buffer<T> posted_;

@@ -118,14 +118,13 @@ template <class T>
 void factor_top_unpivoted(cudaStream_t stream, MatrixView<T> block, Speculation<T> speculation) {
   constexpr int full = block_order<T>;
   const auto kernel = block.rows == full ? factor_by_lu<T, full> : factor_by_lu<T, full / 2>;
-  launch_in_chain("factoring a diagonal block", kernel, 1, dim3(side, side), 0, stream, block, speculation);
+  launch_in_chain("factoring a diagonal block", kernel, {1}, dim3(side, side), 0, stream, block, speculation);
 }
 
 template <class T>
 void factor_definite(cudaStream_t stream, MatrixView<T> block, PanelReport* report) {
-  constexpr int full = block_order<T>;
-  const auto kernel = block.rows == full ? factor_by_cholesky<T, full> : factor_by_cholesky<T, full / 2>;
-  launch_in_chain("factoring a definite block", kernel, 1, dim3(side, side), 0, stream, block, report);
+  launch_in_chain("factoring a definite block", factor_by_cholesky<T, block_order<T>>, {1}, dim3(side, side), 0, stream,
+                  block, report);
 }
 
 template void factor_top_unpivoted(cudaStream_t, MatrixView<Scalar32>, Speculation<Scalar32>);

@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(threads) move_rows(const std::int32_t* pivots,
   __shared__ int partners[most_pivots];
   __shared__ int2 moves[threads];
   const int j = threadIdx.x % most_pivots;
-  const int partner = j < count ? pivots[j] : j;
+  const int partner = j + (j < count ? pivots[j] : 0);
   if (threadIdx.x < most_pivots) partners[j] = partner;
   if (!__syncthreads_or(partner != j)) return;
 
@@ -71,7 +71,7 @@ void interchange(cudaStream_t stream, const std::int32_t* pivots, int count, Mat
   const Strips left_strips = strips_of(left), right_strips = strips_of(right);
   const unsigned blocks = left_strips.count + right_strips.count;
   if (blocks == 0) return;
-  launch_in_chain("interchanging rows", move_rows, blocks, threads, 0, stream, pivots, count, left_strips,
+  launch_in_chain("interchanging rows", move_rows, {blocks}, threads, 0, stream, pivots, count, left_strips,
                   right_strips);
 }
 

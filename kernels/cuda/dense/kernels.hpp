@@ -33,13 +33,27 @@ struct Speculation {
   std::uint32_t tag = 0;
 };
 
-/// Holds the panel in registers, a row for each thread. If the panel has been factored without pivoting,
-/// and needed none, it only records the pivots.
+/// If the panel has been factored without pivoting, and needed none, a kernel only records the pivots.
 template <class T>
-void factor_panel(cudaStream_t stream, int multiprocessors, MatrixView<T> panel, PanelExchange exchange,
-                  Speculation<T> speculation, std::int32_t* pivots, PanelReport* report);
+struct PanelTask {
+  MatrixView<T> panel;
+  Speculation<T> speculation;
+  std::int32_t* pivots;
+  PanelReport* report;
+};
 
-/// block = L U without pivoting, for the top of a panel.
+/// Holds the panel in registers, a row for each thread.
+template <class T>
+void factor_panel(cudaStream_t stream, int multiprocessors, PanelTask<T> task, PanelExchange exchange);
+
+/// The same for a panel of the full width, with a lower latency, on at most so many blocks.
+template <class T>
+void factor_panel_on_cluster(cudaStream_t stream, int most_blocks, const PanelTask<T>& task);
+/// 0 if the GPU or the build has no clusters.
+template <class T>
+int most_cluster_blocks();
+
+/// block = L U without pivoting, for the top of a panel of the full or half width.
 template <class T>
 void factor_top_unpivoted(cudaStream_t stream, MatrixView<T> block, Speculation<T> speculation);
 
@@ -52,7 +66,9 @@ void solve_block(cudaStream_t stream, const Triangle<T>& t, MatrixView<T> b, Spe
 
 /// One kernel, whose blocks pass their parts of x on through `scratch`, which has order + 4 entries.
 template <class T>
-void solve_vector(cudaStream_t stream, const Triangle<T>& t, T* x, T* scratch);
+void solve_vector(cudaStream_t stream, const Triangle<T>& t, DiagonalInverses<T> inverses, T* x, T* scratch);
+
+void invert_diagonal_blocks(cudaStream_t stream, const Triangle<Scalar32>& t, Size width, Scalar32* inverses);
 
 /// Moves each row once, whatever the interchanges. The blocks' widths are multiples of 128 bytes.
 template <class T>

@@ -15,14 +15,22 @@ __device__ __forceinline__ void follow_chain() {
 #endif
 }
 
+struct Grid {
+  Size blocks;
+  bool is_cluster = false;  ///< all blocks form one
+};
+
 template <class... Parameters, class... Arguments>
-void launch_in_chain(const char* action, void (*kernel)(Parameters...), Size blocks, dim3 threads, int shared_bytes,
+void launch_in_chain(const char* action, void (*kernel)(Parameters...), Grid grid, dim3 threads, int shared_bytes,
                      cudaStream_t stream, const Arguments&... arguments) {
   static const bool overlaps = compiled_capability() >= 90;
-  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      static_cast<unsigned>(blocks), threads, static_cast<std::size_t>(shared_bytes), stream, &early, overlaps};
+  const auto blocks = static_cast<unsigned>(grid.blocks);
+  cudaLaunchAttribute attributes[]{{.id = cudaLaunchAttributeProgrammaticStreamSerialization},
+                                   {.id = cudaLaunchAttributeClusterDimension}};
+  attributes[0].val.programmaticStreamSerializationAllowed = 1;
+  attributes[1].val.clusterDim = {blocks, 1, 1};
+  const cudaLaunchConfig_t config{blocks, threads,    static_cast<std::size_t>(shared_bytes),
+                                  stream, attributes, overlaps ? 1U + grid.is_cluster : 0};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), action);
 }
 

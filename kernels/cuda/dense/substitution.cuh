@@ -40,34 +40,20 @@ class StagedTriangle {
     static_assert(bytes <= dispatch::dense_shared_memory);
     static const cudaError_t allowed = cudaFuncSetAttribute(Kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     check(allowed, "reserving shared memory for a triangular solve");
-    launch_in_chain("a triangular solve", Kernel, blocks, substitution_threads, bytes, stream, arguments...);
+    launch_in_chain("a triangular solve", Kernel, {blocks}, substitution_threads, bytes, stream, arguments...);
   }
 
   /// Run by the whole block, which must then call finish_loading(). The order is a multiple of 32.
   __device__ __forceinline__ void start_loading(const Triangle<T>& t) {
     const MatrixView<const T>& m = t.entries;
-    const int order = static_cast<int>(m.rows);
-    const Size down = t.lower ? m.row_stride : -m.row_stride, across = t.lower ? m.column_stride : -m.column_stride;
-    const T* const corner = m.data + row_at_step(t, 0) * (m.row_stride + m.column_stride);
-
-    // The block takes 32 x 8 entries at a time, in an order that coalesces the loads and limits bank conflicts.
-    const bool is_row_major = m.column_stride == 1;
-    const int top = is_row_major ? warp() + lane() / 8 * 8 : lane(), left = is_row_major ? lane() % 8 : warp();
-#pragma unroll
-    for (int band = 0; band < capacity; band += 32) {
-      if (band >= order) break;
-      const int i = band + top;
-      const T* from = corner + i * down + left * across;
-#pragma unroll 4
-      for (int j = left; j < band + 32; j += 8, from += 8 * across) {
-        T& staged = columns_[j][i / (lanes_down * size) * lanes_down + i % lanes_down].entries[i / lanes_down % size];
-        j < i ? __pipeline_memcpy_async(&staged, from, sizeof(T)) : void(staged = 0);
-      }
-    }
-    __pipeline_commit();
+    copy_entries<false>(t);
     const int i = threadIdx.x;
-    if (i < order) inverse_diagonal_[i] = t.unit_diagonal ? 1 : 1 / corner[i * (down + across)];
+    if (i >= m.rows) return;
+    inverse_diagonal_[i] = t.unit_diagonal ? 1 : 1 / m.data[row_at_step(t, i) * (m.row_stride + m.column_stride)];
   }
+
+  /// The same for subtract_product(), with all entries of a block that lies beside the diagonal.
+  __device__ __forceinline__ void start_loading_square(const Triangle<T>& t) { copy_entries<true>(t); }
 
   __device__ __forceinline__ void finish_loading() {
     __pipeline_wait_prior(0);
@@ -104,8 +90,50 @@ class StagedTriangle {
     }
   }
 
+  /// y -= S x, for the square S, and for one column as solve() takes it.
+  __device__ __forceinline__ void subtract_product(const T (&x)[rows_per_lane][1], T (&y)[rows_per_lane][1]) const {
+    const int down = lane() / lanes_across, across = lane() % lanes_across;
+#pragma unroll
+    for (int group = 0; group < rows_per_lane; ++group) {
+#pragma unroll(lanes_down / 4)
+      for (int step = 0; step < lanes_down; ++step) {
+        const T factor = shuffle(x[group][0], step * lanes_across + across);
+#pragma unroll
+        for (int p = 0; p < rows_per_lane / size; ++p) {
+          const Packet<T> entries = columns_[lanes_down * group + step][p * lanes_down + down];
+#pragma unroll
+          for (int k = 0; k < size; ++k) y[p * size + k][0] = fma(-entries.entries[k], factor, y[p * size + k][0]);
+        }
+      }
+    }
+  }
+
  private:
   static constexpr int size = Packet<T>::size;
+
+  template <bool IsSquare>
+  __device__ __forceinline__ void copy_entries(const Triangle<T>& t) {
+    const MatrixView<const T>& m = t.entries;
+    const int order = static_cast<int>(m.rows);
+    const Size down = t.lower ? m.row_stride : -m.row_stride, across = t.lower ? m.column_stride : -m.column_stride;
+    const T* const corner = m.data + row_at_step(t, 0) * (m.row_stride + m.column_stride);
+
+    // The block takes 32 x 8 entries at a time, in an order that coalesces the loads and limits bank conflicts.
+    const bool is_row_major = m.column_stride == 1;
+    const int top = is_row_major ? warp() + lane() / 8 * 8 : lane(), left = is_row_major ? lane() % 8 : warp();
+#pragma unroll
+    for (int band = 0; band < capacity; band += 32) {
+      if (band >= order) break;
+      const int i = band + top;
+      const T* from = corner + i * down + left * across;
+#pragma unroll 4
+      for (int j = left; j < (IsSquare ? capacity : band + 32); j += 8, from += 8 * across) {
+        T& staged = columns_[j][i / (lanes_down * size) * lanes_down + i % lanes_down].entries[i / lanes_down % size];
+        IsSquare || j < i ? __pipeline_memcpy_async(&staged, from, sizeof(T)) : void(staged = 0);
+      }
+    }
+    __pipeline_commit();
+  }
 
   /// A packet holds rows of one lane. Entries on and just above the diagonal are zero.
   Packet<T> columns_[capacity][capacity / size + 1];

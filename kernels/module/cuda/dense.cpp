@@ -1,6 +1,8 @@
 #include "module/dense.hpp"
 
+#include "cuda/check.hpp"
 #include "cuda/dense/blocks.hpp"
+#include "cuda/dense/kernels.hpp"
 
 namespace mxp::module {
 namespace {
@@ -13,6 +15,12 @@ class CudaDense final : public PortableDense {
   void multiply(MatrixView<const Scalar> a, const DenseProduct& product) override {
     if (!product.is_hermitian || !choose(a.rows).specialized) return PortableDense::multiply(a, product);
     cuda::multiply_hermitian(backend().runtime, a, product);
+  }
+
+  void invert_diagonal_blocks(const Triangle<Scalar32>& t, Size width, Scalar32* inverses) override {
+    if (!choose(width).specialized || t.order() % cuda::block_order<Scalar32> != 0)
+      return PortableDense::invert_diagonal_blocks(t, width, inverses);
+    cuda::invert_diagonal_blocks(cuda::native(backend().runtime.stream()), t, width, inverses);
   }
 
   void make(Size order, WorkingKernels<Scalar32>& kernels) override { make_for(order, kernels); }

@@ -11,8 +11,8 @@ class HostDense final : public PortableDense {
   using PortableDense::PortableDense;
 
   void survey_rows(MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey) override {
-    if (survey.squares || (survey.asymmetry && a.rows < a.columns) || backend().device.threads > 1 ||
-        !choose(a.rows).specialized) {
+    if (survey.squares || survey.copy.w.data || (survey.asymmetry && a.rows < a.columns) ||
+        backend().device.threads > 1 || !choose(a.rows).specialized) {
       return PortableDense::survey_rows(a, first_row, survey);
     }
     x86::survey_rows(backend().device.vector_unit, a, first_row, survey);

@@ -49,7 +49,7 @@ void factor_with_pivoting(Stream stream, MatrixView<T> panel, std::int32_t* pivo
           const T* const pivot_row = &at(panel, j, 0);
           const bool is_usable = is_usable_pivot(sum_of_parts(pivot_row[j]));
           if (team.team_rank() == 0) {
-            pivots[j] = chosen;
+            pivots[j] = chosen - j;
             if (!is_usable) report->broke_down = 1;
           }
           Kokkos::parallel_for(Kokkos::TeamThreadRange(team, Size{j + 1}, panel.rows), [&](Size i) {
@@ -68,8 +68,8 @@ void interchange_rows(Stream stream, const std::int32_t* pivots, Size count, Mat
       "interchange rows", range(stream, ceil_div(rows.columns, columns_per_item)), KOKKOS_LAMBDA(Size item) {
         const Size first = item * columns_per_item, columns = Kokkos::min(Size{columns_per_item}, rows.columns - first);
         for (Size j = 0; j < count; ++j) {
-          if (pivots[j] == j) continue;
-          T *const upper = &at(rows, j, first), *const lower = &at(rows, pivots[j], first);
+          if (pivots[j] == 0) continue;
+          T *const upper = &at(rows, j, first), *const lower = &at(rows, j + pivots[j], first);
           for (Size k = 0; k < columns; ++k) Kokkos::kokkos_swap(upper[k], lower[k]);
         }
       });
@@ -134,7 +134,7 @@ class PortableBlocks final : public BlockOperations<T> {
   PortableBlocks(Stream stream, const char* reason) : stream_(stream), reason_(reason) {}
 
   Size granule() const override { return 1; }
-  Size block_width(Size) const override { return width; }
+  Size block_width() const override { return width; }
 
   void factor_panel(MatrixView<T> panel, Pivoting, std::int32_t* pivots, PanelReport* report) override {
     factor_with_pivoting(stream_, panel, pivots, report);
@@ -148,7 +148,7 @@ class PortableBlocks final : public BlockOperations<T> {
   }
   void solve_block(const Triangle<T>& t, MatrixView<T> b) override { substitute(stream_, t, b); }
 
-  void solve_vector(const Triangle<T>& t, T* x) override {
+  void solve_vector(const Triangle<T>& t, T* x, DiagonalInverses<T>) override {
     const Size order = t.order();
     for (Size done = 0; done < order; done += width) {
       const Size size = std::min(width, order - done), left = order - done - size;
@@ -167,6 +167,22 @@ class PortableBlocks final : public BlockOperations<T> {
 };
 
 }  // namespace
+
+void invert_diagonal_blocks(Stream stream, const Triangle<Scalar32>& triangle, Size block, Scalar32* inverses) {
+  const Triangle<Scalar32> t = triangle;
+  Kokkos::parallel_for(
+      "invert diagonal blocks", range(stream, t.order()), KOKKOS_LAMBDA(Size column) {
+        const Size k = column % block, first = column - k, order = Kokkos::min(block, t.entries.rows - first);
+        const MatrixView<Scalar32> x{inverses + first * block, order, order, block, 1};
+        for (Size step = 0; step < order; ++step) {
+          const Size i = t.lower ? step : order - 1 - step;
+          Scalar32 entry = i == k;
+          for (Size j = t.lower ? k : i + 1; j < (t.lower ? i : k + 1); ++j)
+            entry -= at(t.entries, first + i, first + j) * at(x, j, k);
+          at(x, i, k) = t.unit_diagonal ? entry : entry / at(t.entries, first + i, first + i);
+        }
+      });
+}
 
 template <class T>
 std::unique_ptr<BlockOperations<T>> make_block_operations(Stream stream, const char* reason) {

@@ -39,10 +39,10 @@ void narrow_rows(Stream stream, MatrixView<const Scalar> a, Narrowing how, Matri
         if (how.symmetric) {
           Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j > zeroed_band ? j - zeroed_band : 0, j),
                                [&](Size i) { row[i] = 0; });
-          scale_and_round<T>(team, column, how.row_exponents, how.column_exponents[j], j, n,
+          scale_and_round<T>(team, column, how.row_exponents, how.column_exponents[j], j, how.has_early_copy ? j : n,
                              [&](Size i, T entry) { row[i] = entry; });
         } else {
-          const int exponent = narrow_column(team, column, how.row_exponents, n, row);
+          const int exponent = how.has_early_copy ? 0 : narrow_column(team, column, how.row_exponents, n, row);
           if (team.team_rank() == 0) how.column_exponents[j] = exponent;
         }
         team.team_barrier();

@@ -11,6 +11,8 @@ namespace mxp::portable {
 void survey_rows(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey);
 void multiply_dense(Runtime& runtime, MatrixView<const Scalar> a, const DenseProduct& product);
 void column_norms(Runtime& runtime, MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms);
+void find_norms(Runtime& runtime, MatrixView<const Scalar32> block, BlockNorms* norms);
+void invert_diagonal_blocks(Stream stream, const Triangle<Scalar32>& triangle, Size block, Scalar32* inverses);
 
 template <class T>
 std::unique_ptr<Conversions<T>> make_conversions(Stream stream);

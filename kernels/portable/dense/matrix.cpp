@@ -26,11 +26,11 @@ struct Slabs {
   Size count;
 };
 
-/// Folds one slab's columns into one state for each row of one run, by fold(state, a_ij, i, j), then keep(state, i,
-/// slab).
-template <class State, class Fold, class Keep>
+/// Folds one slab's columns into one state for each row of one run, by fold(state, a_ij, factor_of(i, j), i, j),
+/// then keep(state, i, slab). A batch's factors are loaded with its entries, before any fold may store.
+template <class State, class FactorOf, class Fold, class Keep>
 KOKKOS_FORCEINLINE_FUNCTION void fold_rows(const MatrixView<const Scalar>& a, const Slabs& slabs, Size item,
-                                           const Fold& fold, const Keep& keep) {
+                                           const FactorOf& factor_of, const Fold& fold, const Keep& keep) {
   const Size slab = item / slabs.runs, first = item % slabs.runs * run;
   const int rows = on_gpu ? 1 : static_cast<int>(Kokkos::min(Size{run}, a.rows - first));
   const Size last = Kokkos::min(a.columns, (slab + 1) * slabs.width);
@@ -40,12 +40,14 @@ KOKKOS_FORCEINLINE_FUNCTION void fold_rows(const MatrixView<const Scalar>& a, co
   for (; j + batch <= last; j += batch) {
     for (int i = 0; i < rows; ++i) {
       Scalar entries[batch];
+      decltype(factor_of(i, j)) factors[batch];
       for (int k = 0; k < batch; ++k) entries[k] = load_whole(top + i + (j + k) * a.column_stride);
-      for (int k = 0; k < batch; ++k) fold(states[i], entries[k], first + i, j + k);
+      for (int k = 0; k < batch; ++k) factors[k] = factor_of(first + i, j + k);
+      for (int k = 0; k < batch; ++k) fold(states[i], entries[k], factors[k], first + i, j + k);
     }
   }
   for (; j < last; ++j) {
-    for (int i = 0; i < rows; ++i) fold(states[i], top[i + j * a.column_stride], first + i, j);
+    for (int i = 0; i < rows; ++i) fold(states[i], top[i + j * a.column_stride], factor_of(first + i, j), first + i, j);
   }
   for (int i = 0; i < rows; ++i) keep(states[i], first + i, slab);
 }
@@ -60,11 +62,12 @@ void multiply_by_columns(Runtime& runtime, MatrixView<const Scalar> a, DenseProd
   Scalar* const parts = scratch.data();
   Kokkos::parallel_for(
       "multiply dense slabs", range(runtime.stream(), slabs.runs * slabs.count), KOKKOS_LAMBDA(Size item) {
-        const auto fold = [&](Sums& sums, Scalar entry, Size, Size j) {
-          if (Products) sums[0] += entry * product.x[j];
-          if (Magnitudes) sums[Products && Magnitudes] += abs(entry) * abs(product.x[j]);
+        const auto fold = [&](Sums& sums, Scalar entry, Scalar x_j, Size, Size) {
+          if (Products) sums[0] += entry * x_j;
+          if (Magnitudes) sums[Products && Magnitudes] += abs(entry) * abs(x_j);
         };
-        fold_rows<Sums>(a, slabs, item, fold, [&](Sums sums, Size i, Size slab) {
+        const auto factor_of = [&](Size, Size j) { return product.x[j]; };
+        fold_rows<Sums>(a, slabs, item, factor_of, fold, [&](Sums sums, Size i, Size slab) {
           for (int k = 0; k < Products + Magnitudes; ++k) parts[(k * slabs.count + slab) * a.rows + i] = sums[k];
         });
       });
@@ -117,15 +120,31 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t asymmetry_term(Scalar entry, std::uint
   return j > i ? hash : j < i ? 0 - hash : conjugates && imaginary != 0 ? hash : 0;
 }
 
-template <bool Hashes>
+Buffer<Real> scales_of_diagonal(Runtime& runtime, MatrixView<const Scalar> a, bool on_both_sides) {
+  Buffer<Real> scales(runtime, a.rows, "scales of a dense matrix");
+  Real* const found = scales.data();
+  Kokkos::parallel_for(
+      "equilibrate the diagonal", range(runtime.stream(), a.rows), KOKKOS_LAMBDA(Size i) {
+        found[i] = two_to<double>(equilibrating_exponent(abs(a.data[i * (a.column_stride + 1)]), on_both_sides));
+      });
+  return scales;
+}
+
+template <bool Hashes, bool Copies>
 void survey_slabs(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, RowSurvey survey) {
   const Slabs slabs(a);
   const Size n = a.rows;
   const Buffer<RowStatistics> scratch(runtime, slabs.count * n, "partial survey of a dense matrix");
   RowStatistics* const parts = scratch.data();
+  const EarlyCopy copy = survey.copy;
+  const Buffer<Real> of_diagonal = Copies ? scales_of_diagonal(runtime, a, copy.symmetric) : Buffer<Real>();
+  const Real* const scales = of_diagonal.data();
   Kokkos::parallel_for(
       "survey dense slabs", range(runtime.stream(), slabs.runs * slabs.count), KOKKOS_LAMBDA(Size item) {
-        const auto fold = [=](RowStatistics& row, Scalar entry, Size i, Size j) {
+        const auto scale_of = [=](Size i, Size j) { return Copies ? scales[i] * (copy.symmetric ? scales[j] : 1) : 1; };
+        const auto fold = [=](RowStatistics& row, Scalar entry, Real scale, Size i, Size j) {
+          if (Copies && (i >= j || !copy.symmetric))
+            copy.w.data[j * copy.w.row_stride + i] = static_cast<Scalar32>(entry * scale);
           const auto global_i = static_cast<std::uint32_t>(first_row + i), global_j = static_cast<std::uint32_t>(j);
           const double size = global_i == global_j ? 0 : abs(entry);
           row.largest = size > row.largest ? size : row.largest;
@@ -133,7 +152,7 @@ void survey_slabs(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, 
           row.squares += size * size;
           if (Hashes) row.asymmetry += asymmetry_term(entry, global_i, global_j, survey.conjugates);
         };
-        fold_rows<RowStatistics>(a, slabs, item, fold,
+        fold_rows<RowStatistics>(a, slabs, item, scale_of, fold,
                                  [&](RowStatistics row, Size i, Size slab) { parts[slab * n + i] = row; });
       });
   Kokkos::parallel_for(
@@ -155,7 +174,9 @@ void survey_slabs(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, 
 }  // namespace
 
 void survey_rows(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, const RowSurvey& survey) {
-  (survey.asymmetry ? survey_slabs<true> : survey_slabs<false>)(runtime, a, first_row, survey);
+  const auto with_copy = survey.asymmetry ? survey_slabs<true, true> : survey_slabs<false, true>;
+  const auto without = survey.asymmetry ? survey_slabs<true, false> : survey_slabs<false, false>;
+  (survey.copy.w.data ? with_copy : without)(runtime, a, first_row, survey);
 }
 
 void multiply_dense(Runtime& runtime, MatrixView<const Scalar> a, const DenseProduct& product) {
@@ -167,21 +188,6 @@ void multiply_dense(Runtime& runtime, MatrixView<const Scalar> a, const DensePro
   } else {
     (product.y ? multiply_by_columns<true, false> : multiply_by_columns<false, true>)(runtime, a, product);
   }
-}
-
-void column_norms(Runtime& runtime, MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms) {
-  Kokkos::parallel_for(
-      "column norms", teams(runtime.stream(), block.columns), KOKKOS_LAMBDA(const Team& team) {
-        const Size k = team.league_rank();
-        const Scalar* column = block.data + k * block.column_stride;
-        const Scalar* scale = weights.data ? weights.data + k * weights.column_stride : nullptr;
-        double norm = 0;
-        stream_through(
-            team, 0, block.rows, [&](Size i) { return abs(column[i]) * (scale ? real_part(scale[i]) : 1); },
-            [&](Size, double size) { norm = Kokkos::max(norm, Kokkos::isnan(size) ? HUGE_VAL : size); });
-        team.team_reduce(Kokkos::Max<double>(norm));
-        if (team.team_rank() == 0) norms[k] = norm;
-      });
 }
 
 }  // namespace mxp::portable

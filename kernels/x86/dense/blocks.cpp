@@ -79,7 +79,7 @@ bool factor_columns(T* a, Size rows, Size columns, Size stride, std::int32_t* pi
     }
     subtract_lines(column + j, a + j, stride, column, j, rows - j);
     const Size chosen = j + find_largest(column + j, rows - j);
-    pivots[j] = static_cast<std::int32_t>(chosen);
+    pivots[j] = static_cast<std::int32_t>(chosen - j);
     for (Size k = 0; k < columns; ++k) std::swap(a[k * stride + j], a[k * stride + chosen]);
     const bool is_usable = is_usable_pivot(sum_of_parts(column[j]));
     const T inverse = is_usable ? 1 / column[j] : 0;
@@ -162,7 +162,7 @@ class CpuBlocks final : public BlockOperations<T> {
         reason_(reason) {}
 
   Size granule() const override { return 1; }
-  Size block_width(Size) const override { return block_order; }
+  Size block_width() const override { return block_order; }
 
   void factor_panel(MatrixView<T> panel, Pivoting, std::int32_t* pivots, PanelReport* report) override {
     const Size stride = ((panel.rows / 16 + 1) | 1) * 16;  // columns then start in different cache sets
@@ -176,10 +176,10 @@ class CpuBlocks final : public BlockOperations<T> {
 
   void interchange(const std::int32_t* pivots, Size count, MatrixView<T> left, MatrixView<T> right) override {
     for (Size j = 0; j < count; ++j) {
-      if (pivots[j] == j) continue;
+      if (pivots[j] == 0) continue;
       for (const MatrixView<T>& rows : {left, right}) {
         vectorized(unit_, [&] {
-          swap_runs(rows.data + j * rows.row_stride, rows.data + pivots[j] * rows.row_stride, rows.columns);
+          swap_runs(rows.data + j * rows.row_stride, rows.data + (j + pivots[j]) * rows.row_stride, rows.columns);
         });
       }
     }
@@ -202,9 +202,9 @@ class CpuBlocks final : public BlockOperations<T> {
   void solve_block(const Triangle<T>& t, MatrixView<T> b) override {
     if (b.column_stride == 1) return vectorized(unit_, [&] { substitute_rows(t, b); });
     if (has_blas_) return blas_.solve(t, b);
-    for (Size k = 0; k < b.columns; ++k) solve_vector(t, b.data + k * b.column_stride);
+    for (Size k = 0; k < b.columns; ++k) solve_vector(t, b.data + k * b.column_stride, {});
   }
-  void solve_vector(const Triangle<T>& t, T* x) override {
+  void solve_vector(const Triangle<T>& t, T* x, DiagonalInverses<T>) override {
     has_blas_ ? blas_.solve(t, x) : vectorized(unit_, [&] { substitute_vector(t, x); });
   }
 

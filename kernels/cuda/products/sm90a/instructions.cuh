@@ -1,10 +1,11 @@
-// Hopper's barriers in shared memory, tensor copies and warpgroup matrix instructions.
+// Hopper's tensor copies and warpgroup matrix instructions.
 #pragma once
 
 #include <cuda.h>
 
 #include <cstdint>
 
+#include "cuda/barrier.cuh"
 #include "cuda/check.hpp"
 #include "cuda/warp.cuh"
 #include "formats/encoding.hpp"
@@ -41,38 +42,6 @@ __device__ __forceinline__ void store_chunk(std::uint32_t slice, int line, int c
   const std::uint32_t address = slice + line * slice_bytes + (chunk ^ (line & 7)) * 16;
   asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w));
 }
-
-/// An mbarrier, by its address in shared memory.
-struct Barrier {
-  std::uint32_t address;
-
-  __device__ void start(int arrivals) const {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals) : "memory");
-  }
-  __device__ void arrive() const { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory"); }
-  __device__ void arrive_and_expect(int bytes) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
-  }
-  /// Waits for the end of the phase of this parity. A phase that never ends becomes an error rather than a hang.
-  __device__ __forceinline__ void wait(std::uint32_t parity) const {
-    asm volatile(
-        "{\n"
-        ".reg .pred again, patient;\n"
-        ".reg .u32 tries;\n"
-        "mov.u32 tries, 0;\n"
-        "retry:\n"
-        "mbarrier.try_wait.parity.shared::cta.b64 again, [%0], %1;\n"
-        "@again bra done;\n"
-        "add.u32 tries, tries, 1;\n"
-        "setp.lt.u32 patient, tries, 0x4000000;\n"
-        "@patient bra retry;\n"
-        "trap;\n"
-        "done:\n"
-        "}" ::"r"(address),
-        "r"(parity)
-        : "memory");
-  }
-};
 
 /// Makes the writes to shared memory that precede it visible to the copy engine and the Tensor Cores.
 __device__ inline void publish_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }

@@ -48,7 +48,7 @@ void DirectSolver::summarize(int steps, double relative_residual) {
 Failure DirectSolver::solve(MatrixView<const Scalar> b, MatrixView<Scalar> x, bool transposed) {
   last_block_ = {};
   if (b.columns == 1) return solve(b.data, x.data, transposed);
-  const Size most_columns = layout_.network() ? most_columns_on_several : most_columns_on_one_rank;
+  const Size most_columns = columns_of_block(b.columns);
   Failure failure = Failure::none;
   for (Size first = 0; first < b.columns && failure == Failure::none; first += most_columns) {
     const Size left = b.columns - first, count = std::min(most_columns, left);
@@ -56,6 +56,15 @@ Failure DirectSolver::solve(MatrixView<const Scalar> b, MatrixView<Scalar> x, bo
     failure = solve_block(b.block(0, first, b.rows, count), x.block(0, first, b.rows, count), transposed, left);
   }
   return failure;
+}
+
+/// Each block converts the factors again, so a large matrix takes wider ones, in up to half of the free memory.
+Size DirectSolver::columns_of_block(Size wanted) const {
+  if (layout_.network()) return most_columns_on_several;
+  if (wanted <= most_columns_on_one_rank) return wanted;
+  const Size bytes_per_column = 6 * layout_.order() * Size{sizeof(Scalar)};
+  const Size affordable = static_cast<Size>(space_.backend.runtime.available_bytes() / 2) / bytes_per_column;
+  return std::max(most_columns_on_one_rank, std::min(layout_.order() / 32, affordable));
 }
 
 /// `columns_left` counts this block and those that follow it.

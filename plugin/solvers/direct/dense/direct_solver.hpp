@@ -41,6 +41,7 @@ class DirectSolver {
   };
 
   void summarize(int steps, double relative_residual);
+  Size columns_of_block(Size wanted) const;
   Failure solve_block(MatrixView<const Scalar> b, MatrixView<Scalar> x, bool transposed, Size columns_left);
 
   RowLayout layout_;

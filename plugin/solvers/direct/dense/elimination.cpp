@@ -1,54 +1,21 @@
 #include "solvers/direct/dense/elimination.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace mxp::dense {
 
-template <class T>
-Elimination<T>::Elimination(BlockOperations<T>& blocks, Updates<T>& updates, Size order, const Blocking& blocking)
-    : blocks_(blocks), updates_(updates), block_width_(blocks.block_width(order)), blocking_(blocking) {}
-
-/// A power of two times the block width, so that blocks start at multiples of their width.
+/// A power of two times the block width, or half of a block, so that blocks start at multiples of their width.
 template <class T>
 Size Elimination<T>::first_part(Size size) const {
+  if (size <= block_width_) return size / 2;
   Size part = block_width_;
-  while (2 * part < size && part < blocking_.outer_width) part *= 2;
+  while (2 * part < size && part < outer_width_) part *= 2;
   return part;
 }
 
 template <class T>
 void Elimination<T>::factor_lu(MatrixView<T> w, Pivoting pivoting, std::int32_t* pivots, PanelReport* report) {
-  const Lu lu{w, pivoting, pivots, report};
-  const auto width_from = [&](Size first) { return std::min(first_part(w.columns - first), w.columns - first); };
-  Size first = 0, next = width_from(0);
-  factor_columns(lu, first, next);
-  for (; next < w.columns; first = std::exchange(next, next + width_from(next))) {
-    factor_with_look_ahead(lu, first, next, width_from(next));
-  }
-}
-
-/// Applies the outer panel from `first` to `next`, and factors the `count` columns after it. A panel mostly waits for
-/// its pivots, so the update of the last columns runs meanwhile, on the part of the device that the panel can spare.
-template <class T>
-void Elimination<T>::factor_with_look_ahead(const Lu& lu, Size first, Size next, Size count) {
-  const MatrixView<T>& w = lu.w;
-  const Size part = next - first, rest = w.columns - next;
-  const SideLane lane = blocks_.make_room(blocking_.entries_aside > 0 ? rest : 0);
-  Size aside = std::min(rest - count, lane.multiprocessors * blocking_.entries_aside / rest / 256 * 256);
-  if (aside < part) aside = 0;
-  solve_and_update(lu, first, part, rest, rest - aside);
-  if (aside == 0) {
-    blocks_.make_room(0);
-    return factor_columns(lu, next, count);
-  }
-
-  const Size last = w.columns - aside;
-  updates_.eliminate_aside(lane, w.block(next, first, rest, part), w.block(first, last, part, aside),
-                           w.block(next, last, rest, aside));
-  factor_columns({w.block(next, next, rest, count), lu.pivoting, lu.pivots + next, lu.report}, 0, count);
-  updates_.rejoin();
-  interchange(lu.pivots + next, count, w.block(next, 0, rest, next), w.block(next, next + count, rest, rest - count));
+  factor_columns({w, pivoting, pivots, report}, 0, w.columns);
 }
 
 template <class T>
@@ -59,27 +26,18 @@ void Elimination<T>::interchange(const std::int32_t* pivots, Size count, MatrixV
   }
 }
 
-/// After `part` columns are factored, finds their rows of U in the next `solved` columns and updates the first of
-/// those.
-template <class T>
-void Elimination<T>::solve_and_update(const Lu& lu, Size first, Size part, Size solved, Size updated) {
-  const MatrixView<T>& w = lu.w;
-  const Size next = first + part, below = w.rows - next;
-  solve_columns({w.block(first, first, part, part), true, true}, w.block(first, next, part, solved));
-  updates_.eliminate(w.block(next, first, below, part), w.block(first, next, part, updated),
-                     w.block(next, next, below, updated));
-}
-
 /// Factors `count` columns from the diagonal down. Interchanges reach all other columns at once, updated or not.
 template <class T>
 void Elimination<T>::factor_columns(const Lu& lu, Size first, Size count) {
   const MatrixView<T>& w = lu.w;
-  while (count > block_width_) {
-    const Size part = first_part(count);
+  while (count > blocks_.panel_width(w.rows - first)) {
+    const Size part = first_part(count), next = first + part, below = w.rows - next;
     factor_columns(lu, first, part);
     count -= part;
-    solve_and_update(lu, first, part, count, count);
-    first += part;
+    const MatrixView<T> u = w.block(first, next, part, count);
+    solve_columns({w.block(first, first, part, part), true, true}, u);
+    updates_.eliminate(w.block(next, first, below, part), u, w.block(next, next, below, count));
+    first = next;
   }
   const Size rows = w.rows - first, next = first + count;
   blocks_.factor_panel(w.block(first, first, rows, count), lu.pivoting, lu.pivots + first, lu.report);

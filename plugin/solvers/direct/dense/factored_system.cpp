@@ -10,7 +10,7 @@ namespace mxp::dense {
 namespace {
 
 /// |A| is formed for so many columns at a time, which is enough for a product to run at its full rate.
-constexpr Size magnitude_columns = 512;
+constexpr Size magnitude_columns = 1024;
 
 /// The magnitudes of a column-major block, packed.
 MatrixView<const Scalar> magnitudes_of(Backend& backend, MatrixView<const Scalar> block, const Buffer<Scalar>& room) {
@@ -69,14 +69,16 @@ void FactoredOperator::find_magnitudes(Multiplier& multiplier, MatrixView<const 
   const Buffer<Scalar> of_x(backend.runtime, a.columns * x.columns, "magnitudes of the solutions");
   x = magnitudes_of(backend, transposed_ ? x : layout.whole(x), of_x);
 
+  // Two digits are enough, and an underflow only makes the test of the backward error stricter.
+  const bool rounds = backend.device.features.bf16_products && backend.settings.kernels != Kernels::portable;
+  const ProductRequest request = rounds ? ProductRequest{Format::bf16, Scaling::vector} : ProductRequest{Format::fp64};
   const auto fill = [&](MatrixView<Scalar> to) {
     for (Size first = 0; first < a.columns; first += magnitude_columns) {
       const Size count = std::min(magnitude_columns, a.columns - first);
       const MatrixView<const Scalar> part = magnitudes_of(backend, a.block(0, first, a.rows, count), of_a);
       transposed_
-          ? multiplier.multiply({Format::fp64}, 1.0, part.transposed(), x, 0.0, to.block(first, 0, count, to.columns))
-          : multiplier.multiply({Format::fp64}, 1.0, part, x.block(first, 0, count, x.columns), first == 0 ? 0.0 : 1.0,
-                                to);
+          ? multiplier.multiply(request, 1.0, part.transposed(), x, 0.0, to.block(first, 0, count, to.columns))
+          : multiplier.multiply(request, 1.0, part, x.block(first, 0, count, x.columns), first == 0 ? 0.0 : 1.0, to);
     }
   };
   transposed_ ? layout.sum(fill, y) : fill(y);

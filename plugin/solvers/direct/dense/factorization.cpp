@@ -41,15 +41,33 @@ const char* describe(Failure failure) {
 
 Failure Factorization::factor(MatrixView<const Scalar> a, const Symmetry& symmetry) {
   symmetry_ = symmetry;
-  follow(a, true);
+  a_ = a;
+  survey(prepare_early_copy(a));
   return start();
 }
 
 void Factorization::follow(MatrixView<const Scalar> a, bool has_changed) {
   if (has_changed || !is_symmetrized_) a_ = a;
-  if (!has_changed) return;
+  if (has_changed) survey({});
+}
+
+/// An early copy saves a pass over the matrix if it can be used, and otherwise wastes half as much.
+EarlyCopy Factorization::prepare_early_copy(MatrixView<const Scalar> a) {
+  const Size least_order = tuning_of(backend_.device.kind).least_order_to_copy_early;
+  const bool is_symmetric = wanted_method_ == Method::cholesky;
+  const bool starts_in_fp64 = options_.format == Format::fp64 || (remembered_ && remembered_->format == Format::fp64);
+  if (least_order == 0 || layout_.order() < least_order || layout_.network() || starts_in_fp64) return {};
+  if (!is_symmetric && !may_have_largest_diagonal(backend_.runtime, a)) return {};
+  failure_ = Failure::unfinished;
+  provide_factors(false);
+  return {factors_->room_for_early_copy(), is_symmetric};
+}
+
+void Factorization::survey(const EarlyCopy& copy) {
+  const MatrixView<const Scalar> a = a_;
   symmetrized_ = {};
-  survey_ = wanted_method_ == Method::cholesky ? survey_for_cholesky(a) : survey_matrix(layout_, a, Mirror::nothing);
+  survey_ =
+      wanted_method_ == Method::cholesky ? survey_for_cholesky(copy) : survey_matrix(layout_, a, Mirror::nothing, copy);
   is_symmetrized_ = wanted_method_ == Method::cholesky && !evidence().is_hermitian && !evidence().is_symmetric;
   has_one_triangle_ = false;
   if (is_symmetrized_) {
@@ -57,7 +75,7 @@ void Factorization::follow(MatrixView<const Scalar> a, bool has_changed) {
     const bool is_hermitian = has_complex_scalars && (symmetry_.is_declared_hermitian || seems_hermitian(layout_, a));
     symmetrized_ = symmetrize(layout_, a, symmetry_.triangle, is_hermitian);
     a_ = {symmetrized_.data(), a.rows, a.columns, 1, a.rows};
-    survey_ = survey_for_cholesky(a_);
+    survey_ = survey_for_cholesky(copy);
     has_one_triangle_ = std::abs(2 * stored / evidence().off_diagonal_sum - 1) <= 4 * DBL_EPSILON * a.columns;
   }
   is_stale_ = true;
@@ -65,11 +83,11 @@ void Factorization::follow(MatrixView<const Scalar> a, bool has_changed) {
 }
 
 /// A matrix that is exactly Hermitian needs no declaration.
-MatrixSurvey Factorization::survey_for_cholesky(MatrixView<const Scalar> a) const {
-  MatrixSurvey survey = survey_matrix(layout_, a, Mirror::conjugate_transpose);
+MatrixSurvey Factorization::survey_for_cholesky(const EarlyCopy& copy) const {
+  MatrixSurvey survey = survey_matrix(layout_, a_, Mirror::conjugate_transpose, copy);
   const bool may_be_symmetric =
       has_complex_scalars && !survey.evidence.is_hermitian && !symmetry_.is_declared_hermitian;
-  return may_be_symmetric ? survey_matrix(layout_, a, Mirror::transpose) : survey;
+  return may_be_symmetric ? survey_matrix(layout_, a_, Mirror::transpose) : survey;
 }
 
 Failure Factorization::start() {
@@ -196,8 +214,7 @@ Failure Factorization::factor_from_here() {
   return failure_ = Failure::none;
 }
 
-bool Factorization::try_format() {
-  const bool in_fp64 = format_ == Format::fp64;
+void Factorization::provide_factors(bool in_fp64) {
   const int ranks = layout_.communicator().size();
   const std::pair kind(in_fp64, ranks > 1 ? method_ : wanted_method_);
   if (std::exchange(kind_of_factors_, kind) != kind) factors_.reset();
@@ -205,11 +222,14 @@ bool Factorization::try_format() {
     const GridShape wanted = ranks > 1 ? options_.grid : GridShape{};
     factors_ = make_factors(layout_, plan_grid(wanted, method_, layout_.order(), ranks, backend_.device.kind), in_fp64);
   }
+}
 
+bool Factorization::try_format() {
+  const bool in_fp64 = format_ == Format::fp64, has_early_copy = std::exchange(survey_.has_early_copy, false);
+  provide_factors(in_fp64);
   const PrecisionPolicy policy = precisions();
   FactorPlan plan{method_, policy.update_policy(format_, options_.scaling, is_forced()), policy.pivoting(),
                   policy.blocking(format_)};
-  if (ranks > 1) plan.blocking.entries_aside = 0;  // the ranks look ahead in their own way
   if (interchanges_rows_) {
     const Buffer<Scalar> storage = transpose(layout_, a_);
     const MatrixView<const Scalar> t{storage.data(), a_.rows, a_.columns, 1, a_.rows};
@@ -217,7 +237,9 @@ bool Factorization::try_format() {
     plan.is_of_transpose = true;
     return factors_->factor(t, survey_matrix(layout_, t, Mirror::nothing), plan);
   }
+  plan.has_early_copy = has_early_copy && !in_fp64 && method_ == wanted_method_;
   if (factors_->factor(a_, survey_, plan)) return true;
+  plan.has_early_copy = false;
   if (method_ == Method::lu || in_fp64) return false;
 
   // Rounding may have cost a definite matrix its definiteness. A shift restores it, and refinement undoes the shift.

@@ -97,13 +97,16 @@ class Factorization {
   };
 
   PrecisionPolicy precisions() const { return {backend_.device, backend_.settings, method_, survey_.evidence}; }
-  MatrixSurvey survey_for_cholesky(MatrixView<const Scalar> a) const;
+  EarlyCopy prepare_early_copy(MatrixView<const Scalar> a);
+  void survey(const EarlyCopy& copy);
+  MatrixSurvey survey_for_cholesky(const EarlyCopy& copy) const;
   Failure start();
   PrecisionChoice first_format();
   bool does_fp64_fit() const;
   std::optional<Format> next_format() const;
   bool step_up(Setback why);
   Failure factor_from_here();
+  void provide_factors(bool in_fp64);
   bool try_format();
   bool try_format_if_it_fits();
 

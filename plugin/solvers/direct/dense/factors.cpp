@@ -22,18 +22,20 @@ class WorkingFactors final : public Factors {
     indices_ = Buffer<std::int32_t>(runtime_, 3 * w_->order(), "scales and pivots");
   }
 
+  MatrixView<Scalar32> room_for_early_copy() override { return w_->whole_in_fp32(); }
+
   bool factor(MatrixView<const Scalar> a, const MatrixSurvey& survey, const FactorPlan& plan) override {
     plan_ = plan;
     elimination_.reset();
     updates_.reset();
     const std::vector<std::int32_t>& exponents = is_lu() ? survey.row_exponents : survey.symmetric_exponents;
     runtime_.upload(row_exponents(), exponents.data(), exponents.size() * sizeof(std::int32_t));
-    w_->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift});
+    w_->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift, plan.has_early_copy});
 
     Buffer<PanelReport> report(runtime_, 1, "report of the panels");
     report.zero();
     updates_.emplace(backend_, plan.updates);
-    elimination_.emplace(*kernels_.blocks, *updates_, w_->order(), plan.blocking);
+    elimination_.emplace(*kernels_.blocks, *updates_, plan.blocking.outer_width);
     w_->factor(plan, *elimination_, order_of_rows(), report.data());
     if (is_lu()) turn_pivots_into_order();
 
@@ -76,13 +78,14 @@ class WorkingFactors final : public Factors {
     report.say("update flops: ", report.quote(dense::describe(updates_->shares())));
     report.say("panels and triangular solves: ", kernels_.blocks->describe());
     report.set("kernels", name_of(kernels_.blocks->family()));
-    const Size panels = ceil_div(w_->order(), elimination_->block_width());
+    const Size panels = ceil_div(w_->order(), kernels_.blocks->block_width());
     if (unpivoted_panels_ > 0)
       report.say("panels that proved to need no pivoting: ", unpivoted_panels_, " of ", panels);
     report.set("panels", panels);
     report.set("unpivoted_panels", unpivoted_panels_);
     if (plan_.shift > 0) report.say("shift of the equilibrated diagonal: ", plan_.shift);
     report.set("shift", plan_.shift);
+    report.set("early_copy", plan_.has_early_copy);
     return report;
   }
 
@@ -98,7 +101,7 @@ class WorkingFactors final : public Factors {
     runtime_.download(pivots.data(), order_of_rows(), pivots.size() * sizeof(std::int32_t));
     std::vector<std::int32_t> order(pivots.size());
     std::iota(order.begin(), order.end(), 0);
-    for (Size j = 0; j < std::ssize(pivots); ++j) std::swap(order[j], order[elimination_->pivot_row(j, pivots[j])]);
+    for (Size j = 0; j < std::ssize(pivots); ++j) std::swap(order[j], order[j + pivots[j]]);
     runtime_.upload(order_of_rows(), order.data(), order.size() * sizeof(std::int32_t));
   }
 

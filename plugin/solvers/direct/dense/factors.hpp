@@ -15,6 +15,8 @@ class Factors {
  public:
   virtual ~Factors() = default;
 
+  /// Where a survey may write an early copy, which destroys the factors. Empty if there is no such place.
+  virtual MatrixView<Scalar32> room_for_early_copy() = 0;
   /// False if it broke down.
   virtual bool factor(MatrixView<const Scalar> a, const MatrixSurvey& survey, const FactorPlan& plan) = 0;
   /// x = A^-1 b or A^-T b, as far as the factors allow, for column-major blocks. x may be b.

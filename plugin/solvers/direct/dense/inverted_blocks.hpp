@@ -5,21 +5,33 @@
 #pragma once
 
 #include "api/buffer.hpp"
-#include "solvers/direct/dense/elimination.hpp"
+#include "solvers/direct/dense/updates.hpp"
 
 namespace mxp::dense {
 
 class InvertedBlocks {
  public:
-  /// Costs about one solve by substitution. `width` is a multiple of the elimination's block width.
-  InvertedBlocks(Backend& backend, Elimination<Scalar32>& elimination, const Triangle<Scalar32>& t, Size width);
+  /// The width and t's order are multiples of the granule of the block operations.
+  InvertedBlocks(Backend& backend, Updates<Scalar32>& updates, const Triangle<Scalar32>& t, Size width);
 
-  /// x = t^-1 b or t^-T b, for row-major blocks. Overwrites b.
+  /// x = t^-1 b or t^-T b, with the inverses in FP32. Overwrites b.
   void solve(bool transposed, MatrixView<Scalar32> b, MatrixView<Scalar32> x) const;
+  /// b = t^-1 b, with the inverses rounded to a narrower format.
+  void solve_in_place(Format format, MatrixView<Scalar32> b) const;
+
+  /// For BlockOperations::solve_vector().
+  DiagonalInverses<Scalar32> inverses() const { return {inverses_.data(), width_}; }
+  /// The inverses, one below the other.
+  MatrixView<const Scalar32> entries() const { return {inverses_.data(), t_.order(), width_, width_, 1}; }
 
  private:
-  MatrixView<Scalar32> inverse(Size first) const;
-  void solve_rows(bool transposed, Size first, Size count, MatrixView<Scalar32> b, MatrixView<Scalar32> x) const;
+  struct Solve {
+    ProductRequest of_inverses;
+    bool transposed;
+    MatrixView<Scalar32> b, x;
+  };
+
+  void solve_rows(const Solve& solve, Size first, Size count) const;
 
   Updates<Scalar32>& updates_;
   Triangle<Scalar32> t_;

@@ -87,7 +87,8 @@ UpdatePolicy PrecisionPolicy::update_policy(Format format, Scaling scaling, bool
     solve_format = is_forced || format == Format::fp16x2 ? Format::fp16x2 : Format::fp16;
   }
   const bool splits_in_kernel = features_.fused_splitting && solve_format != Format::fp32;
-  return {format, scaling, is_forced, solve_format, splits_in_kernel ? Format::fp16x2 : Format::fp32};
+  const Format narrowest = features_.fp8_products ? Format::e4m3 : Format::fp16;
+  return {format, scaling, is_forced, solve_format, splits_in_kernel ? Format::fp16x2 : Format::fp32, narrowest};
 }
 
 Pivoting PrecisionPolicy::pivoting() const {
@@ -96,14 +97,19 @@ Pivoting PrecisionPolicy::pivoting() const {
 }
 
 Blocking PrecisionPolicy::blocking(Format format) const {
-  const bool looks_ahead = method_ == Method::lu && pivoting() == Pivoting::partial && format == Format::fp16x2 &&
-                           features_.overlapped_kernels && evidence_.order >= tuning_.least_look_ahead_order;
+  const bool looks_ahead = features_.overlapped_kernels && is_above(Format::fp32, format) &&
+                           evidence_.order >= tuning_.look_ahead.least_order;
   // These widths keep the converted operands, of which look-ahead has two sets, under a fifth of the FP64 matrix.
-  const auto widest = static_cast<std::uint64_t>(evidence_.order / (looks_ahead ? 16 : 8));
-  // Cholesky has no pivoting to bound its multipliers, so its diagonal blocks may be too ill-conditioned to invert.
-  const bool inverts = method_ == Method::lu && evidence_.order >= 4 * tuning_.inverted_width;
+  const auto widest = static_cast<std::uint64_t>(evidence_.order / (looks_ahead && format == Format::fp16x2 ? 16 : 8));
+  const bool inverts = evidence_.order >= 4 * tuning_.inverted_width;
   return {std::clamp(static_cast<Size>(std::bit_floor(widest)), tuning_.panel_width.least, tuning_.panel_width.most),
-          looks_ahead ? tuning_.look_ahead_entries : 0, inverts ? tuning_.inverted_width : 0};
+          inverts ? tuning_.inverted_width : 0, looks_ahead ? std::optional(look_ahead_plan()) : std::nullopt};
+}
+
+LookAheadPlan PrecisionPolicy::look_ahead_plan() const {
+  const Tuning::LookAhead& tuned = tuning_.look_ahead;
+  if (method_ == Method::cholesky) return tuned.cholesky;
+  return pivoting() == Pivoting::speculative ? tuned.unpivoted_lu : tuned.pivoted_lu;
 }
 
 }  // namespace mxp::dense

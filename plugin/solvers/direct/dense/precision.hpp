@@ -5,12 +5,19 @@
 
 #include "api/dense.hpp"
 #include "api/tuning.hpp"
-#include "solvers/direct/dense/elimination.hpp"
+#include "solvers/direct/dense/look_ahead.hpp"
 #include "solvers/direct/dense/survey.hpp"
 
 namespace mxp::dense {
 
 enum class Method { lu, cholesky };
+
+struct Blocking {
+  Size outer_width = 0;
+  /// The order of the diagonal blocks of L and U that are inverted for the solves. 0 for none.
+  Size inverted_width = 0;
+  std::optional<LookAheadPlan> look_ahead;  ///< on one rank; several look ahead in their own way
+};
 
 struct FactorPlan {
   Method method = Method::lu;
@@ -19,6 +26,7 @@ struct FactorPlan {
   Blocking blocking;
   bool is_of_transpose = false;  ///< the matrix that is factored is the transpose of the system's
   double shift = 0;              ///< added to the equilibrated diagonal
+  bool has_early_copy = false;   ///< the survey has written the working copy
 };
 
 struct PrecisionChoice {
@@ -46,6 +54,8 @@ class PrecisionPolicy {
   Blocking blocking(Format format) const;
 
  private:
+  LookAheadPlan look_ahead_plan() const;
+
   // A cost is a time, given as the bytes that could be read in it for each real number of the matrix.
   double flops_per_byte(Format format) const;
   double cost_of_factors(Format format) const;

@@ -5,17 +5,10 @@
 
 #include "api/buffer.hpp"
 #include "api/dense.hpp"
-#include "formats/bits.hpp"
 
 namespace mxp::dense {
-namespace {
 
-/// The e for which 2^-e size is in [1/2, 1), as far as 2^-e is a normal number.
-int exponent_of(double size) { return std::min(static_cast<int>(bits_of(size) >> 52 & 0x7ff) - 1022, 1022); }
-
-}  // namespace
-
-MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror) {
+MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror, const EarlyCopy& copy) {
   const bool tests_symmetry = mirror != Mirror::nothing, conjugates = mirror == Mirror::conjugate_transpose;
   Backend& backend = layout.backend();
   const Size n = layout.order();
@@ -27,14 +20,14 @@ MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror
   if (a.rows > 0)
     backend.dense->survey_rows(
         a, layout.first(),
-        {array(0), array(1), array(2), array(3, tests_symmetry), conjugates, array(4, finds_squares)});
+        {array(0), array(1), array(2), array(3, tests_symmetry), conjugates, array(4, finds_squares), copy});
   std::vector<double> rows(arrays * n);
   const std::vector<Real> own = found.to_host();
   for (Size k = 0; k < arrays; ++k)
     std::copy_n(own.begin() + k * a.rows, a.rows, rows.begin() + k * n + layout.first());
   layout.communicator().sum(rows);
 
-  MatrixSurvey survey{{.order = n}, std::vector<std::int32_t>(n), std::vector<std::int32_t>(n)};
+  MatrixSurvey survey{{.order = n}, std::vector<std::int32_t>(n), std::vector<std::int32_t>(n), copy.w.data != nullptr};
   Evidence& evidence = survey.evidence;
   std::uint64_t asymmetry = 0;
   for (Size i = 0; i < n; ++i) {
@@ -52,13 +45,20 @@ MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror
                                    ? std::sqrt(squares) / diagonal
                                    : std::sqrt(sum / diagonal * (largest / diagonal));
     evidence.interaction = std::max(evidence.interaction, interaction);
-    survey.row_exponents[i] = -exponent_of(std::max(diagonal, largest));
-    survey.symmetric_exponents[i] = -(exponent_of(diagonal) >> 1);
+    survey.row_exponents[i] = equilibrating_exponent(std::max(diagonal, largest), false);
+    survey.symmetric_exponents[i] = equilibrating_exponent(diagonal, true);
+    survey.has_early_copy &= copy.symmetric || largest <= diagonal;
   }
   const bool equals_mirror = tests_symmetry && asymmetry % RowSurvey::modulus == 0;
   evidence.is_hermitian = equals_mirror && (conjugates || !has_complex_scalars);
   evidence.is_symmetric = equals_mirror && (!conjugates || !has_complex_scalars);
   return survey;
+}
+
+bool may_have_largest_diagonal(Runtime& runtime, MatrixView<const Scalar> a) {
+  std::vector<Scalar> top(std::min<Size>(a.rows, 256));
+  runtime.download(top.data(), a.data, top.size() * sizeof(Scalar));
+  return std::ranges::all_of(top, [&](Scalar entry) { return abs(entry) <= abs(top[0]); });
 }
 
 }  // namespace mxp::dense

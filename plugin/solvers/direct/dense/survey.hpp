@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "api/dense.hpp"
 #include "parallel/row_layout.hpp"
 #include "solvers/system.hpp"
 
@@ -32,12 +33,16 @@ struct MatrixSurvey {
   Evidence evidence;
   std::vector<std::int32_t> row_exponents;        ///< bring each row's largest entry into [1/2, 1)
   std::vector<std::int32_t> symmetric_exponents;  ///< on both sides, bring the diagonal into [1/2, 2)
+  bool has_early_copy = false;                    ///< one was written, and has those scales
 };
 
 /// What a survey compares the matrix with.
 enum class Mirror { nothing, transpose, conjugate_transpose };
 
 /// Of the whole matrix, from this rank's rows. Collective.
-MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror);
+MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror, const EarlyCopy& copy = {});
+
+/// A guess from the top of the first column, at whether each row has its largest entry on the diagonal.
+bool may_have_largest_diagonal(Runtime& runtime, MatrixView<const Scalar> a);
 
 }  // namespace mxp::dense

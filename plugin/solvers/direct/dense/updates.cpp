@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string_view>
+#include <utility>
 
 #include "api/error.hpp"
 
@@ -19,7 +20,8 @@ ProductRequest request_by_shape(const UpdatePolicy& policy, Format wanted, Size 
   if (shortest >= (policy.skinny_format == Format::fp32 ? 256 : 512) && flops_of(m, n, k) >= 1.5e9) {
     return {wanted, wanted == Format::fp16x2 ? Scaling::uniform : Scaling::automatic, true};
   }
-  return {shortest >= 64 && longest >= 4096 ? policy.skinny_format : Format::fp32, Scaling::automatic, true};
+  const bool is_tiny = shortest < 64 || (longest < 4096 && flops_of(m, n, k) < 1e8);
+  return {is_tiny ? Format::fp32 : policy.skinny_format, Scaling::automatic, true};
 }
 
 const char* property_for(Scaling scaling) {
@@ -72,29 +74,16 @@ void Updates<T>::reserve(Size order, Size outer_width) {
 template <class T>
 void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds, bool conjugates_a) {
   if (c.rows == 0 || c.columns == 0) return;
+  largest_norm_product_ = std::max(largest_norm_product_, bounds.norm_product);
   ProductRequest request = request_for(c.rows, c.columns, a.columns, bounds);
   request.conjugates_a = conjugates_a;
   tally(subtract(*multiplier_, request, a, b, c), c.rows, c.columns, a.columns);
 }
 
 template <class T>
-void Updates<T>::eliminate_aside(const SideLane& lane, Operand a, Operand b, MatrixView<T> c) {
-  side_stream_ = lane.stream;
-  if (!side_multiplier_) side_multiplier_ = backend_.products->make_multiplier(side_stream_);
-  side_multiplier_->confine(lane.multiprocessors);
-  backend_.runtime.order(backend_.runtime.stream(), side_stream_);
-  const ProductRequest request = request_for(c.rows, c.columns, a.columns, bounds_of_lu);
-  tally(subtract(*side_multiplier_, request, a, b, c), c.rows, c.columns, a.columns);
-}
-
-template <class T>
-void Updates<T>::rejoin() {
-  backend_.runtime.order(side_stream_, backend_.runtime.stream());
-}
-
-template <class T>
-void Updates<T>::eliminate_symmetric(Operand u, MatrixView<T> c) {
-  ProductRequest request = request_for(c.rows, c.columns, u.rows, bounds_of_cholesky);
+void Updates<T>::eliminate_symmetric(Operand u, MatrixView<T> c, Bounds bounds) {
+  largest_norm_product_ = std::max(largest_norm_product_, bounds.norm_product);
+  ProductRequest request = request_for(c.rows, c.columns, u.rows, bounds);
   request.upper_only = c.rows == c.columns;
   request.conjugates_a = true;
   const ProductPath path = subtract(*multiplier_, request, u.block(0, 0, u.rows, c.rows).transposed(), u, c);
@@ -105,6 +94,42 @@ template <class T>
 void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c) {
   if (c.rows == 0 || c.columns == 0) return;
   subtract(*multiplier_, request_by_shape(policy_, policy_.solve_format, c.rows, c.columns, a.columns), a, b, c);
+}
+
+template <class T>
+void Updates<T>::aside(const SideStream& side, const std::function<void()>& work) {
+  if (!side_multiplier_) side_multiplier_ = backend_.products->make_multiplier(side.stream);
+  side_multiplier_->confine(side.multiprocessors);
+  side_stream_ = side.stream;
+  backend_.runtime.order(backend_.runtime.stream(), side.stream);
+  std::swap(multiplier_, side_multiplier_);
+  work();
+  std::swap(multiplier_, side_multiplier_);
+}
+
+template <class T>
+void Updates<T>::rejoin() {
+  if (side_stream_) backend_.runtime.order(*std::exchange(side_stream_, std::nullopt), backend_.runtime.stream());
+}
+
+template <class T>
+double Updates<T>::cost_of_multiplication(const Bounds& bounds) const {
+  // Two terms take three products, and Tensor Cores are faster in proportion to the width, down to 8 bits.
+  const Format format = policy_.is_forced ? policy_.format : format_for(bounds);
+  return flops_per_operation * (mxp::describe(format).terms == 2 ? 3 : std::max(encoding_of(format).bits, 8) / 16.0);
+}
+
+template <class T>
+Format Updates<T>::format_for(const Bounds& bounds) const {
+  // The rounding errors of the sums are at least as large again as those of the operands.
+  const double largest_error = 2 * unit_roundoff(policy_.format) * largest_norm_product_;
+  for (const Format format : {Format::e4m3, Format::fp16}) {
+    const double roundoff = unit_roundoff(format);
+    const bool is_allowed =
+        roundoff > unit_roundoff(policy_.format) && roundoff <= unit_roundoff(policy_.narrowest_format);
+    if (is_allowed && bounds.norm_product > 0 && roundoff * bounds.norm_product <= largest_error) return format;
+  }
+  return policy_.format;
 }
 
 template <class T>
@@ -124,14 +149,18 @@ void Updates<T>::eliminate(const PackedView& a, const PackedView& b, MatrixView<
 template <class T>
 ProductRequest Updates<T>::request_for(Size m, Size n, Size k, Bounds bounds) const {
   return completed(
-      policy_.is_forced ? ProductRequest{policy_.format} : request_by_shape(policy_, policy_.format, m, n, k), bounds);
+      policy_.is_forced ? ProductRequest{policy_.format} : request_by_shape(policy_, format_for(bounds), m, n, k),
+      bounds);
 }
 
 template <class T>
 ProductRequest Updates<T>::completed(ProductRequest request, Bounds bounds) const {
   if (policy_.scaling != Scaling::automatic) request.scaling = policy_.scaling;
-  // The bounds may be too large by many powers of two. Only FP16 and wider formats have the range for that.
-  if (unit_roundoff(request.format) <= unit_roundoff(Format::fp16)) {
+  // Other bounds may be too large by many powers of two. Only FP16 and wider formats have the range for that.
+  const bool are_measured = bounds.norm_product > 0 && !policy_.is_forced;
+  if (are_measured && request.format == Format::e4m3 && request.scaling == Scaling::automatic)
+    request.scaling = Scaling::uniform;
+  if (are_measured || unit_roundoff(request.format) <= unit_roundoff(Format::fp16)) {
     request.bound_a = bounds.left;
     request.bound_b = bounds.right;
   }

@@ -1,6 +1,7 @@
 // The matrix products of a factorization: which format each runs in, and a tally of what ran.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -17,12 +18,16 @@ struct UpdatePolicy {
   bool is_forced = false;               ///< otherwise updates too small to gain from the format run in a wider one
   Format solve_format = Format::fp32;   ///< of large products inside triangular solves
   Format skinny_format = Format::fp32;  ///< of products that do not repay a conversion pass, unless they are tiny
+  /// An update may run in FP16 or in E4M3, down to this format, if it is so small beside an earlier one that its
+  /// rounding errors are no larger.
+  Format narrowest_format = Format::fp32;
 };
 
 /// Upper bounds on the magnitudes of a product's operands; 0 for none.
 struct Bounds {
   float left = 0;
   float right = 0;
+  double norm_product = 0;  ///< of their Frobenius norms. If it is given, the bounds are the measured maxima
 };
 
 /// Partial pivoting bounds the multipliers, and a diagonal under 4 the entries of a Cholesky factor.
@@ -49,14 +54,19 @@ class Updates {
   void reserve(Size order, Size outer_width);
 
   void eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds = bounds_of_lu, bool conjugates_a = false);
-  /// The same on a side lane, after the work queued so far and beside what follows, up to rejoin().
-  void eliminate_aside(const SideLane& lane, Operand a, Operand b, MatrixView<T> c);
-  void rejoin();
   /// For rows u of a Cholesky factor: a is the conjugate transpose of u's first columns, and b is u. What lies below
   /// c's diagonal may be left out.
-  void eliminate_symmetric(Operand u, MatrixView<T> c);
+  void eliminate_symmetric(Operand u, MatrixView<T> c, Bounds bounds = bounds_of_cholesky);
   /// Inside a triangular solve. Its flops are not counted.
   void substitute(Operand a, Operand b, MatrixView<T> c);
+
+  /// Puts the products of `work` on a side stream, after the work queued so far and beside what follows, up to
+  /// rejoin().
+  void aside(const SideStream& side, const std::function<void()>& work);
+  void rejoin();
+  /// The time that a large update takes for a multiplication, relative to a real one in FP16.
+  double cost_of_multiplication(const Bounds& bounds) const;
+  Format solve_format() const { return policy_.solve_format; }
 
   /// How to round operands ahead of their products. Empty if that would not make them smaller, as it would not the
   /// real form of a complex one.
@@ -67,6 +77,7 @@ class Updates {
   const std::vector<UpdateShare>& shares() const { return shares_; }
 
  private:
+  Format format_for(const Bounds& bounds) const;
   ProductRequest request_for(Size m, Size n, Size k, Bounds bounds) const;
   ProductRequest completed(ProductRequest request, Bounds bounds) const;
   static ProductPath subtract(Multiplier& multiplier, ProductRequest request, Operand a, Operand b, MatrixView<T> c);
@@ -75,8 +86,9 @@ class Updates {
   Backend& backend_;
   UpdatePolicy policy_;
   std::unique_ptr<Multiplier> multiplier_;
-  Stream side_stream_;
+  std::optional<Stream> side_stream_;  ///< until it has rejoined
   std::unique_ptr<Multiplier> side_multiplier_;
+  double largest_norm_product_ = 0;
   std::vector<UpdateShare> shares_;
 };
 

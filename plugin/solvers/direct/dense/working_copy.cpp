@@ -19,6 +19,11 @@ class WholeCopy final : public WorkingCopy<T> {
 
   Size order() const override { return w_.rows; }
 
+  MatrixView<Scalar32> whole_in_fp32() const override {
+    if constexpr (is_fp32<T>) return w_;
+    return {};
+  }
+
   void narrow(MatrixView<const Scalar> a, const Narrowing& narrowing) override {
     kernels_.conversions->narrow(a, narrowing, w_);
   }
@@ -26,17 +31,30 @@ class WholeCopy final : public WorkingCopy<T> {
   void factor(const FactorPlan& plan, Elimination<T>& elimination, std::int32_t* pivots, PanelReport* report) override {
     l_.reset();
     u_.reset();
+    is_lu_ = plan.method == Method::lu;
     inverted_width_ = plan.blocking.inverted_width;
     elimination.updates().reserve(w_.rows, plan.blocking.outer_width);
-    plan.method == Method::lu ? elimination.factor_lu(w_, plan.pivoting, pivots, report)
-                              : elimination.factor_cholesky(w_, report);
+    const auto factor_by = [&](auto& algorithm) {
+      is_lu_ ? algorithm.factor_lu(w_, plan.pivoting, pivots, report) : algorithm.factor_cholesky(w_, report);
+    };
+    of_look_ahead_ = {};
+    if constexpr (is_fp32<T>) {
+      if (plan.blocking.look_ahead) {
+        LookAhead look_ahead(backend_, elimination, plan.blocking.outer_width, *plan.blocking.look_ahead, work_);
+        factor_by(look_ahead);
+        of_look_ahead_ = dense::describe(look_ahead.record());
+        return;
+      }
+    }
+    factor_by(elimination);
   }
 
   MatrixView<T> make_room(Size columns) override { return room_in(work_, columns); }
 
   void solve(Elimination<T>& elimination, Part first, Part second, MatrixView<T> x) override {
     if constexpr (is_fp32<T>) {
-      if (x.columns > 1 && inverted_width_ > 0) {
+      // The products with the inverses do not conjugate, as those of Cholesky would have to.
+      if (x.columns > 1 && inverted_width_ > 0 && is_lu_) {
         const MatrixView<T> y = room_in(more_work_, x.columns);
         inverted(elimination, first).solve(first.of_transpose, x, y);
         return inverted(elimination, second).solve(second.of_transpose, y, x);
@@ -44,15 +62,20 @@ class WholeCopy final : public WorkingCopy<T> {
     }
     for (const Part& part : {first, second}) {
       part.solve(*backend_.pieces, x, [&] {
-        elimination.solve({part.of_transpose ? w_.transposed() : w_, part.lower, part.unit_diagonal}, x);
+        const Triangle<T> t{part.of_transpose ? w_.transposed() : w_, part.lower, part.unit_diagonal};
+        if constexpr (is_fp32<T>) {
+          if (x.columns == 1 && inverted_width_ > 0 && kernels_.blocks->family() != KernelFamily::portable)
+            return kernels_.blocks->solve_vector(t, x.data, inverted(elimination, part).inverses());
+        }
+        elimination.solve(t, x);
       });
     }
   }
 
   Report describe() const override {
-    Report report;
+    Report report = of_look_ahead_;
     if (!u_) return report;
-    report.say("solves for many right-hand sides: by the inverses of diagonal blocks of order ", inverted_width_);
+    report.say("triangular solves: by the inverses of diagonal blocks of order ", inverted_width_);
     report.set("inverted_blocks", inverted_width_);
     return report;
   }
@@ -68,7 +91,7 @@ class WholeCopy final : public WorkingCopy<T> {
   const InvertedBlocks& inverted(Elimination<T>& elimination, Part part) {
     const bool is_l = part.unit_diagonal;
     std::optional<InvertedBlocks>& blocks = is_l ? l_ : u_;
-    if (!blocks) blocks.emplace(backend_, elimination, Triangle<T>{w_, is_l, is_l}, inverted_width_);
+    if (!blocks) blocks.emplace(backend_, elimination.updates(), Triangle<T>{w_, is_l, is_l}, inverted_width_);
     return *blocks;
   }
 
@@ -76,6 +99,8 @@ class WholeCopy final : public WorkingCopy<T> {
   WorkingKernels<T>& kernels_;
   Buffer<T> storage_, work_, more_work_;
   MatrixView<T> w_;
+  Report of_look_ahead_;
+  bool is_lu_ = true;
   Size inverted_width_ = 0;
   std::optional<InvertedBlocks> l_, u_;
 };

@@ -37,6 +37,8 @@ class WorkingCopy {
 
   /// With its padding.
   virtual Size order() const = 0;
+  /// All of W if one rank holds it in FP32, and otherwise empty.
+  virtual MatrixView<Scalar32> whole_in_fp32() const { return {}; }
   /// From this rank's rows of A.
   virtual void narrow(MatrixView<const Scalar> a, const Narrowing& narrowing) = 0;
   virtual void factor(const FactorPlan& plan, Elimination<T>& elimination, std::int32_t* pivots,

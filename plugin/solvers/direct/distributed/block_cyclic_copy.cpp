@@ -13,7 +13,7 @@ namespace {
 template <class T>
 Grid make_grid(RowLayout& layout, const BlockOperations<T>& blocks, const GridPlan& plan) {
   const Size granule = blocks.granule(), order = round_up(layout.order(), granule);
-  const auto kind = static_cast<double>(granule << 16 | blocks.block_width(order));
+  const auto kind = static_cast<double>(granule << 16 | blocks.block_width());
   std::array extremes{kind, -kind};
   layout.communicator().maximum(extremes);
   if (extremes[0] != -extremes[1]) {

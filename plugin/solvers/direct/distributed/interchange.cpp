@@ -33,7 +33,7 @@ auto Interchange<T>::plan(Size k, const std::int32_t* pivots) const -> std::arra
   std::map<Size, Size> origins;
   const auto origin_of = [&](Size row) -> Size& { return origins.try_emplace(row, row).first->second; };
   for (Size j = 0; j < std::ssize(chosen); ++j) {
-    std::swap(origin_of(rows_.start(k) + j), origin_of(rows_.start(k) + context_.elimination.pivot_row(j, chosen[j])));
+    std::swap(origin_of(rows_.start(k) + j), origin_of(rows_.start(k) + j + chosen[j]));
   }
 
   const int own = rows_.group.own;

@@ -95,11 +95,7 @@ class BlockCyclicLu {
   /// Even a rank that has failed must name rows that exist.
   void factor(MatrixView<T> whole, std::int32_t* pivots) {
     context_.local.attempt([&] { context_.elimination.factor_lu(whole, pivoting_, pivots, report_); });
-    if (!context_.local.has_failed()) return;
-    std::vector<std::int32_t> none(whole.columns);
-    for (Size j = 0; j < whole.columns; ++j)
-      none[j] = static_cast<std::int32_t>(j % context_.elimination.block_width());
-    context_.backend.runtime.upload(pivots, none.data(), none.size() * sizeof(std::int32_t));
+    if (context_.local.has_failed()) context_.backend.runtime.zero(pivots, whole.columns * sizeof(std::int32_t));
   }
 
   /// Block row k of U, for this rank's columns.
