@@ -109,7 +109,7 @@ inline constexpr Tuning cuda_tuning{
     .least_order_to_copy_early = 4096,
     .look_ahead = {.least_order = 16384,
                    .pivoted_lu = {.searched_rows = 5632,
-                                  .inner_width = 2048,
+                                  .inner_width = 512,
                                   .inverted_width = 512,
                                   .work_aside = 7e6,
                                   .least_share_aside = 0.3},
