@@ -88,8 +88,10 @@ TEST(DenseGuard, EveryAcceptedPanelFitsTheRegisters) {
 }
 
 TEST(DenseGuard, DeclinesWithAReasonOrRefusesWhenForced) {
-  EXPECT_TRUE(dispatch::choose_block_operations(gpu(90), {}, 110592).specialized);
-  EXPECT_THAT(dispatch::choose_block_operations(gpu(90), {}, 110593).reason, testing::HasSubstr("registers"));
+  constexpr Size largest_order = has_complex_scalars ? 65536 : 110592;
+  EXPECT_TRUE(dispatch::choose_block_operations(gpu(90), {}, largest_order).specialized);
+  EXPECT_THAT(dispatch::choose_block_operations(gpu(90), {}, largest_order + 1).reason,
+              testing::HasSubstr("registers"));
   EXPECT_THAT(dispatch::choose_block_operations(gpu(75, 40, 64 << 10), {}, 1000).reason,
               testing::HasSubstr("shared memory"));
   Device without_cooperation = gpu(90);

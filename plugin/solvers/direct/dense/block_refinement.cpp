@@ -57,6 +57,18 @@ class Column {
   Status status_ = Status::running;
 };
 
+/// Over the columns whose rate is known. Among many, the slowest step of any says little of the steps to come.
+double median_steps_to_go(const std::vector<Column>& columns) {
+  std::vector<double> steps;
+  for (const Column& column : columns) {
+    if (column.steps_to_go() > 0) steps.push_back(column.steps_to_go());
+  }
+  if (steps.empty()) return 0;
+  const auto middle = steps.begin() + std::ssize(steps) / 2;
+  std::ranges::nth_element(steps, middle);
+  return *middle;
+}
+
 /// Rows whose sums differ by less than this are not worth a pass over the matrix to equilibrate.
 bool has_even_rows(Range sums) { return sums.greatest <= 16 * sums.least; }
 
@@ -93,7 +105,7 @@ BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool has_better_
       if (is_running(columns[k])) columns[k].observe(record.steps, norms[k], errors[k], backward_errors.spread(k));
     }
     if (std::ranges::none_of(columns, is_running)) break;
-    const double steps_to_go = std::ranges::max_element(columns, {}, &Column::steps_to_go)->steps_to_go();
+    const double steps_to_go = median_steps_to_go(columns);
     if (steps_to_go > 0 && is_too_slow(record.steps, steps_to_go)) return {.is_abandoned = true};
 
     // The columns that have ended get no correction, so that each is still the one that the controller saw.
