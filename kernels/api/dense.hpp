@@ -66,7 +66,7 @@ struct Narrowing {
   /// brings the largest entry of each column of R A near 1, and is the identity where that entry is 1/16 or more.
   bool symmetric = false;
   double shift = 0;             ///< added to W's diagonal
-  bool has_early_copy = false;  ///< A's entries are in W already, so only the rest is written
+  bool has_early_copy = false;  ///< R A is in W already, so only the rest and the columns that C scales are written
 };
 
 /// How vectors enter and leave a working copy's scaling and order.
@@ -125,6 +125,8 @@ class BlockOperations {
 
   /// Confines panels of up to so many rows to a part of the device, until the next call. 0 rows give them all of it.
   virtual SideStream split_device(Size /*rows*/) { return {}; }
+  /// What a panel of so many rows leaves idle in any case, if that is most of the device.
+  virtual SideStream idle_beside_panel(Size /*rows*/) const { return {}; }
 
   virtual KernelFamily family() const = 0;
   /// The kernels, with the guard's reason.
@@ -139,12 +141,12 @@ struct DenseProduct {
   bool is_hermitian = false;     ///< A is known to be exactly so, and one triangle may be all that is read
 };
 
-/// The entries of a working copy, written during the survey of a whole matrix, with scales that equilibrate its
-/// diagonal. Those are the scales of a symmetric copy, and of any other whose rows have their largest entries on the
-/// diagonal.
+/// The entries of a working copy, written during the survey of a whole matrix, and so before its scales are known. A
+/// symmetric copy takes them from the diagonal. Any other takes a row's from its diagonal entry and a few more.
 struct EarlyCopy {
   MatrixView<Scalar32> w;  ///< empty for none
   bool symmetric = false;  ///< as in Narrowing
+  Real* sizes = nullptr;   ///< receives each row's argument of equilibrating_exponent()
 };
 
 /// Where a survey leaves its results, with an entry for each row i. A NaN shows in `diagonal` or in `sum`.
@@ -166,6 +168,18 @@ struct RowSurvey {
 struct BlockNorms {
   double largest = 0;
   double squares = 0;  ///< their sum
+};
+
+/// A square row-major block that is factored in place without pivoting. Its order is a multiple of the granule.
+struct UnpivotedBlock {
+  MatrixView<Scalar32> entries;
+  bool is_definite = false;            ///< for Cholesky, as by BlockOperations::factor_definite()
+  float largest_multiplier = 0;        ///< that LU accepts, in either part
+  std::int32_t* has_failed = nullptr;  ///< becomes nonzero if one is larger, or if a pivot breaks down
+  /// As in DenseKernels::invert_diagonal_blocks(). It divides the order, or is 0 for no inverses.
+  Size inverted_width = 0;
+  Scalar32* inverses_of_lower = nullptr;  ///< of L, which for Cholesky is U^H
+  Scalar32* inverses_of_upper = nullptr;  ///< of U^T, for LU alone
 };
 
 /// The kernels of one working precision.
@@ -192,6 +206,8 @@ class DenseKernels {
   /// Inverts the diagonal blocks of t by substitution. The inverse of the block that starts in row i is written in full
   /// from inverses + i * width on, with rows of `width` entries. The width and t's order are multiples of the granule.
   virtual void invert_diagonal_blocks(const Triangle<Scalar32>& t, Size width, Scalar32* inverses) = 0;
+  /// Factors a block, and inverts the diagonal blocks of its factors.
+  virtual void factor_and_invert(const UnpivotedBlock& block) = 0;
 
   /// For matrices up to the order. Throws if specialized kernels were forced and cannot run.
   virtual void make(Size order, WorkingKernels<Scalar32>& kernels) = 0;

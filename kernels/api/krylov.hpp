@@ -63,6 +63,11 @@ struct CgScalars {
   Scalar p_r = 0;             ///< p . r for the next p, which is rho in exact arithmetic
   Scalar curvature = 0;       ///< p . A p, which the product writes
   Scalar last_curvature = 0;  ///< 0 before the first step
+
+  // Of cg_update_all(), which leaves alpha zero.
+  Scalar q_q = 0;       ///< which the product writes
+  Scalar p_last_q = 0;  ///< which is zero in exact arithmetic
+  Scalar owed = 0;      ///< y lacks this multiple of p - r, which is beta times the last p
 };
 
 struct CgData {
@@ -71,7 +76,7 @@ struct CgData {
   Norm norm;
   const void* weights;   ///< the tested norm is that of weights r, or weights z; null for ones
   const void* diagonal;  ///< if not null, M is this diagonal, which the kernels apply as they read r
-  void* y;               ///< the correction is y + alpha p
+  void* y;               ///< the correction, but for its last step; see cg_correction()
   void* r;
   void* z;  ///< M r, or r itself without a preconditioner or with `diagonal`
   void* p;
@@ -178,7 +183,12 @@ class KrylovKernels {
   virtual void cg_deferred_residual(const Extent& extent, const CgData& data) = 0;
   /// cg_deferred_residual() and cg_update_direction() in one pass, for a z that is r. Moves 7.
   virtual void cg_deferred_residual_and_direction(const Extent& extent, const CgData& data) = 0;
-  /// sum = y + alpha p, also after a halt.
+  /// All of a step after its product, for a z that is r on one rank: r -= alpha q; y += alpha p; p = r + beta p. Ends
+  /// the step. y mostly waits for every second call, so it moves 6 or 7.
+  virtual void cg_update_all(const Extent& extent, const CgData& data) = 0;
+  /// Takes back the last change of p by cg_update_all(), also after a halt.
+  virtual void cg_restore_direction(const Extent& extent, const CgData& data) = 0;
+  /// sum = y + alpha p + owed (p - r), also after a halt.
   virtual void cg_correction(const Extent& extent, const CgData& data, void* sum) = 0;
 
   /// gamma = eta = (v . next_z)^1/2; z = next_z. Moves 4.

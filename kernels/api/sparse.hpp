@@ -43,6 +43,7 @@ struct SparseProduct {
   Real factor = 1;
   std::array<Term, 3> terms{};     ///< each may be x or y
   bool conjugates_weights = true;  ///< otherwise *dot = weights^T (A x)
+  Scalar* squares = nullptr;       ///< |A x|^2, beside a dot product; only where SparseMatrix::sums_squares()
 };
 
 /// The value of -mxp_spmv_fetch.
@@ -95,6 +96,7 @@ class SparseMatrix {
   virtual void refresh(const CsrPattern& pattern, const CsrValues& values) = 0;
   /// Can be recorded, once it has run with the same x.
   virtual void multiply(const SparseProduct& product) = 0;
+  virtual bool sums_squares() const { return false; }
   /// y = addend + |A| |x|, for a matrix whose storage and work are FP64.
   virtual void multiply_magnitudes(const Scalar* x, const Scalar* addend, Scalar* y) = 0;
 

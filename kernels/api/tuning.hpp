@@ -6,15 +6,24 @@
 
 namespace mxp {
 
-/// How a dense factorization factors an outer panel during an update.
+/// How dense LU factors an outer panel during an update.
 struct LookAheadPlan {
-  Size searched_rows = 0;   ///< for the pivots of LU; never fewer than the panel's width
+  Size least_order = 0;
+  Size searched_rows = 0;   ///< for the pivots; never fewer than the panel's width
   Size inner_width = 0;     ///< of the steps in which the panel is factored
   Size inverted_width = 0;  ///< of the diagonal blocks in its triangular solves
   /// The FP16 multiplications that one multiprocessor does while the panel advances by one column. That much of the
   /// update runs beside the panel.
   double work_aside = 0;
   double least_share_aside = 0;  ///< of that work; a smaller update comes first, and the panel gets the whole device
+};
+
+/// Of a dense factorization in which one kernel factors and inverts each outer diagonal block.
+struct UnpivotedPlan {
+  Size least_order = 0;
+  Size inverted_width = 0;  ///< at most; a wider inverse has more cancellation
+  /// Of a trailing matrix that gains more from being read once for two updates than their second conversion costs.
+  Size least_order_to_pair = 0;
 };
 
 struct Tuning {
@@ -28,11 +37,6 @@ struct Tuning {
     double fast_fp64;  ///< with Features::fast_fp64
     double fp32;
     double narrower;
-  };
-
-  struct LookAhead {
-    Size least_order = 0;
-    LookAheadPlan pivoted_lu, unpivoted_lu, cholesky;
   };
 
   /// Of sparse factorizations.
@@ -67,7 +71,8 @@ struct Tuning {
   Size least_fp16_order = 0;  ///< smaller matrices are factored no faster in FP16 than in FP32
   Size least_fp8_order = 0;
   Size least_order_to_copy_early = 0;  ///< from which the survey writes the working copy; 0 for never
-  LookAhead look_ahead;
+  LookAheadPlan look_ahead;
+  UnpivotedPlan unpivoted_lu, cholesky;
   Size inverted_width = 0;   ///< of the diagonal blocks inverted for the solves; wider ones cost a step
   Range panel_width;         ///< of a factorization on one rank
   Range grid_block;          ///< of the 2D block-cyclic distribution; narrower blocks make slow products
@@ -108,13 +113,13 @@ inline constexpr Tuning cuda_tuning{
     .least_fp8_order = 16384,
     .least_order_to_copy_early = 4096,
     .look_ahead = {.least_order = 16384,
-                   .pivoted_lu = {.searched_rows = 5632,
-                                  .inner_width = 512,
-                                  .inverted_width = 512,
-                                  .work_aside = 7e6,
-                                  .least_share_aside = 0.3},
-                   .unpivoted_lu = {.inner_width = 128, .inverted_width = 512, .work_aside = 2.3e6},
-                   .cholesky = {.inner_width = 2048, .inverted_width = 512, .work_aside = 1.6e6}},
+                   .searched_rows = 5632,
+                   .inner_width = 512,
+                   .inverted_width = 512,
+                   .work_aside = 7e6,
+                   .least_share_aside = 0.3},
+    .unpivoted_lu = {.least_order = 2048, .inverted_width = 2048, .least_order_to_pair = 12288},
+    .cholesky = {.least_order = 12288, .inverted_width = 1024, .least_order_to_pair = 12288},
     .inverted_width = 256,
     .panel_width = {256, 2048},
     .grid_block = {512, 2048},

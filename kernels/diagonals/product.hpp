@@ -84,9 +84,10 @@ MXP_INLINE void add_batch(const Source* sources, unsigned first, const Masks<cou
 }
 
 /// Multiplies and finishes the rows from `first` on, with sums in order of column. So that no load waits for another,
-/// `masks` holds batch 0 of these rows on entry, and that of the rows from `next` on upon return.
+/// `masks` holds batch 0 of these rows on entry, and that of the rows from `next` on upon return. Gives the
+/// sum of the squares of these entries of A x.
 template <class Precision, int count, class Fetch>
-MXP_INLINE void multiply_rows(const Product& product, unsigned first, unsigned next, Masks<count>& masks,
+MXP_INLINE auto multiply_rows(const Product& product, unsigned first, unsigned next, Masks<count>& masks,
                               const Fetch& fetch, Scalar& dot) {
   static_assert(tile_rows % (count * lanes) == 0);
   using Work = typename Precision::Work;
@@ -112,10 +113,14 @@ MXP_INLINE void multiply_rows(const Product& product, unsigned first, unsigned n
     masks = {layout, number, number > 0 ? first : next};
     add_batch<Precision>(sources, first, current, fetch, sums);
   } while (number > 0);
+  RealOf<Work> squares = 0;
   MXP_UNROLL
   for (int i = 0; i < count; ++i) {
-    if (row(i) < layout.rows) epilogues[i].finish(product.vectors, row(i), scales[i] * sums[i], dot);
+    if (row(i) >= layout.rows) continue;
+    epilogues[i].finish(product.vectors, row(i), scales[i] * sums[i], dot);
+    squares += squared_abs(scales[i] * sums[i]);
   }
+  return squares;
 }
 
 }  // namespace mxp::diagonals

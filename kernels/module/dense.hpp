@@ -29,6 +29,9 @@ class PortableDense : public DenseKernels {
   void invert_diagonal_blocks(const Triangle<Scalar32>& t, Size width, Scalar32* inverses) override {
     portable::invert_diagonal_blocks(backend_.runtime.stream(), t, width, inverses);
   }
+  void factor_and_invert(const UnpivotedBlock& block) override {
+    portable::factor_and_invert(backend_.runtime.stream(), block);
+  }
 
  protected:
   const Backend& backend() const { return backend_; }

@@ -24,6 +24,7 @@ struct Operands {
         addend(product.addend),
         weights(product.weights),
         dot(product.dot),
+        squares(product.squares),
         skip(product.skip),
         conjugates_weights(product.conjugates_weights) {
     wide.of_sum = product.subtract ? -product.factor : product.factor;
@@ -53,6 +54,7 @@ struct Operands {
   const void* addend = nullptr;
   const void* weights = nullptr;
   Scalar* dot = nullptr;
+  Scalar* squares = nullptr;
   const int* skip = nullptr;
   bool conjugates_weights = true;
   const void* terms[most_terms] = {};

@@ -108,12 +108,13 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
      triangle = lower|upper (the one used, if they differ), matrix_copied, panels, unpivoted_panels,
      inverted_blocks (their order), early_copy (the survey wrote the working copy),
      failure = not_finite|singular|indefinite|unfinished;
-     with look-ahead on one GPU look_ahead.threshold_panels, look_ahead.restored_panels (0 or 1), look_ahead.solves,
-     look_ahead.solves_by_inverses;
+     of a large matrix on one GPU look_ahead.threshold_panels, look_ahead.restored_panels (0 or 1), look_ahead.solves,
+     look_ahead.solves_by_inverses, look_ahead.paired_updates;
      updates (the paths that they took, most flops first), update.K.share, update.K.format, update.K.kernel,
      update.K.scaling = none|tile|vector|uniform, update.K.tensor_cores;
      on several ranks grid.rows, grid.columns, grid.block, grid.format (in which panels travel), grid.transfer;
-     of the last refinement inside the PC, refinement.steps, refinement.columns, refinement.columns_alone */
+     of the last refinement inside the PC, refinement.steps, refinement.columns, refinement.columns_alone,
+     refinement.deflated (directions) */
 PETSCMXP_EXTERN PetscErrorCode PetscMxpGetProperty(PetscObject object, const char key[], const char** value);
 
 #endif

@@ -113,6 +113,28 @@ TEST_P(DenseEscalationTest, ManyColumnsGetFp64FactorsOnlyWhereRefinementIsSlow) 
   }
 }
 
+TEST_P(DenseEscalationTest, ManyColumnsDeflateSmallSingularValuesThatStandApart) {
+  if (ranks_in() > 1) GTEST_SKIP() << "the blocks of several ranks are too narrow";
+  constexpr int n = 300, columns = 256;
+  const auto solved = [](const Entries& a, int count) {
+    const Vector b = random_vector(a.n * count);
+    const Scoped<Mat> x = make_block(a.n, count, b);
+    Scoped<KSP> ksp = make_ksp(make_matrix(a), routes("lu")[1] + " -pc_mxp_format fp32");
+    ok(KSPMatSolve(ksp, make_block(a.n, count, b), x));
+    expect_block_solved(a, b, x);
+    return ksp;
+  };
+  EXPECT_TRUE(has_properties(solved({"dominant", n}, columns), "pc.refinement.deflated=0"));
+  for (const char* name : {"gauss", "rowscaled"}) {
+    Entries a(name, n);
+    for (int i = 0; i < n; ++i) a(i, 1) = a(i, 0) + 1e-3 * a(i, 1);
+    const Scoped<KSP> few = solved(a, columns / 2), many = solved(a, columns);
+    EXPECT_TRUE(has_properties(few, "pc.refinement.deflated=0"));
+    EXPECT_TRUE(has_properties(many, "pc.refinement.deflated=32 pc.refinement.columns_alone=0"));
+    EXPECT_LT(number_of(many, "pc.refinement.steps"), number_of(few, "pc.refinement.steps")) << name;
+  }
+}
+
 TEST_P(DenseEscalationTest, ManySlowSolvesGetFp64FactorsUnlessTheFormatIsForced) {
   if (GetParam().gpu) GTEST_SKIP() << "at this order, a GPU needs far more solves to repay FP64 factors";
   const Entries a("graded", 300, 1e5);
@@ -185,11 +207,21 @@ TEST_P(DenseEscalationTest, TheSurveyWritesTheWorkingCopyOnlyWhereItsScalesAreRi
   };
   Entries a("dominant", 4100), definite("matern", 4100);
   EXPECT_TRUE(properties(a, "lu", "pc.early_copy=1"));
+  EXPECT_TRUE(properties(Entries("rowscaled", 4100), "lu", "pc.early_copy=1"));
   a(700, 3) = 1e30;
   EXPECT_TRUE(properties(a, "lu", "pc.early_copy=0"));
   EXPECT_TRUE(properties(definite, "cholesky", "pc.early_copy=1 pc.factorization=cholesky"));
   definite(9, 9) = -1;
   EXPECT_TRUE(properties(definite, "cholesky", "pc.early_copy=0 pc.factorization=lu"));
+}
+
+TEST_P(DenseEscalationTest, AStrongDiagonalThatNeedsPivotingAfterAllGetsItInTheSameFormat) {
+  if (!uses_tensor_cores() || ranks_in() > 1) GTEST_SKIP() << "only the CUDA kernels of one rank leave out the search";
+  Entries a("dominant", 2100);
+  a(1500, 1501) = a(1501, 1500) = a(1501, 1501) = a(1501, 1502) = a(1500, 1500);  // so that pivot 1501 nearly cancels
+  a(1502, 1501) = a(1500, 1500);
+  const Scoped<KSP> ksp = expect_solved(a, routes("lu")[0]);
+  EXPECT_TRUE(has_properties(ksp, "pc.format=fp16 pc.escalations=0 pc.unpivoted_panels=0"));
 }
 
 TEST_P(DenseEscalationTest, LookAheadGivesFactorsAsGoodAsAny) {
@@ -202,7 +234,7 @@ TEST_P(DenseEscalationTest, LookAheadGivesFactorsAsGoodAsAny) {
   constexpr int n = 16400;
   expect_solved_in({"gauss", n}, "lu", 9,
                    "pc.format=fp16x2 pc.look_ahead.threshold_panels=11 pc.look_ahead.restored_panels=0");
-  expect_solved_in({"matern", n}, "cholesky", 6, "pc.format=fp16x2 pc.look_ahead.solves=16");
+  expect_solved_in({"matern", n}, "cholesky", 6, "pc.format=fp16x2 pc.look_ahead.solves=8");
   Entries a("dominant", n);
   expect_solved_in(a, "lu", 4, "pc.format=e4m3 pc.look_ahead.solves_by_inverses=16");
   for (int i = 0; i < n; ++i) std::swap(a(i, 3000), a(i, n - 1));

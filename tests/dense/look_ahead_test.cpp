@@ -1,8 +1,9 @@
-// The factorizations with look-ahead, on matrices far smaller than those that get them by default.
+// The factorizations of large matrices on a GPU, on matrices far smaller than those that get them by default.
 #include "solvers/direct/dense/look_ahead.hpp"
 
 #include "api/error.hpp"
 #include "arrays.hpp"
+#include "solvers/direct/dense/unpivoted.hpp"
 #include "support/backends.hpp"
 
 namespace mxp::test {
@@ -14,7 +15,7 @@ constexpr LookAheadPlan plan{.searched_rows = 512, .inner_width = 128, .inverted
 class LookAheadTest : public BackendTest {
  protected:
   struct Factored {
-    dense::LookAheadRecord record;
+    dense::OuterRecord record;
     PanelReport report;
     double error = 0;  ///< the largest among some entries of P A - L U
     double largest_multiplier = 0;
@@ -34,16 +35,21 @@ class LookAheadTest : public BackendTest {
     return a;
   }
 
-  /// By Cholesky, from the upper triangle, if there is no pivoting.
-  Factored factor(Array<Scalar32> a, std::optional<Pivoting> pivoting) {
-    dense::Updates<Scalar32> updates(backend(), {.format = Format::fp16x2, .solve_format = Format::fp16x2});
+  /// By Cholesky, from the upper triangle, if `pivoting` is empty, and without pivoting if it is speculative.
+  Factored factor(Array<Scalar32> a, std::optional<Pivoting> pivoting, Format format = Format::fp16x2) {
+    dense::Updates<Scalar32> updates(backend(), {.format = format, .solve_format = format});
     dense::Elimination<Scalar32> elimination(blocks(), updates, outer_width);
     Buffer<Scalar32> room;
     dense::LookAhead look_ahead(backend(), elimination, outer_width, plan, room);
     const Buffer<std::int32_t> pivots(runtime(), std::vector<std::int32_t>(order), "pivots");
     const Buffer<PanelReport> report(runtime(), 1, "report");
-    pivoting ? look_ahead.factor_lu(a.send(runtime()), *pivoting, pivots.data(), report.data())
-             : look_ahead.factor_cholesky(a.send(runtime()), report.data());
+    dense::UnpivotedElimination unpivoted(
+        backend(), elimination, outer_width,
+        {.inverted_width = format == Format::fp16 ? outer_width : plan.inverted_width});
+    const bool searches = pivoting == Pivoting::partial;
+    searches   ? look_ahead.factor_lu(a.send(runtime()), pivots.data(), report.data())
+    : pivoting ? unpivoted.factor_lu(a.send(runtime()), pivots.data(), report.data())
+               : unpivoted.factor_cholesky(a.send(runtime()), report.data());
 
     const Array<Scalar32> f = a.fetch();
     const std::vector<std::int32_t> distances = pivots.to_host();
@@ -58,7 +64,8 @@ class LookAheadTest : public BackendTest {
       }
       for (Size k = 0; k < i; ++k) multiplier(largest_part(l(i, k)));
     }
-    return {look_ahead.record(), read_back(runtime(), report.data()), error.value, multiplier.value};
+    return {searches ? look_ahead.record() : unpivoted.record(), read_back(runtime(), report.data()), error.value,
+            multiplier.value};
   }
 
   /// Of points on a line, in no order.
@@ -94,13 +101,39 @@ TEST_P(LookAheadTest, APanelWhosePivotsLieFurtherDownIsRestored) {
     for (const Size row : {7, 300}) {
       Array<Scalar32> a = matrix(deviation, 1);
       a.swap_rows(row, order - 1);
-      const Factored lu = factor(std::move(a), Pivoting::speculative);
+      const Factored lu = factor(std::move(a), Pivoting::partial);
       EXPECT_EQ(lu.record.threshold_panels, row / outer_width);
       EXPECT_EQ(lu.record.restored_panels, 1);
       EXPECT_LE(lu.largest_multiplier, 0.01);
       EXPECT_LE(lu.error, 2e-6);
       EXPECT_FALSE(lu.report.broke_down);
     }
+  }
+}
+
+TEST_P(LookAheadTest, WithoutPivotingALargeMultiplierAnywhereIsABreakdown) {
+  for (const auto& [i, j] : {std::pair<Size, Size>{9, 7}, {order - 1, 7}, {600, 300}, {order - 1, order - 2}}) {
+    const auto with_multiplier = [&, i = i, j = j](float multiplier) {
+      Array<Scalar32> a = matrix(1e-3F, 1);
+      a(i, j) = multiplier;
+      return factor(std::move(a), Pivoting::speculative);
+    };
+    const Factored lu = with_multiplier(3);
+    EXPECT_FALSE(lu.report.broke_down) << i;
+    EXPECT_EQ(lu.report.unpivoted, order / blocks().block_width());
+    EXPECT_LE(lu.error, 3e-6) << i;
+    EXPECT_TRUE(with_multiplier(5).report.broke_down) << i;
+  }
+}
+
+TEST_P(LookAheadTest, UpdatesInOneTermAreAppliedInPairs) {
+  for (const std::optional<Pivoting> pivoting : {std::optional(Pivoting::speculative), std::optional<Pivoting>()}) {
+    const Factored wide = factor(matrix(0.005F, 0.7F), pivoting),
+                   narrow = factor(matrix(0.005F, 0.7F), pivoting, Format::fp16);
+    EXPECT_EQ(wide.record.paired_updates, 0);
+    EXPECT_EQ(narrow.record.paired_updates, 1);
+    EXPECT_LE(wide.error, 2e-6);
+    EXPECT_LE(narrow.error, 2e-5) << "an update that is left out would leave 1e-3";
   }
 }
 
@@ -135,10 +168,10 @@ TEST_P(LookAheadTest, TheWholeDeviceIsBackAfterAShortageOfMemory) {
   const Size width = blocks().panel_width(30000);
   int inversions = 0;
   runtime().auditor = [&](Size bytes, const char* label) {
-    if (bytes > 0 && std::string_view(label) == "inverses of diagonal blocks" && ++inversions == 2)
+    if (bytes > 0 && std::string_view(label) == "inverses of diagonal blocks" && ++inversions == 3)
       throw Error(Error::Kind::out_of_memory, label);
   };
-  EXPECT_THROW(factor(matrix(0.005F, 1), std::nullopt), Error);
+  EXPECT_THROW(factor(matrix(0.25F, 0), Pivoting::partial), Error);
   runtime().auditor = nullptr;
   EXPECT_EQ(blocks().panel_width(30000), width);
   EXPECT_LE(factor(matrix(0.005F, 1), std::nullopt).error, 5e-6);

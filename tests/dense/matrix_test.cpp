@@ -70,25 +70,33 @@ TEST_P(MatrixTest, SymmetricNarrowingCopiesOneTriangle) {
 
 TEST_P(MatrixTest, AnEarlyCopyIsTheOneThatNarrowingMakes) {
   constexpr Size n = 171, padded = 180;
-  Array<Scalar> a = symmetric_array(n, 1);
   for (const bool symmetric : {false, true}) {
+    Array<Scalar> a = symmetric_array(n, 1);
     std::vector<std::int32_t> exponents(n);
     for (Size i = 0; i < n; ++i) {
       a(i, i) = std::ldexp(7.3, static_cast<int>(i % 40));
       exponents[i] = equilibrating_exponent(abs(a(i, i)), symmetric);
+    }
+    if (!symmetric) {  // row 50 takes its scale from another entry, which leaves its column to be scaled
+      for (Size i = 0; i < n; ++i) a(50, i) *= 1e-9;
+      a(0, 50) = 1e4;
+      exponents[50] = equilibrating_exponent(1e4, false);
     }
     const MatrixView<Scalar> matrix = a.send(runtime()).transposed();
     WorkingKernels<Scalar32> kernels;
     backend().dense->make(n, kernels);
     const auto copy = [&](bool is_early) {
       const Buffer<std::int32_t> rows(runtime(), exponents, "exponents"), columns(runtime(), exponents, "exponents");
-      const Buffer<Real> found(runtime(), 3 * n, "survey");
+      const Buffer<Real> found(runtime(), 4 * n, "survey");
       Array<Scalar32> w(padded, padded, 8);
       const MatrixView<Scalar32> to = w.send(runtime());
       Real* const arrays = found.data();
       if (is_early)
-        backend().dense->survey_rows(
-            matrix, 0, {.diagonal = arrays, .largest = arrays + n, .sum = arrays + 2 * n, .copy = {to, symmetric}});
+        backend().dense->survey_rows(matrix, 0,
+                                     {.diagonal = arrays,
+                                      .largest = arrays + n,
+                                      .sum = arrays + 2 * n,
+                                      .copy = {to, symmetric, arrays + 3 * n}});
       kernels.conversions->narrow(matrix, {rows.data(), columns.data(), symmetric, 0.25, is_early}, to);
       return std::pair(w.fetch(), columns.to_host());
     };

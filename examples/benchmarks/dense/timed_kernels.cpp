@@ -59,6 +59,7 @@ class TimedBlocks final : public BlockOperations<T> {
     timeline_.charge("solve vector");
   }
   SideStream split_device(Size rows) override { return inner_->split_device(rows); }
+  SideStream idle_beside_panel(Size rows) const override { return inner_->idle_beside_panel(rows); }
   KernelFamily family() const override { return inner_->family(); }
   std::string describe() const override { return inner_->describe(); }
 
@@ -91,6 +92,10 @@ class TimedDense final : public DenseKernels {
   void invert_diagonal_blocks(const Triangle<Scalar32>& t, Size width, Scalar32* inverses) override {
     inner_.invert_diagonal_blocks(t, width, inverses);
     timeline_.charge("inverses");
+  }
+  void factor_and_invert(const UnpivotedBlock& block) override {
+    inner_.factor_and_invert(block);
+    timeline_.charge("diagonal block and its inverses");
   }
   void make(Size order, WorkingKernels<Scalar32>& kernels) override { make_timed(order, kernels); }
   void make(Size order, WorkingKernels<Scalar>& kernels) override { make_timed(order, kernels); }

@@ -40,9 +40,7 @@ class CudaBlocks final : public BlockOperations<T> {
     const PanelExchange exchange{messages_.data(), take_tags()};
     const bool speculates = pivoting == Pivoting::speculative && panel.columns >= block_order<T> / 2;
     const PanelTask<T> task{panel, speculates ? speculate(panel, exchange) : Speculation<T>{}, pivots, report};
-    // A cluster needs neighbouring multiprocessors, so it would wait for the end of the work on the side stream.
-    if (panel.columns == block_order<T> && given_away_ == 0 &&
-        panel.rows <= cluster_blocks_ * dispatch::most_panel_rows(dispatch::dense_row_bytes))
+    if (panel.columns == block_order<T> && runs_on_cluster(panel.rows))
       return factor_panel_on_cluster(stream_, cluster_blocks_, task);
     cuda::factor_panel(stream_, multiprocessors_ - given_away_, task, exchange);
   }
@@ -61,11 +59,19 @@ class CudaBlocks final : public BlockOperations<T> {
     given_away_ = rows > 0 ? dispatch::spare_multiprocessors(multiprocessors_, rows) : 0;
     return {side_stream(), given_away_};
   }
+  SideStream idle_beside_panel(Size rows) const override {
+    return {side_stream(), runs_on_cluster(rows) ? std::max(multiprocessors_ - cluster_blocks_, 0) : 0};
+  }
 
   KernelFamily family() const override { return KernelFamily::cuda; }
   std::string describe() const override { return text("CUDA, panels in registers (", reason_, ")"); }
 
  private:
+  /// A cluster needs neighbouring multiprocessors, so it would wait for work that the side stream has begun.
+  bool runs_on_cluster(Size rows) const {
+    return given_away_ == 0 && rows <= cluster_blocks_ * dispatch::most_panel_rows(dispatch::dense_row_bytes);
+  }
+
   std::uint32_t take_tags() {
     if (last_tag_ > std::numeric_limits<std::uint32_t>::max() - block_order<T>) {
       messages_.zero();

@@ -162,12 +162,16 @@ __global__ void __launch_bounds__(most_threads, 1) factor_on_cluster(const __gri
 template <class T>
 int most_cluster_blocks() {
   if (compiled_capability() < 90) return 0;
-  check(cudaFuncSetAttribute(factor_on_cluster<T>, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-        "allowing large clusters");
-  const cudaLaunchConfig_t config{dispatch::most_cluster_blocks, most_threads};
-  int blocks = 0;
-  check(cudaOccupancyMaxPotentialClusterSize(&blocks, factor_on_cluster<T>, &config), "querying the size of clusters");
-  return std::min(blocks, dispatch::most_cluster_blocks);
+  static const int most = [] {
+    check(cudaFuncSetAttribute(factor_on_cluster<T>, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
+          "allowing large clusters");
+    const cudaLaunchConfig_t config{dispatch::most_cluster_blocks, most_threads};
+    int blocks = 0;
+    check(cudaOccupancyMaxPotentialClusterSize(&blocks, factor_on_cluster<T>, &config),
+          "querying the size of clusters");
+    return std::min(blocks, dispatch::most_cluster_blocks);
+  }();
+  return most;
 }
 
 template <class T>

@@ -70,6 +70,10 @@ void solve_vector(cudaStream_t stream, const Triangle<T>& t, DiagonalInverses<T>
 
 void invert_diagonal_blocks(cudaStream_t stream, const Triangle<Scalar32>& t, Size width, Scalar32* inverses);
 
+/// The orders of an UnpivotedBlock and of its inverses are multiples of this.
+inline constexpr int tile_order = 64;
+void factor_and_invert(Runtime& runtime, int multiprocessors, const UnpivotedBlock& block);
+
 /// Moves each row once, whatever the interchanges. The blocks' widths are multiples of 128 bytes.
 template <class T>
 void interchange(cudaStream_t stream, const std::int32_t* pivots, int count, MatrixView<T> left, MatrixView<T> right);

@@ -27,10 +27,12 @@ __global__ void __launch_bounds__(block_threads, resident_blocks)
   diagonals::Masks<rows_at_once> masks(product.layout, 0, first < rows ? first : 0);
   if (product.is_skipped()) return;
   Scalar dot = 0;
+  Real squares = 0;
   for (; first < rows; first += stride)
-    diagonals::multiply_rows<Precision>(product, first, first + stride < rows ? first + stride : first, masks, fetch,
-                                        dot);
-  if (product.vectors.dot) sparse::finish_dot(scratch, dot, product.vectors.dot);
+    squares += diagonals::multiply_rows<Precision>(product, first, first + stride < rows ? first + stride : first,
+                                                   masks, fetch, dot);
+  if (product.vectors.dot)
+    sparse::finish_sums<2>(scratch, {dot, squares}, {product.vectors.dot, product.vectors.squares});
 }
 
 template <class Precision>
@@ -46,7 +48,7 @@ class DiagonalMultiplier final : public diagonals::Multiplier {
                                                         block_threads, 0),
           "planning a sparse product");
     blocks_ = std::min(ceil_div(rows, rows_at_once * block_threads), resident * device.multiprocessors);
-    scratch_ = Buffer<Scalar>(runtime, blocks_ + 1, "partial dot products");
+    scratch_ = Buffer<Scalar>(runtime, 2 * blocks_ + 1, "partial dot products");
     scratch_.zero();
   }
 

@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(resident_warps<Precision>* lanes, 1)
       finish_long_row<Work>(product, i, dot);
     }
   }
-  if (product.vectors.dot) finish_dot(launch.scratch, dot, product.vectors.dot);
+  if (product.vectors.dot) finish_sums<1>(launch.scratch, {dot}, {product.vectors.dot});
 }
 
 template <class Precision, Fetch path>

@@ -17,10 +17,10 @@ struct FetchSource {
 };
 
 struct DotScratch {
-  Scalar* partial_dots = nullptr;  ///< one for each block
+  Scalar* partial_dots = nullptr;  ///< one for each block and sum
   unsigned* arrivals = nullptr;    ///< zero between launches
 
-  /// In zeroed memory for one scalar more than there are blocks.
+  /// In zeroed memory for one scalar more than those.
   static DotScratch in(Scalar* memory) { return {memory + 1, reinterpret_cast<unsigned*>(memory)}; }
 };
 

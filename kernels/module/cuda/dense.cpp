@@ -23,6 +23,13 @@ class CudaDense final : public PortableDense {
     cuda::invert_diagonal_blocks(cuda::native(backend().runtime.stream()), t, width, inverses);
   }
 
+  void factor_and_invert(const UnpivotedBlock& block) override {
+    const bool has_whole_tiles =
+        block.entries.rows % cuda::tile_order == 0 && block.inverted_width % cuda::tile_order == 0;
+    if (!choose(block.entries.rows).specialized || !has_whole_tiles) return PortableDense::factor_and_invert(block);
+    cuda::factor_and_invert(backend().runtime, backend().device.multiprocessors, block);
+  }
+
   void make(Size order, WorkingKernels<Scalar32>& kernels) override { make_for(order, kernels); }
   void make(Size order, WorkingKernels<Scalar>& kernels) override { make_for(order, kernels); }
 

@@ -62,6 +62,8 @@ class DiagonalMatrix final : public StoredMatrix {
     multiplier_->multiply(product_);
   }
 
+  bool sums_squares() const override { return multiplier_->choice().family == KernelFamily::cuda; }
+
   void multiply_magnitudes(const Scalar* x, const Scalar* addend, Scalar* y) override {
     product_.vectors = operands(of_magnitudes(x, addend, y));
     portable::multiply_magnitudes(plan_->backend.runtime.stream(), product_);

@@ -11,11 +11,6 @@ namespace {
 constexpr Size width = 32;
 constexpr Size columns_per_item = run_length<256>;
 
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION T& at(const MatrixView<T>& m, Size i, Size j) {
-  return m.data[i * m.row_stride + j * m.column_stride];
-}
-
 /// Of equally large entries, the first. A NaN counts as the largest.
 template <class T>
 KOKKOS_INLINE_FUNCTION int find_pivot(const Team& team, const MatrixView<T>& panel, int j) {
@@ -167,22 +162,6 @@ class PortableBlocks final : public BlockOperations<T> {
 };
 
 }  // namespace
-
-void invert_diagonal_blocks(Stream stream, const Triangle<Scalar32>& triangle, Size block, Scalar32* inverses) {
-  const Triangle<Scalar32> t = triangle;
-  Kokkos::parallel_for(
-      "invert diagonal blocks", range(stream, t.order()), KOKKOS_LAMBDA(Size column) {
-        const Size k = column % block, first = column - k, order = Kokkos::min(block, t.entries.rows - first);
-        const MatrixView<Scalar32> x{inverses + first * block, order, order, block, 1};
-        for (Size step = 0; step < order; ++step) {
-          const Size i = t.lower ? step : order - 1 - step;
-          Scalar32 entry = i == k;
-          for (Size j = t.lower ? k : i + 1; j < (t.lower ? i : k + 1); ++j)
-            entry -= at(t.entries, first + i, first + j) * at(x, j, k);
-          at(x, i, k) = t.unit_diagonal ? entry : entry / at(t.entries, first + i, first + i);
-        }
-      });
-}
 
 template <class T>
 std::unique_ptr<BlockOperations<T>> make_block_operations(Stream stream, const char* reason) {

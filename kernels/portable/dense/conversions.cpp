@@ -1,5 +1,8 @@
 // Between FP64 and the scaled working precision. Scales are added as exponents, so no product of them can overflow.
+#include <algorithm>
+
 #include "formats/bits.hpp"
+#include "formats/integers.hpp"
 #include "portable/dense/dense.hpp"
 #include "portable/dense/exponents.hpp"
 
@@ -9,6 +12,19 @@ namespace {
 /// A symmetric update may run so far past the diagonal. It should meet numbers there.
 constexpr Size zeroed_band = upper_only_band;
 
+/// A column of R A with such an entry is not scaled.
+constexpr float large_entry = 0.0625F;
+
+/// Whether a look at a few entries of row j of an early copy finds a large one.
+template <class T>
+KOKKOS_INLINE_FUNCTION bool shows_large_entry(const Team& team, const T* row, Size j, Size n) {
+  int is_found = largest_part(row[j]) >= large_entry;
+  Kokkos::parallel_for(Kokkos::TeamThreadRange(team, Kokkos::min(n, Size{256})),
+                       [&](Size i) { is_found |= largest_part(row[i]) >= large_entry; });
+  team.team_reduce(Kokkos::Max<int>(is_found));
+  return is_found;
+}
+
 /// Writes one row of W from one column of A, and finds its exponent.
 template <class T>
 KOKKOS_INLINE_FUNCTION int narrow_column(const Team& team, const Scalar* column, const std::int32_t* exponents, Size n,
@@ -16,7 +32,7 @@ KOKKOS_INLINE_FUNCTION int narrow_column(const Team& team, const Scalar* column,
   int has_large_entry = 0;
   scale_and_round<T>(team, column, exponents, 0, 0, n, [&](Size i, T entry) {
     row[i] = entry;
-    has_large_entry |= largest_part(entry) >= 0.0625F;
+    has_large_entry |= largest_part(entry) >= large_entry;
   });
   team.team_reduce(Kokkos::Max<int>(has_large_entry));
   if (has_large_entry) return 0;
@@ -42,7 +58,8 @@ void narrow_rows(Stream stream, MatrixView<const Scalar> a, Narrowing how, Matri
           scale_and_round<T>(team, column, how.row_exponents, how.column_exponents[j], j, how.has_early_copy ? j : n,
                              [&](Size i, T entry) { row[i] = entry; });
         } else {
-          const int exponent = how.has_early_copy ? 0 : narrow_column(team, column, how.row_exponents, n, row);
+          const bool is_done = how.has_early_copy && shows_large_entry(team, row, j, n);
+          const int exponent = is_done ? 0 : narrow_column(team, column, how.row_exponents, n, row);
           if (team.team_rank() == 0) how.column_exponents[j] = exponent;
         }
         team.team_barrier();
@@ -72,9 +89,12 @@ void gather_columns(Stream stream, MatrixView<const Scalar> b, Transfer transfer
 
 template <class T>
 void scatter_columns(Stream stream, MatrixView<const T> w, Transfer transfer, MatrixView<Scalar> x) {
+  // A few columns at a time, so that the cache gathers the scattered stores into whole lines.
+  const Size strip = std::min<Size>(x.columns, 16);
   Kokkos::parallel_for(
-      "scatter solutions", range(stream, x.rows * x.columns), KOKKOS_LAMBDA(Size item) {
-        const Size i = item / x.columns, k = item % x.columns;
+      "scatter solutions", range(stream, x.rows * round_up(x.columns, strip)), KOKKOS_LAMBDA(Size item) {
+        const Size i = item / strip % x.rows, k = item / strip / x.rows * strip + item % strip;
+        if (k >= x.columns) return;
         const Size p = transfer.order ? transfer.order[i] : i;
         const Scalar entry = w.data[i * w.row_stride + k];
         x.data[p + k * x.column_stride] = times_two_to(entry, transfer.exponents[p] + transfer.norm_exponents[k]);

@@ -13,6 +13,7 @@ void multiply_dense(Runtime& runtime, MatrixView<const Scalar> a, const DensePro
 void column_norms(Runtime& runtime, MatrixView<const Scalar> block, MatrixView<const Scalar> weights, double* norms);
 void find_norms(Runtime& runtime, MatrixView<const Scalar32> block, BlockNorms* norms);
 void invert_diagonal_blocks(Stream stream, const Triangle<Scalar32>& triangle, Size block, Scalar32* inverses);
+void factor_and_invert(Stream stream, const UnpivotedBlock& block);
 
 template <class T>
 std::unique_ptr<Conversions<T>> make_conversions(Stream stream);

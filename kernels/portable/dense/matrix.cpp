@@ -120,12 +120,18 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t asymmetry_term(Scalar entry, std::uint
   return j > i ? hash : j < i ? 0 - hash : conjugates && imaginary != 0 ? hash : 0;
 }
 
-Buffer<Real> scales_of_diagonal(Runtime& runtime, MatrixView<const Scalar> a, bool on_both_sides) {
+Buffer<Real> guess_scales(Runtime& runtime, MatrixView<const Scalar> a, EarlyCopy copy) {
+  constexpr int samples = 32;
   Buffer<Real> scales(runtime, a.rows, "scales of a dense matrix");
   Real* const found = scales.data();
   Kokkos::parallel_for(
-      "equilibrate the diagonal", range(runtime.stream(), a.rows), KOKKOS_LAMBDA(Size i) {
-        found[i] = two_to<double>(equilibrating_exponent(abs(a.data[i * (a.column_stride + 1)]), on_both_sides));
+      "guess the scales", range(runtime.stream(), a.rows), KOKKOS_LAMBDA(Size i) {
+        double size = abs(at(a, i, i));
+        if (!copy.symmetric) {
+          for (int k = 0; k < samples; ++k) size = larger(abs(at(a, i, k * a.columns / samples)), size);
+        }
+        copy.sizes[i] = size;
+        found[i] = two_to<double>(equilibrating_exponent(size, copy.symmetric));
       });
   return scales;
 }
@@ -137,8 +143,8 @@ void survey_slabs(Runtime& runtime, MatrixView<const Scalar> a, Size first_row, 
   const Buffer<RowStatistics> scratch(runtime, slabs.count * n, "partial survey of a dense matrix");
   RowStatistics* const parts = scratch.data();
   const EarlyCopy copy = survey.copy;
-  const Buffer<Real> of_diagonal = Copies ? scales_of_diagonal(runtime, a, copy.symmetric) : Buffer<Real>();
-  const Real* const scales = of_diagonal.data();
+  const Buffer<Real> guessed = Copies ? guess_scales(runtime, a, copy) : Buffer<Real>();
+  const Real* const scales = guessed.data();
   Kokkos::parallel_for(
       "survey dense slabs", range(runtime.stream(), slabs.runs * slabs.count), KOKKOS_LAMBDA(Size item) {
         const auto scale_of = [=](Size i, Size j) { return Copies ? scales[i] * (copy.symmetric ? scales[j] : 1) : 1; };

@@ -33,7 +33,7 @@ void column_norms(Runtime& runtime, MatrixView<const Scalar> block, MatrixView<c
 }
 
 void find_norms(Runtime& runtime, MatrixView<const Scalar32> block, BlockNorms* norms) {
-  const Size count = std::min<Size>(block.rows, 2048);
+  const Size count = std::min<Size>(block.rows, std::min<Size>(ceil_div(block.rows * block.columns, 8192), 2048));
   const Buffer<BlockNorms> scratch(runtime, count, "partial norms of a block");
   BlockNorms* const parts = scratch.data();
   Kokkos::parallel_for(

@@ -2,6 +2,7 @@
 // reads a run of them.
 #pragma once
 
+#include "api/products.hpp"
 #include "formats/scalar.hpp"
 #include "portable/execution.hpp"
 
@@ -14,6 +15,11 @@ inline constexpr Size run_length = on_gpu ? 1 : OnHost;
 /// Teams of `threads` on a GPU, and of one thread on a CPU.
 inline auto teams(Stream stream, Size count, int threads = 256) {
   return recordable(TeamPolicy(space(stream), static_cast<int>(count), on_gpu ? threads : 1));
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T& at(const MatrixView<T>& m, Size i, Size j) {
+  return m.data[i * m.row_stride + j * m.column_stride];
 }
 
 /// In one instruction on a GPU, where even complex arrays are aligned to their entries.

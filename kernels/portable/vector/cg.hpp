@@ -114,6 +114,73 @@ struct UpdateResidual {
   }
 };
 
+/// beta needs q . r for the new r. That is q . r - alpha q . q for the old one, and r = p - beta last_p gives the first
+/// term. Each step measures what rounding has left of the products that should vanish, so errors do not build up.
+struct UpdateAll {
+  enum { tested, r_r, p_r, p_q };
+  static constexpr int sums = 4;
+  CgData data;
+  Scalar alpha = 0, beta = 0, owed = 0;
+  Real curvature = 0;
+  Halt fault = Halt::none;
+  bool defers_y = false;
+
+  KOKKOS_FUNCTION bool prepare() {
+    const CgScalars s = *data.scalars;
+    curvature = real_part(s.curvature);
+    fault = fault_of_curvature(data, curvature);
+    alpha = s.p_r / curvature;
+    beta = (alpha * s.q_q + s.beta * s.p_last_q) / curvature - 1;
+    owed = s.owed;
+    defers_y = owed == 0 && largest_part(beta) >= 0.25;  // a smaller one would lose digits of this p
+    return is_running(data.progress);
+  }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at, Sums<sums>& sum) const {
+    if (fault != Halt::none) return;
+    const auto q = at.load(data.q), last_r = at.load(data.r), last_p = at.load(data.p);
+    // Without a branch, so that these loads are in flight with the others.
+    const auto weights = at.load(data.weights ? data.weights : data.r), y = at.load(defers_y ? data.r : data.y);
+    const auto r = plus(last_r, -alpha, q), p = plus(r, beta, last_p);
+    sum.of[tested] += squares(data.weights ? times(r, weights) : r);
+    sum.of[r_r] += squares(r);
+    sum.of[p_r] += dot(p, r);
+    sum.of[p_q] += dot(p, q);
+    if (!defers_y) at.store(data.y, plus(plus(y, owed, plus(last_p, -1.0, last_r)), alpha, last_p));
+    at.store(data.r, r);
+    at.store(data.p, p);
+  }
+  KOKKOS_FUNCTION void finish(Sums<sums> total) const {
+    if (fault != Halt::none) return halt(data.progress, fault);
+    set_alpha(data, alpha);
+    CgScalars& s = *data.scalars;
+    s = {.beta = beta,
+         .rho = total.of[r_r],
+         .last_rho = s.last_rho,
+         .p_r = total.of[p_r],
+         .last_curvature = curvature,
+         .p_last_q = total.of[p_q],
+         .owed = defers_y ? alpha / beta : 0};
+    end_step(data.progress, real_part(total.of[tested]));
+    halt(data.progress, fault_of_divisor(total.of[r_r]));
+  }
+};
+
+struct RestoreDirection {
+  static constexpr int sums = 0;
+  CgData data;
+  Scalar inverse_beta = 0;
+
+  KOKKOS_FUNCTION bool prepare() {
+    inverse_beta = data.scalars->beta == 0 ? 0 : 1 / data.scalars->beta;
+    return true;
+  }
+  template <class Window>
+  KOKKOS_FUNCTION void visit(Window at) const {
+    at.store(data.p, plus({}, inverse_beta, plus(at.load(data.p), -1.0, at.load(data.r))));
+  }
+};
+
 /// Expands the products of r - alpha q, in the inner product of the diagonal and in that of the tested norm. Each step
 /// starts again from the vectors, so the cancellation does not build up.
 struct SingleReductionDots {
@@ -207,6 +274,7 @@ struct Coefficients {
       data.progress->first_squares = tested;
     }
     set_beta(data, total.of[1], total.of[2], total.of[3]);
+    data.scalars->p_last_q = data.scalars->owed = 0;
   }
 };
 
@@ -214,15 +282,17 @@ struct Complete {
   static constexpr int sums = 0;
   CgData data;
   void* sum;
-  Scalar alpha = 0;
+  Scalar alpha = 0, owed = 0;
 
   KOKKOS_FUNCTION bool prepare() {
     alpha = data.scalars->alpha;
+    owed = data.scalars->owed;
     return true;
   }
   template <class Window>
   KOKKOS_FUNCTION void visit(Window at) const {
-    at.store(sum, plus(at.load(data.y), alpha, at.load(data.p)));
+    const auto y = at.load(data.y), p = at.load(data.p);
+    at.store(sum, owed == 0 ? plus(y, alpha, p) : plus(y, owed, plus(p, -1.0, at.load(data.r))));
   }
 };
 

@@ -29,6 +29,12 @@ class PortableKrylov final : public KrylovKernels {
   void cg_deferred_residual_and_direction(const Extent& extent, const CgData& data) override {
     sweeper_.run("cg_deferred_residual_and_direction", extent, cg::DeferredResidualAndDirection{{data}});
   }
+  void cg_update_all(const Extent& extent, const CgData& data) override {
+    sweeper_.run("cg_update_all", extent, cg::UpdateAll{data});
+  }
+  void cg_restore_direction(const Extent& extent, const CgData& data) override {
+    sweeper_.run("cg_restore_direction", extent, cg::RestoreDirection{data});
+  }
   void cg_correction(const Extent& extent, const CgData& data, void* sum) override {
     sweeper_.run("cg_correction", extent, cg::Complete{data, sum});
   }

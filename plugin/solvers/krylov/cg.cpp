@@ -39,6 +39,7 @@ class Cg final : public KrylovMethod {
               q_.data(),
               is_complex_symmetric},
         z_comes_last_(!z_.empty() && norm != Norm::unpreconditioned),
+        has_one_pass_(!system.is_exact() && z_.empty() && !extent.sum_over_ranks && !is_complex_symmetric),
         largest_condition_(largest_condition) {}
 
   void start_solve() override {
@@ -47,6 +48,14 @@ class Cg final : public KrylovMethod {
   }
   Real condition_estimate() const override { return condition_.value(); }
   double flops_per_step() const override { return 13.0 * extent.size; }
+
+  /// Where a step has no preconditioner to apply, a correction in FP64 costs as much as ten of them.
+  InnerTolerance tolerance() const override {
+    InnerTolerance found = KrylovMethod::tolerance();
+    if (has_one_pass_)
+      found.late_reduction = control::late_reduction_of_cg(condition_.value(), static_cast<double>(extent.size));
+    return found;
+  }
 
  private:
   void restart() override {
@@ -60,9 +69,15 @@ class Cg final : public KrylovMethod {
     y_.zero();
     runtime.zero(&data_.scalars->alpha, sizeof(Scalar));
     if (z_.empty() || z_comes_last_) precondition(false);
+    if (has_one_pass_) kernels.cg_update_direction(extent, data_);
+  }
+
+  void prepare_to_resume() override {
+    if (has_one_pass_) kernels.cg_restore_direction(extent, data_);
   }
 
   void step() override {
+    if (has_one_pass_) return update_in_one_pass();
     if (!z_.empty() && !z_comes_last_) precondition(false);
     extent.sum_over_ranks && !data_.is_complex_symmetric ? update_with_one_reduction() : update();
     if (z_comes_last_) precondition(true);
@@ -73,6 +88,15 @@ class Cg final : public KrylovMethod {
     multiply(data_.p, data_.q, data_.p, &data_.scalars->curvature, !data_.is_complex_symmetric);
     sum_over_ranks(&data_.scalars->curvature, 1);
     kernels.cg_update_residual(extent, data_);
+  }
+
+  /// Where z is r, q . q gives beta before r has changed. A step then ends with the next direction.
+  void update_in_one_pass() {
+    CgScalars* const scalars = data_.scalars;
+    system.multiply_with_squares(
+        {.x = data_.p, .y = data_.q, .weights = data_.p, .dot = &scalars->curvature, .skip = halt_flag()},
+        &scalars->q_q);
+    kernels.cg_update_all(extent, data_);
   }
 
   /// For several ranks. Unless a preconditioner needs r, its update is deferred like that of y, which saves a pass.
@@ -104,6 +128,7 @@ class Cg final : public KrylovMethod {
   Buffer<std::byte> y_, diagonal_, z_, p_, q_, sum_, weights_;
   CgData data_;
   bool z_comes_last_;  ///< the norm needs z; otherwise M waits until it is sure that there is another step
+  bool has_one_pass_;
   Real largest_condition_;
   ConditionEstimate condition_;
 };

@@ -18,6 +18,7 @@ void KrylovMethod::start_solve() { steps_in_solve_ = 0; }
 
 void KrylovMethod::begin(const Residual& residual, bool resumes, const InnerLimits& limits) {
   resumes = resumes && has_stepped_ && can_resume(seen_.norm_after(seen_.steps));
+  if (resumes) prepare_to_resume();
   last_solves_steps_ = seen_.steps;
   seen_ = {.limits = limits};
   set(progress, seen_);
@@ -65,10 +66,14 @@ InnerTolerance KrylovMethod::tolerance() const {
 
 Real KrylovMethod::required_reduction() const { return control::gmres_cycle_reduction; }
 
-void KrylovMethod::multiply(const void* x, void* y, const void* weights, Scalar* dot, bool conjugates) {
+const int* KrylovMethod::halt_flag() const {
   static_assert(static_cast<int>(Halt::none) == 0);
-  const auto* halt = reinterpret_cast<const int*>(&progress.data()->halt);
-  system.multiply({.x = x, .y = y, .weights = weights, .dot = dot, .skip = halt, .conjugates_weights = conjugates});
+  return reinterpret_cast<const int*>(&progress.data()->halt);
+}
+
+void KrylovMethod::multiply(const void* x, void* y, const void* weights, Scalar* dot, bool conjugates) {
+  system.multiply(
+      {.x = x, .y = y, .weights = weights, .dot = dot, .skip = halt_flag(), .conjugates_weights = conjugates});
 }
 
 Buffer<std::byte> KrylovMethod::make_preconditioned(const char* label) const {

@@ -32,6 +32,8 @@ class KrylovMethod : public InnerSolver {
   /// Each starts an inner solve from the new residual in r: one with a new Krylov space, the other with the old.
   virtual void restart() = 0;
   virtual void resume() = 0;
+  /// Comes before resume(), while r is still the recursive residual.
+  virtual void prepare_to_resume() {}
   /// Whether the Krylov space is still of use after an inner solve with this reduction.
   virtual bool can_resume(Real /*reduction*/) const { return true; }
   /// Queues one iteration, without waiting.
@@ -43,6 +45,8 @@ class KrylovMethod : public InnerSolver {
 
   /// y = A x, and *dot = weights^H y, or weights^T y, if that is given.
   void multiply(const void* x, void* y, const void* weights = nullptr, Scalar* dot = nullptr, bool conjugates = true);
+  /// For SparseProduct::skip.
+  const int* halt_flag() const;
   void sum_over_ranks(Scalar* parts, int count) const {
     if (extent.sum_over_ranks) extent.sum_over_ranks(parts, count);
   }

@@ -127,6 +127,12 @@ void WorkSystem::multiply(const SparseProduct& product) {
   if (product.dot) dot_here(product.weights, product.y, product.dot, product.conjugates_weights);
 }
 
+void WorkSystem::multiply_with_squares(SparseProduct product, Scalar* squares) {
+  if (matrix_->sums_squares()) product.squares = squares;
+  matrix_->multiply(product);
+  if (!product.squares) dot_here(product.y, product.y, squares);
+}
+
 void WorkSystem::precondition(const void* r, void* z) {
   if (known_m_r_)
     return space_.kernels().scale(space_.size, known_factor_, std::exchange(known_m_r_, nullptr), {z, extent_.format});

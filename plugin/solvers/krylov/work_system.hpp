@@ -46,6 +46,8 @@ class WorkSystem {
   void dot_here(const void* x, const void* y, Scalar* result, bool conjugates = true) const;
   /// Includes a preconditioner on the left. The dot product is this rank's part.
   void multiply(const SparseProduct& product);
+  /// The same without a preconditioner, and *squares = |y|^2.
+  void multiply_with_squares(SparseProduct product, Scalar* squares);
   /// Whether the method itself must call precondition().
   bool has_preconditioner() const { return m_ && side_ == PcSide::right; }
   void precondition(const void* r, void* z);

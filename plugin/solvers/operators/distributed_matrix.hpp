@@ -38,6 +38,7 @@ class DistributedMatrix final : public WorkMatrix {
   /// y = addend + |A| |x|, for a matrix that is FP64 throughout.
   void multiply_magnitudes(const Scalar* x, const Scalar* addend, Scalar* y);
 
+  bool sums_squares() const override { return !plan_.halo && local_->sums_squares(); }
   bool is_recordable() const override { return !plan_.halo; }
   Report describe() const;
 

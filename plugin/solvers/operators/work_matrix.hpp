@@ -11,6 +11,7 @@ class WorkMatrix {
   virtual ~WorkMatrix() = default;
   /// The dot product is this rank's part. The addend is null.
   virtual void multiply(const SparseProduct& product) = 0;
+  virtual bool sums_squares() const { return false; }
   virtual bool is_recordable() const = 0;
 };
 

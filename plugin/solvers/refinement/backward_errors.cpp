@@ -7,6 +7,12 @@
 #include "solvers/refinement/constants.hpp"
 
 namespace mxp {
+namespace {
+
+/// Below this order, a look at the change of x takes about as long as the pass over A that it may save.
+constexpr double least_order_to_watch = 8192;
+
+}  // namespace
 
 std::vector<Real> column_norms(const VectorSpace& space, MatrixView<const Scalar> block,
                                MatrixView<const Scalar> weights) {
@@ -26,10 +32,16 @@ BackwardErrors::BackwardErrors(const VectorSpace& space, Size columns, double or
       columns_(columns),
       noise_(control::backward_error_noise(order)),
       matrix_norm_(matrix_norm),
-      errors_(columns, HUGE_VAL) {
+      errors_(columns, HUGE_VAL),
+      watches_x_(order >= least_order_to_watch) {
   for (Buffer<Scalar>* block : {&weights_, &negated_x_, &difference_}) {
     *block = Buffer<Scalar>(space.backend.runtime, space.size * columns, "weights of the backward error");
   }
+}
+
+bool BackwardErrors::wants_magnitudes(MatrixView<const Scalar> x) {
+  if (!has_magnitudes()) return true;
+  return watches_x_ = watches_x_ && are_magnitudes_stale(x);
 }
 
 void BackwardErrors::renew(MatrixView<const Scalar> x, const FindMagnitudes& find) {

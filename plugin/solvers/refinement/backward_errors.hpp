@@ -26,7 +26,8 @@ class BackwardErrors {
   /// `matrix_norm` is the largest row sum of |A|.
   BackwardErrors(const VectorSpace& space, Size columns, double order, Real matrix_norm);
 
-  bool has_magnitudes() const { return !least_magnitudes_.empty(); }
+  /// Whether the product with this x should bring new magnitudes along, which may save a pass later. Collective.
+  bool wants_magnitudes(MatrixView<const Scalar> x);
   /// Takes them for this x.
   void renew(MatrixView<const Scalar> x, const FindMagnitudes& find);
   /// Of each column. Collective.
@@ -37,6 +38,7 @@ class BackwardErrors {
   }
 
  private:
+  bool has_magnitudes() const { return !least_magnitudes_.empty(); }
   const Scalar* contiguous(MatrixView<const Scalar> block, const Buffer<Scalar>& room) const;
   MatrixView<Scalar> packed(const Buffer<Scalar>& storage) const;
   bool are_magnitudes_stale(MatrixView<const Scalar> x);
@@ -49,6 +51,7 @@ class BackwardErrors {
   Buffer<Scalar> negated_x_;  ///< -x, for the x of the weights
   Buffer<Scalar> difference_;
   std::vector<Real> least_magnitudes_, greatest_magnitudes_, errors_;
+  bool watches_x_;  ///< until it changes little in a step
 };
 
 }  // namespace mxp

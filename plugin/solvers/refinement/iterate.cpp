@@ -54,7 +54,7 @@ void Iterate::correct(InnerSolver& inner) {
 
 void Iterate::measure() {
   Operator& a = problem_->a;
-  if (backward_errors_ && !backward_errors_->has_magnitudes() && !uses_original_) {
+  if (backward_errors_ && !uses_original_ && backward_errors_->wants_magnitudes(as_column(x_))) {
     backward_errors_->renew(as_column(x_),
                             [&](MatrixView<Scalar> to) { a.apply_with_magnitudes(x_, r_.data(), to.data); });
   } else {

@@ -74,7 +74,7 @@ bool has_even_rows(Range sums) { return sums.greatest <= 16 * sums.least; }
 
 }  // namespace
 
-BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool has_better_factors, bool transposed,
+BlockRecord refine_block(FactoredOperator& a, const BlockSolve& solve, bool has_better_factors,
                          MatrixView<const Scalar> b, MatrixView<Scalar> x, const IsTooSlow& is_too_slow) {
   const VectorSpace& space = a.space();
   Backend& backend = space.backend;
@@ -96,7 +96,7 @@ BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool has_better_
   const auto is_running = [](const Column& column) { return column.status() == Column::Status::running; };
 
   BlockRecord record;
-  factors.solve(b, x, transposed);
+  solve(b, x);
   for (record.steps = 1;; ++record.steps) {
     a.find_residuals(*multiplier, b, x, r);
     const std::vector<double> norms = column_norms(space, r, weights);
@@ -112,7 +112,7 @@ BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool has_better_
     for (Size k = 0; k < b.columns; ++k) {
       if (!is_running(columns[k])) backend.runtime.zero(r.data + k * r.rows, r.rows * sizeof(Scalar));
     }
-    factors.solve(r, r, transposed);
+    solve(r, r);
     backend.pieces->copy(r, x, {.adds = true});
   }
 

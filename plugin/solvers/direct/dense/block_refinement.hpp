@@ -19,8 +19,11 @@ struct BlockRecord {
 /// Whether to abandon a block that has taken some steps, and is predicted to need some more.
 using IsTooSlow = std::function<bool(int steps, double steps_to_go)>;
 
+/// Approximates d = A^-1 r. d may be r.
+using BlockSolve = std::function<void(MatrixView<const Scalar> r, MatrixView<Scalar> d)>;
+
 /// Starts from x = 0, and goes on until the controller has ended or given up each column.
-BlockRecord refine_block(FactoredOperator& a, Factors& factors, bool has_better_factors, bool transposed,
+BlockRecord refine_block(FactoredOperator& a, const BlockSolve& solve, bool has_better_factors,
                          MatrixView<const Scalar> b, MatrixView<Scalar> x, const IsTooSlow& is_too_slow);
 
 }  // namespace mxp::dense

@@ -6,6 +6,7 @@
 
 #include "api/error.hpp"
 #include "solvers/direct/dense/block_refinement.hpp"
+#include "solvers/direct/dense/deflation.hpp"
 #include "solvers/refinement/iterative_refinement.hpp"
 
 namespace mxp::dense {
@@ -75,11 +76,16 @@ Failure DirectSolver::solve_block(MatrixView<const Scalar> b, MatrixView<Scalar>
     return factorization_.prefers_fp64(steps_to_go + share_of_later_blocks * steps, columns_left);
   };
   BlockRecord record;
+  Size deflated = 0;
   for (bool starts_again = true; starts_again;) {
     if (!factorization_.factors()) return factorization_.failure();
     const std::optional<int> limit = factorization_.iteration_limit();
-    record =
-        refine_block(matrix(transposed), *factorization_.factors(), limit.has_value(), transposed, b, x, is_too_slow);
+    const std::unique_ptr<Deflation> deflation = Deflation::try_to_make(factorization_, transposed, b.columns);
+    deflated = deflation ? deflation->rank() : 0;
+    const auto solve = [&](MatrixView<const Scalar> r, MatrixView<Scalar> d) {
+      deflation ? deflation->solve(r, d) : factorization_.factors()->solve(r, d, transposed);
+    };
+    record = refine_block(matrix(transposed), solve, limit.has_value(), b, x, is_too_slow);
     if (!record.is_finite) return Failure::not_finite;
     if (record.is_abandoned) factorization_.move_to_fp64();
     starts_again = record.is_abandoned || (std::ssize(record.unsolved) * gmres_iterations > limit.value_or(INT32_MAX) &&
@@ -92,7 +98,7 @@ Failure DirectSolver::solve_block(MatrixView<const Scalar> b, MatrixView<Scalar>
     const Failure failure = solve(b.data + k * b.column_stride, x.data + k * x.column_stride, transposed);
     if (failure != Failure::none) return failure;
   }
-  last_solve_ = LastSolve{record.steps, b.columns, std::ssize(record.unsolved)};
+  last_solve_ = LastSolve{record.steps, b.columns, std::ssize(record.unsolved), deflated};
   return Failure::none;
 }
 
@@ -126,7 +132,7 @@ Failure DirectSolver::probe() {
 Report DirectSolver::describe() const {
   Report report = factorization_.describe();
   if (!last_solve_) return report;
-  const auto [steps, columns, alone] = *last_solve_;
+  const auto [steps, columns, alone, deflated] = *last_solve_;
   report.say("last refinement inside the preconditioner: ", steps,
              columns > 1
                  ? text(" blocked steps on ", columns, " right-hand sides, of which ", alone, " then went on alone")
@@ -135,6 +141,8 @@ Report DirectSolver::describe() const {
   report.set("refinement.steps", steps);
   report.set("refinement.columns", columns);
   report.set("refinement.columns_alone", alone);
+  if (deflated > 0) report.say("directions that were deflated in it: ", deflated);
+  report.set("refinement.deflated", deflated);
   return report;
 }
 

@@ -38,6 +38,7 @@ class DirectSolver {
     int steps;
     Size columns = 1;
     Size columns_alone = 0;  ///< of a block, those that its steps left unsolved
+    Size deflated = 0;
   };
 
   void summarize(int steps, double relative_residual);

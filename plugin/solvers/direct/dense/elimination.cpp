@@ -31,6 +31,7 @@ template <class T>
 void Elimination<T>::factor_columns(const Lu& lu, Size first, Size count) {
   const MatrixView<T>& w = lu.w;
   while (count > blocks_.panel_width(w.rows - first)) {
+    if (overlaps_panels(lu, first, count)) return factor_with_overlap(lu, first, count);
     const Size part = first_part(count), next = first + part, below = w.rows - next;
     factor_columns(lu, first, part);
     count -= part;
@@ -39,10 +40,49 @@ void Elimination<T>::factor_columns(const Lu& lu, Size first, Size count) {
     updates_.eliminate(w.block(next, first, below, part), u, w.block(next, next, below, count));
     first = next;
   }
-  const Size rows = w.rows - first, next = first + count;
-  blocks_.factor_panel(w.block(first, first, rows, count), lu.pivoting, lu.pivots + first, lu.report);
-  blocks_.interchange(lu.pivots + first, count, w.block(first, 0, rows, first),
-                      w.block(first, next, rows, w.columns - next));
+  factor_panel(lu, first, count);
+  interchange_beside(lu, first, count);
+}
+
+/// The updates are then as deep as one block, which takes a kernel that converts as it multiplies.
+template <class T>
+bool Elimination<T>::overlaps_panels(const Lu& lu, Size first, Size count) const {
+  const UpdatePolicy& policy = updates_.policy();
+  return is_fp32<T> && lu.pivoting == Pivoting::partial && !policy.is_forced &&
+         policy.skinny_format == Format::fp16x2 && count > 2 * block_width_ &&
+         blocks_.idle_beside_panel(lu.w.rows - first).multiprocessors > 0;
+}
+
+/// Right-looking by blocks. Only the next block's columns are updated before it is factored.
+template <class T>
+void Elimination<T>::factor_with_overlap(const Lu& lu, Size first, Size count) {
+  const MatrixView<T>& w = lu.w;
+  const Size width = block_width_, last = first + count;
+  factor_panel(lu, first, width);
+  for (Size next = first + width; next < last; first = next, next += width) {
+    const Size below = w.rows - next, rest = last - next - width;
+    const MatrixView<T> l = w.block(next, first, below, width), u = w.block(first, next, width, last - next);
+    interchange_beside(lu, first, width);
+    blocks_.solve_block({w.block(first, first, width, width), true, true}, u);
+    updates_.eliminate(l, u.block(0, 0, width, width), w.block(next, next, below, width));
+    updates_.fork(blocks_.idle_beside_panel(below));
+    factor_panel(lu, next, width);  // before the update, which would leave it no neighbouring multiprocessors
+    updates_.eliminate_aside(l, u.block(0, width, width, rest), w.block(next, next + width, below, rest));
+    updates_.rejoin();
+  }
+  interchange_beside(lu, first, width);
+}
+
+template <class T>
+void Elimination<T>::factor_panel(const Lu& lu, Size first, Size count) {
+  blocks_.factor_panel(lu.w.block(first, first, lu.w.rows - first, count), lu.pivoting, lu.pivots + first, lu.report);
+}
+
+template <class T>
+void Elimination<T>::interchange_beside(const Lu& lu, Size first, Size count) {
+  const Size rows = lu.w.rows - first, next = first + count;
+  blocks_.interchange(lu.pivots + first, count, lu.w.block(first, 0, rows, first),
+                      lu.w.block(first, next, rows, lu.w.columns - next));
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 //
 // Each halves its problem until one block is left, except that the first part never exceeds the outer width. So a large
 // matrix is factored right-looking by wide panels, whose updates run at the full rate, and each panel recursively.
+// Where a block of columns takes only a small part of a GPU, the rest meanwhile does the update by the block before.
 #pragma once
 
 #include <cstdint>
@@ -40,6 +41,10 @@ class Elimination {
   Size first_part(Size size) const;
   void solve_columns(const Triangle<T>& t, MatrixView<T> b);
   void factor_columns(const Lu& lu, Size first, Size count);
+  bool overlaps_panels(const Lu& lu, Size first, Size count) const;
+  void factor_with_overlap(const Lu& lu, Size first, Size count);
+  void factor_panel(const Lu& lu, Size first, Size count);
+  void interchange_beside(const Lu& lu, Size first, Size count);
 
   BlockOperations<T>& blocks_;
   Updates<T>& updates_;

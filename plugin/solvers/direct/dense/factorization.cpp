@@ -42,7 +42,7 @@ const char* describe(Failure failure) {
 Failure Factorization::factor(MatrixView<const Scalar> a, const Symmetry& symmetry) {
   symmetry_ = symmetry;
   a_ = a;
-  survey(prepare_early_copy(a));
+  survey(prepare_early_copy());
   return start();
 }
 
@@ -52,15 +52,13 @@ void Factorization::follow(MatrixView<const Scalar> a, bool has_changed) {
 }
 
 /// An early copy saves a pass over the matrix if it can be used, and otherwise wastes half as much.
-EarlyCopy Factorization::prepare_early_copy(MatrixView<const Scalar> a) {
+EarlyCopy Factorization::prepare_early_copy() {
   const Size least_order = tuning_of(backend_.device.kind).least_order_to_copy_early;
-  const bool is_symmetric = wanted_method_ == Method::cholesky;
   const bool starts_in_fp64 = options_.format == Format::fp64 || (remembered_ && remembered_->format == Format::fp64);
   if (least_order == 0 || layout_.order() < least_order || layout_.network() || starts_in_fp64) return {};
-  if (!is_symmetric && !may_have_largest_diagonal(backend_.runtime, a)) return {};
   failure_ = Failure::unfinished;
   provide_factors(false);
-  return {factors_->room_for_early_copy(), is_symmetric};
+  return {factors_->room_for_early_copy(), wanted_method_ == Method::cholesky};
 }
 
 void Factorization::survey(const EarlyCopy& copy) {
@@ -228,8 +226,9 @@ bool Factorization::try_format() {
   const bool in_fp64 = format_ == Format::fp64, has_early_copy = std::exchange(survey_.has_early_copy, false);
   provide_factors(in_fp64);
   const PrecisionPolicy policy = precisions();
-  FactorPlan plan{method_, policy.update_policy(format_, options_.scaling, is_forced()), policy.pivoting(),
-                  policy.blocking(format_)};
+  const Pivoting pivoting = needs_pivoting_ && method_ == Method::lu ? Pivoting::partial : policy.pivoting();
+  FactorPlan plan{method_, policy.update_policy(format_, options_.scaling, is_forced()), pivoting,
+                  policy.blocking(format_, pivoting, !layout_.network())};
   if (interchanges_rows_) {
     const Buffer<Scalar> storage = transpose(layout_, a_);
     const MatrixView<const Scalar> t{storage.data(), a_.rows, a_.columns, 1, a_.rows};
@@ -239,6 +238,10 @@ bool Factorization::try_format() {
   }
   plan.has_early_copy = has_early_copy && !in_fp64 && method_ == wanted_method_;
   if (factors_->factor(a_, survey_, plan)) return true;
+  if (method_ == Method::lu && plan.blocking.unpivoted) {
+    needs_pivoting_ = true;
+    return needs_pivoting_ = try_format();
+  }
   plan.has_early_copy = false;
   if (method_ == Method::lu || in_fp64) return false;
 

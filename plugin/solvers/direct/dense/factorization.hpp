@@ -77,6 +77,7 @@ class Factorization {
   Failure failure() const { return failure_; }
   /// Whether Cholesky has found the other triangle empty.
   bool has_one_triangle() const { return has_one_triangle_; }
+  Format format() const { return format_; }
   bool is_forced() const { return options_.format.has_value(); }
   RowLayout& layout() const { return layout_; }
   /// For Cholesky, the symmetric or Hermitian matrix that the triangle defines.
@@ -97,7 +98,7 @@ class Factorization {
   };
 
   PrecisionPolicy precisions() const { return {backend_.device, backend_.settings, method_, survey_.evidence}; }
-  EarlyCopy prepare_early_copy(MatrixView<const Scalar> a);
+  EarlyCopy prepare_early_copy();
   void survey(const EarlyCopy& copy);
   MatrixSurvey survey_for_cholesky(const EarlyCopy& copy) const;
   Failure start();
@@ -126,6 +127,7 @@ class Factorization {
   Method method_ = Method::lu;
   Format format_ = Format::fp32;
   bool interchanges_rows_ = false;  ///< of A; otherwise LU interchanges its columns
+  bool needs_pivoting_ = false;     ///< this matrix or an earlier one could be factored only with it
   Format first_format_ = Format::fp32;
   const char* chosen_by_ = "";     ///< what gave it the first format
   std::vector<Setback> setbacks_;  ///< the cause of each escalation

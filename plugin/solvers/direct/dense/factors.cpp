@@ -37,12 +37,12 @@ class WorkingFactors final : public Factors {
     updates_.emplace(backend_, plan.updates);
     elimination_.emplace(*kernels_.blocks, *updates_, plan.blocking.outer_width);
     w_->factor(plan, *elimination_, order_of_rows(), report.data());
-    if (is_lu()) turn_pivots_into_order();
 
     const PanelReport own = read_back(runtime_, report.data());
     std::array totals{static_cast<double>(own.broke_down), static_cast<double>(own.unpivoted)};
     layout_.communicator().sum(totals);
     unpivoted_panels_ = static_cast<int>(totals[1]);
+    if (totals[0] == 0 && is_lu()) turn_pivots_into_order();
     return totals[0] == 0;
   }
 

@@ -17,8 +17,9 @@ void InvertedBlocks::solve(bool transposed, MatrixView<Scalar32> b, MatrixView<S
   solve_rows({{Format::fp32}, transposed, b, x}, 0, t_.order());
 }
 
-void InvertedBlocks::solve_in_place(Format format, MatrixView<Scalar32> b) const {
-  solve_rows({{format, Scaling::uniform}, false, b, b}, 0, t_.order());
+void InvertedBlocks::solve_in_place(Format format, MatrixView<Scalar32> b, float bound) const {
+  if (t_.order() > width_) bound = 0;  // it does not hold after an update of b
+  solve_rows({{.format = format, .scaling = Scaling::uniform, .bound_b = bound}, false, b, b}, 0, t_.order());
 }
 
 void InvertedBlocks::solve_rows(const Solve& solve, Size first, Size count) const {

@@ -13,11 +13,14 @@ class InvertedBlocks {
  public:
   /// The width and t's order are multiples of the granule of the block operations.
   InvertedBlocks(Backend& backend, Updates<Scalar32>& updates, const Triangle<Scalar32>& t, Size width);
+  /// With inverses that are known.
+  InvertedBlocks(Updates<Scalar32>& updates, const Triangle<Scalar32>& t, Buffer<Scalar32> inverses)
+      : updates_(updates), t_(t), width_(inverses.size() / t.order()), inverses_(std::move(inverses)) {}
 
   /// x = t^-1 b or t^-T b, with the inverses in FP32. Overwrites b.
   void solve(bool transposed, MatrixView<Scalar32> b, MatrixView<Scalar32> x) const;
-  /// b = t^-1 b, with the inverses rounded to a narrower format.
-  void solve_in_place(Format format, MatrixView<Scalar32> b) const;
+  /// b = t^-1 b, with the inverses rounded to a narrower format. `bound` is one on the parts of b, or 0.
+  void solve_in_place(Format format, MatrixView<Scalar32> b, float bound) const;
 
   /// For BlockOperations::solve_vector().
   DiagonalInverses<Scalar32> inverses() const { return {inverses_.data(), width_}; }

@@ -96,20 +96,25 @@ Pivoting PrecisionPolicy::pivoting() const {
                                                                                         : Pivoting::partial;
 }
 
-Blocking PrecisionPolicy::blocking(Format format) const {
-  const bool looks_ahead = features_.overlapped_kernels && is_above(Format::fp32, format) &&
-                           evidence_.order >= tuning_.look_ahead.least_order;
-  // These widths keep the converted operands, of which look-ahead has two sets, under a fifth of the FP64 matrix.
-  const auto widest = static_cast<std::uint64_t>(evidence_.order / (looks_ahead && format == Format::fp16x2 ? 16 : 8));
-  const bool inverts = evidence_.order >= 4 * tuning_.inverted_width;
-  return {std::clamp(static_cast<Size>(std::bit_floor(widest)), tuning_.panel_width.least, tuning_.panel_width.most),
-          inverts ? tuning_.inverted_width : 0, looks_ahead ? std::optional(look_ahead_plan()) : std::nullopt};
-}
+Blocking PrecisionPolicy::blocking(Format format, Pivoting pivoting, bool is_on_one_rank) const {
+  const Size order = evidence_.order;
+  const auto width_for = [&](Size panels) {
+    const auto widest = static_cast<Size>(std::bit_floor(static_cast<std::uint64_t>(order / panels)));
+    return std::clamp(widest, tuning_.panel_width.least, tuning_.panel_width.most);
+  };
+  // These widths keep the converted operands, of which look-ahead has two sets, under a fifth of a large FP64 matrix.
+  Blocking blocking{width_for(8), order >= 4 * tuning_.inverted_width ? tuning_.inverted_width : 0};
+  if (!is_on_one_rank || !features_.overlapped_kernels || !is_above(Format::fp32, format)) return blocking;
 
-LookAheadPlan PrecisionPolicy::look_ahead_plan() const {
-  const Tuning::LookAhead& tuned = tuning_.look_ahead;
-  if (method_ == Method::cholesky) return tuned.cholesky;
-  return pivoting() == Pivoting::speculative ? tuned.unpivoted_lu : tuned.pivoted_lu;
+  const UnpivotedPlan& unpivoted = method_ == Method::lu ? tuning_.unpivoted_lu : tuning_.cholesky;
+  if ((method_ == Method::cholesky || pivoting == Pivoting::speculative) && order >= unpivoted.least_order) {
+    blocking.outer_width = width_for(2);
+    blocking.unpivoted = unpivoted;
+  } else if (method_ == Method::lu && order >= tuning_.look_ahead.least_order) {
+    blocking.outer_width = width_for(format == Format::fp16x2 ? 16 : 8);
+    blocking.look_ahead = tuning_.look_ahead;
+  }
+  return blocking;
 }
 
 }  // namespace mxp::dense

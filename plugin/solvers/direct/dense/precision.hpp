@@ -5,8 +5,8 @@
 
 #include "api/dense.hpp"
 #include "api/tuning.hpp"
-#include "solvers/direct/dense/look_ahead.hpp"
 #include "solvers/direct/dense/survey.hpp"
+#include "solvers/direct/dense/updates.hpp"
 
 namespace mxp::dense {
 
@@ -16,7 +16,10 @@ struct Blocking {
   Size outer_width = 0;
   /// The order of the diagonal blocks of L and U that are inverted for the solves. 0 for none.
   Size inverted_width = 0;
-  std::optional<LookAheadPlan> look_ahead;  ///< on one rank; several look ahead in their own way
+
+  // One rank may take one of these two ways. Several look ahead in their own.
+  std::optional<LookAheadPlan> look_ahead;
+  std::optional<UnpivotedPlan> unpivoted;
 };
 
 struct FactorPlan {
@@ -51,11 +54,9 @@ class PrecisionPolicy {
 
   UpdatePolicy update_policy(Format format, Scaling scaling, bool is_forced) const;
   Pivoting pivoting() const;
-  Blocking blocking(Format format) const;
+  Blocking blocking(Format format, Pivoting pivoting, bool is_on_one_rank) const;
 
  private:
-  LookAheadPlan look_ahead_plan() const;
-
   // A cost is a time, given as the bytes that could be read in it for each real number of the matrix.
   double flops_per_byte(Format format) const;
   double cost_of_factors(Format format) const;

@@ -9,8 +9,6 @@ namespace {
 /// Bounds a message, and keeps the strided side of a transposition in the cache.
 constexpr Size columns_at_once = 512;
 
-MatrixView<Scalar> packed(Scalar* data, Size rows, Size columns) { return {data, rows, columns, 1, rows}; }
-
 /// Gives each of two ranks its piece of the other's rows of the transpose.
 void swap_transposed(RowLayout& layout, int other, MatrixView<const Scalar> a, MatrixView<Scalar> t,
                      StagingBuffer& outgoing, StagingBuffer& incoming) {

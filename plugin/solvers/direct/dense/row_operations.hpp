@@ -7,6 +7,9 @@
 
 namespace mxp::dense {
 
+/// A column-major block without gaps.
+inline MatrixView<Scalar> packed(Scalar* data, Size rows, Size columns) { return {data, rows, columns, 1, rows}; }
+
 /// With A or its transpose. The vectors are spread as the rows are.
 void multiply(RowLayout& layout, MatrixView<const Scalar> a, bool transposed, DenseProduct product);
 

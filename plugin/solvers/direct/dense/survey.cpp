@@ -7,25 +7,39 @@
 #include "api/dense.hpp"
 
 namespace mxp::dense {
+namespace {
+
+/// Arrays of this rank's rows, end to end, as arrays of all rows.
+std::vector<Real> over_all_rows(RowLayout& layout, std::vector<Real> own, Size arrays) {
+  if (!layout.network()) return own;
+  std::vector<Real> all(arrays * layout.order());
+  for (Size k = 0; k < arrays; ++k)
+    std::copy_n(own.begin() + k * layout.size(), layout.size(), all.begin() + k * layout.order() + layout.first());
+  layout.communicator().sum(all);
+  return all;
+}
+
+}  // namespace
 
 MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror, const EarlyCopy& copy) {
   const bool tests_symmetry = mirror != Mirror::nothing, conjugates = mirror == Mirror::conjugate_transpose;
   Backend& backend = layout.backend();
   const Size n = layout.order();
   const bool finds_squares = backend.device.features.fp16_products;  // no other choice depends on them
-  constexpr Size arrays = 5;
+  constexpr Size arrays = 6;
   Buffer<Real> found(backend.runtime, arrays * a.rows, "survey of a dense matrix");
   found.zero();
   const auto array = [&](Size k, bool is_wanted = true) { return is_wanted ? found.data() + k * a.rows : nullptr; };
   if (a.rows > 0)
-    backend.dense->survey_rows(
-        a, layout.first(),
-        {array(0), array(1), array(2), array(3, tests_symmetry), conjugates, array(4, finds_squares), copy});
-  std::vector<double> rows(arrays * n);
-  const std::vector<Real> own = found.to_host();
-  for (Size k = 0; k < arrays; ++k)
-    std::copy_n(own.begin() + k * a.rows, a.rows, rows.begin() + k * n + layout.first());
-  layout.communicator().sum(rows);
+    backend.dense->survey_rows(a, layout.first(),
+                               {array(0),
+                                array(1),
+                                array(2),
+                                array(3, tests_symmetry),
+                                conjugates,
+                                array(4, finds_squares),
+                                {copy.w, copy.symmetric, array(5)}});
+  const std::vector<Real> rows = over_all_rows(layout, found.to_host(), arrays);
 
   MatrixSurvey survey{{.order = n}, std::vector<std::int32_t>(n), std::vector<std::int32_t>(n), copy.w.data != nullptr};
   Evidence& evidence = survey.evidence;
@@ -47,18 +61,14 @@ MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror
     evidence.interaction = std::max(evidence.interaction, interaction);
     survey.row_exponents[i] = equilibrating_exponent(std::max(diagonal, largest), false);
     survey.symmetric_exponents[i] = equilibrating_exponent(diagonal, true);
-    survey.has_early_copy &= copy.symmetric || largest <= diagonal;
+    survey.has_early_copy &= copy.symmetric || largest <= largest_equilibrated_entry * rows[5 * n + i];
   }
+  for (Size i = 0; i < n && survey.has_early_copy && !copy.symmetric; ++i)
+    survey.row_exponents[i] = equilibrating_exponent(rows[5 * n + i], false);
   const bool equals_mirror = tests_symmetry && asymmetry % RowSurvey::modulus == 0;
   evidence.is_hermitian = equals_mirror && (conjugates || !has_complex_scalars);
   evidence.is_symmetric = equals_mirror && (!conjugates || !has_complex_scalars);
   return survey;
-}
-
-bool may_have_largest_diagonal(Runtime& runtime, MatrixView<const Scalar> a) {
-  std::vector<Scalar> top(std::min<Size>(a.rows, 256));
-  runtime.download(top.data(), a.data, top.size() * sizeof(Scalar));
-  return std::ranges::all_of(top, [&](Scalar entry) { return abs(entry) <= abs(top[0]); });
 }
 
 }  // namespace mxp::dense

@@ -29,9 +29,12 @@ struct Evidence {
   double interaction = 0;
 };
 
+/// No part of an entry of the working copy is larger.
+inline constexpr float largest_equilibrated_entry = 8;
+
 struct MatrixSurvey {
   Evidence evidence;
-  std::vector<std::int32_t> row_exponents;        ///< bring each row's largest entry into [1/2, 1)
+  std::vector<std::int32_t> row_exponents;  ///< bring each row's largest entry into [1/2, 1), or [1/2, 8) if guessed
   std::vector<std::int32_t> symmetric_exponents;  ///< on both sides, bring the diagonal into [1/2, 2)
   bool has_early_copy = false;                    ///< one was written, and has those scales
 };
@@ -41,8 +44,5 @@ enum class Mirror { nothing, transpose, conjugate_transpose };
 
 /// Of the whole matrix, from this rank's rows. Collective.
 MatrixSurvey survey_matrix(RowLayout& layout, MatrixView<const Scalar> a, Mirror mirror, const EarlyCopy& copy = {});
-
-/// A guess from the top of the first column, at whether each row has its largest entry on the diagonal.
-bool may_have_largest_diagonal(Runtime& runtime, MatrixView<const Scalar> a);
 
 }  // namespace mxp::dense

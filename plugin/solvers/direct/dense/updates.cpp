@@ -73,11 +73,17 @@ void Updates<T>::reserve(Size order, Size outer_width) {
 
 template <class T>
 void Updates<T>::eliminate(Operand a, Operand b, MatrixView<T> c, Bounds bounds, bool conjugates_a) {
+  eliminate(*multiplier_, a, b, c, bounds, conjugates_a);
+}
+
+template <class T>
+void Updates<T>::eliminate(Multiplier& multiplier, Operand a, Operand b, MatrixView<T> c, Bounds bounds,
+                           bool conjugates_a) {
   if (c.rows == 0 || c.columns == 0) return;
   largest_norm_product_ = std::max(largest_norm_product_, bounds.norm_product);
   ProductRequest request = request_for(c.rows, c.columns, a.columns, bounds);
   request.conjugates_a = conjugates_a;
-  tally(subtract(*multiplier_, request, a, b, c), c.rows, c.columns, a.columns);
+  tally(subtract(multiplier, request, a, b, c), c.rows, c.columns, a.columns);
 }
 
 template <class T>
@@ -97,14 +103,16 @@ void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c) {
 }
 
 template <class T>
-void Updates<T>::aside(const SideStream& side, const std::function<void()>& work) {
+void Updates<T>::fork(const SideStream& side) {
   if (!side_multiplier_) side_multiplier_ = backend_.products->make_multiplier(side.stream);
   side_multiplier_->confine(side.multiprocessors);
   side_stream_ = side.stream;
   backend_.runtime.order(backend_.runtime.stream(), side.stream);
-  std::swap(multiplier_, side_multiplier_);
-  work();
-  std::swap(multiplier_, side_multiplier_);
+}
+
+template <class T>
+void Updates<T>::eliminate_aside(Operand a, Operand b, MatrixView<T> c, Bounds bounds) {
+  eliminate(*side_multiplier_, a, b, c, bounds, false);
 }
 
 template <class T>

@@ -1,7 +1,6 @@
 // The matrix products of a factorization: which format each runs in, and a tally of what ran.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -60,13 +59,14 @@ class Updates {
   /// Inside a triangular solve. Its flops are not counted.
   void substitute(Operand a, Operand b, MatrixView<T> c);
 
-  /// Puts the products of `work` on a side stream, after the work queued so far and beside what follows, up to
-  /// rejoin().
-  void aside(const SideStream& side, const std::function<void()>& work);
+  /// Lets a side stream go on from the work queued so far, beside what follows, up to rejoin().
+  void fork(const SideStream& side);
+  /// eliminate() on that stream.
+  void eliminate_aside(Operand a, Operand b, MatrixView<T> c, Bounds bounds = bounds_of_lu);
   void rejoin();
   /// The time that a large update takes for a multiplication, relative to a real one in FP16.
   double cost_of_multiplication(const Bounds& bounds) const;
-  Format solve_format() const { return policy_.solve_format; }
+  const UpdatePolicy& policy() const { return policy_; }
 
   /// How to round operands ahead of their products. Empty if that would not make them smaller, as it would not the
   /// real form of a complex one.
@@ -77,6 +77,7 @@ class Updates {
   const std::vector<UpdateShare>& shares() const { return shares_; }
 
  private:
+  void eliminate(Multiplier& multiplier, Operand a, Operand b, MatrixView<T> c, Bounds bounds, bool conjugates_a);
   Format format_for(const Bounds& bounds) const;
   ProductRequest request_for(Size m, Size n, Size k, Bounds bounds) const;
   ProductRequest completed(ProductRequest request, Bounds bounds) const;

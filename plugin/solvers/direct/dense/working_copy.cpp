@@ -4,6 +4,8 @@
 
 #include "api/buffer.hpp"
 #include "solvers/direct/dense/inverted_blocks.hpp"
+#include "solvers/direct/dense/look_ahead.hpp"
+#include "solvers/direct/dense/unpivoted.hpp"
 
 namespace mxp::dense {
 namespace {
@@ -34,19 +36,23 @@ class WholeCopy final : public WorkingCopy<T> {
     is_lu_ = plan.method == Method::lu;
     inverted_width_ = plan.blocking.inverted_width;
     elimination.updates().reserve(w_.rows, plan.blocking.outer_width);
-    const auto factor_by = [&](auto& algorithm) {
-      is_lu_ ? algorithm.factor_lu(w_, plan.pivoting, pivots, report) : algorithm.factor_cholesky(w_, report);
-    };
-    of_look_ahead_ = {};
+    of_outer_panels_ = {};
+    const Blocking& blocking = plan.blocking;
     if constexpr (is_fp32<T>) {
-      if (plan.blocking.look_ahead) {
-        LookAhead look_ahead(backend_, elimination, plan.blocking.outer_width, *plan.blocking.look_ahead, work_);
-        factor_by(look_ahead);
-        of_look_ahead_ = dense::describe(look_ahead.record());
+      if (blocking.look_ahead) {
+        LookAhead look_ahead(backend_, elimination, blocking.outer_width, *blocking.look_ahead, work_);
+        look_ahead.factor_lu(w_, pivots, report);
+        of_outer_panels_ = dense::describe(look_ahead.record());
+        return;
+      }
+      if (blocking.unpivoted) {
+        UnpivotedElimination unpivoted(backend_, elimination, blocking.outer_width, *blocking.unpivoted);
+        is_lu_ ? unpivoted.factor_lu(w_, pivots, report) : unpivoted.factor_cholesky(w_, report);
+        of_outer_panels_ = dense::describe(unpivoted.record());
         return;
       }
     }
-    factor_by(elimination);
+    is_lu_ ? elimination.factor_lu(w_, plan.pivoting, pivots, report) : elimination.factor_cholesky(w_, report);
   }
 
   MatrixView<T> make_room(Size columns) override { return room_in(work_, columns); }
@@ -73,7 +79,7 @@ class WholeCopy final : public WorkingCopy<T> {
   }
 
   Report describe() const override {
-    Report report = of_look_ahead_;
+    Report report = of_outer_panels_;
     if (!u_) return report;
     report.say("triangular solves: by the inverses of diagonal blocks of order ", inverted_width_);
     report.set("inverted_blocks", inverted_width_);
@@ -99,7 +105,7 @@ class WholeCopy final : public WorkingCopy<T> {
   WorkingKernels<T>& kernels_;
   Buffer<T> storage_, work_, more_work_;
   MatrixView<T> w_;
-  Report of_look_ahead_;
+  Report of_outer_panels_;
   bool is_lu_ = true;
   Size inverted_width_ = 0;
   std::optional<InvertedBlocks> l_, u_;
