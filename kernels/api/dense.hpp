@@ -58,12 +58,17 @@ MXP_INLINE int equilibrating_exponent(double size, bool on_both_sides) {
   return -(on_both_sides ? exponent >> 1 : exponent);
 }
 
+/// A column of R A with such an entry is not scaled.
+inline constexpr float large_entry = 0.0625F;
+/// From which, with the diagonal, the scales of the rows are guessed where they are needed before the survey.
+inline constexpr Size sampled_columns = 32;
+
 /// How a working copy is made.
 struct Narrowing {
   const std::int32_t* row_exponents = nullptr;  ///< of R, within +-1022
   std::int32_t* column_exponents = nullptr;     ///< of C
   /// If so, C is given and only W's upper triangle is copied, with zeros in a band below it. Otherwise C is found: it
-  /// brings the largest entry of each column of R A near 1, and is the identity where that entry is 1/16 or more.
+  /// brings the largest entry of each column of R A near 1, and is the identity where that is a large_entry.
   bool symmetric = false;
   double shift = 0;             ///< added to W's diagonal
   bool has_early_copy = false;  ///< R A is in W already, so only the rest and the columns that C scales are written

@@ -40,6 +40,7 @@ struct Device {
   bool is_gpu = kind != DeviceKind::cpu;  ///< it has memory of its own, and the host does not wait for its kernels
   std::string name;
   Features features;
+  Size own_cache_bytes = 0;  ///< of the largest cache that a core or a multiprocessor has to itself; 0 if unknown
 
   // Of a GPU.
   int ordinal = 0;     ///< among the GPUs that the process sees

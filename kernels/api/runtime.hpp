@@ -18,6 +18,16 @@ enum class Memory {
   pinned,    ///< host memory that the kernels can read and write too
 };
 
+/// Runs of bytes at regular distances, at both ends of a copy.
+struct StridedCopy {
+  std::byte* to;
+  std::size_t to_stride;
+  const std::byte* from;
+  std::size_t from_stride;
+  std::size_t run_bytes;  ///< at most 2 MiB
+  std::size_t runs;
+};
+
 /// Work that was captured once and can be queued many times.
 class Recording {
  public:
@@ -40,6 +50,9 @@ class Runtime {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   /// From any host memory, which is free again on return.
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
+  /// From any host memory, beside the queued work, which must not touch the destination. It has arrived on return. One
+  /// other thread may call this while the rest is in use, except for uploads of 16 MiB or more.
+  virtual void upload_beside(const StridedCopy& copy) = 0;
   /// To any host memory, which is filled on return.
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
 

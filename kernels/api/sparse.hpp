@@ -77,6 +77,7 @@ struct IndexSummary {
   int diagonals = 0;       ///< 0 unless the matrix is stored by diagonals
   int diagonals_read = 0;  ///< the others are constant, or mirror images of these
   int column_blocks = 1;   ///< the other fields are of the first
+  bool is_reordered = false;
 };
 
 struct SparseSummary {

@@ -70,7 +70,8 @@ struct Tuning {
   double bytes_per_fp64_pivot = 0;
   Size least_fp16_order = 0;  ///< smaller matrices are factored no faster in FP16 than in FP32
   Size least_fp8_order = 0;
-  Size least_order_to_copy_early = 0;  ///< from which the survey writes the working copy; 0 for never
+  Size least_order_to_copy_early = 0;         ///< from which the survey writes the working copy; 0 for never
+  Size least_order_to_factor_on_arrival = 0;  ///< during the upload; 0 for never
   LookAheadPlan look_ahead;
   UnpivotedPlan unpivoted_lu, cholesky;
   Size inverted_width = 0;   ///< of the diagonal blocks inverted for the solves; wider ones cost a step
@@ -112,6 +113,7 @@ inline constexpr Tuning cuda_tuning{
     .least_fp16_order = 2048,
     .least_fp8_order = 16384,
     .least_order_to_copy_early = 4096,
+    .least_order_to_factor_on_arrival = 8192,
     .look_ahead = {.least_order = 16384,
                    .searched_rows = 5632,
                    .inner_width = 512,

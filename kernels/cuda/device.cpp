@@ -39,6 +39,7 @@ Device open_device(int ordinal) {
   check(cudaGetDeviceProperties(&properties, ordinal), "querying the device");
   return {.kind = DeviceKind::cuda,
           .name = properties.name,
+          .own_cache_bytes = static_cast<Size>(properties.sharedMemPerMultiprocessor),
           .ordinal = ordinal,
           .capability = 10 * properties.major + properties.minor,
           // Under MPS, this attribute counts only those that the current context may use.

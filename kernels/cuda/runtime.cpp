@@ -48,7 +48,7 @@ class Graph final : public Recording {
 /// Lives until the process ends, when the driver takes back its stream, event and pool.
 class CudaRuntime final : public Runtime {
  public:
-  CudaRuntime(int ordinal, int cores) : staging_(cores) {
+  CudaRuntime(int ordinal, int cores) : ordinal_(ordinal), staging_(cores) {
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "creating an event");
     int has_pools = 0;
@@ -113,6 +113,12 @@ class CudaRuntime final : public Runtime {
     if (bytes) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying memory");
   }
   void upload(void* to, const void* host, std::size_t bytes) override { staging_.upload(to, host, bytes, stream_); }
+  void upload_beside(const StridedCopy& copy) override {
+    check(cudaSetDevice(ordinal_), "an upload");
+    if (!upload_stream_) check(cudaStreamCreateWithFlags(&upload_stream_, cudaStreamNonBlocking), "creating a stream");
+    staging_.upload(copy, upload_stream_);
+    check(cudaStreamSynchronize(upload_stream_), "an upload");
+  }
   void download(void* host, const void* from, std::size_t bytes) override {
     copy(host, from, bytes);
     synchronize();
@@ -161,7 +167,8 @@ class CudaRuntime final : public Runtime {
     return data;
   }
 
-  cudaStream_t stream_ = nullptr;
+  int ordinal_;
+  cudaStream_t stream_ = nullptr, upload_stream_ = nullptr;
   cudaEvent_t event_ = nullptr;
   cudaMemPool_t pool_ = nullptr;
   std::multimap<std::size_t, void*> kept_pinned_;

@@ -8,6 +8,7 @@
 #include <future>
 
 #include "cuda/check.hpp"
+#include "formats/integers.hpp"
 
 namespace mxp::cuda {
 namespace {
@@ -56,13 +57,29 @@ std::vector<Staging::ChunkPair> Staging::allocate(int pairs, std::size_t chunk_b
 void Staging::upload(void* to, const void* host, std::size_t bytes, cudaStream_t stream) {
   if (bytes == 0) return;
   if (bytes >= smallest_threaded) {
-    upload_on_many_threads(static_cast<std::byte*>(to), static_cast<const std::byte*>(host), bytes, stream);
+    share_among_threads(ceil_div(bytes, large_chunk), stream, [&](std::size_t piece, std::byte* pinned) {
+      const std::size_t offset = piece * large_chunk, size = std::min(large_chunk, bytes - offset);
+      std::memcpy(pinned, static_cast<const std::byte*>(host) + offset, size);
+      send(static_cast<std::byte*>(to) + offset, pinned, size, stream);
+    });
   } else if (is_pageable(host)) {
     upload_on_this_thread(static_cast<std::byte*>(to), static_cast<const std::byte*>(host), bytes, stream);
   } else {
     send(to, host, bytes, stream);
     check(cudaStreamSynchronize(stream), "an upload");
   }
+}
+
+void Staging::upload(const StridedCopy& copy, cudaStream_t stream) {
+  const std::size_t bytes = copy.run_bytes, runs_in_chunk = large_chunk / bytes;
+  share_among_threads(ceil_div(copy.runs, runs_in_chunk), stream, [&](std::size_t piece, std::byte* pinned) {
+    const std::size_t first = piece * runs_in_chunk, runs = std::min(runs_in_chunk, copy.runs - first);
+    for (std::size_t k = 0; k < runs; ++k)
+      std::memcpy(pinned + k * bytes, copy.from + (first + k) * copy.from_stride, bytes);
+    check(cudaMemcpy2DAsync(copy.to + first * copy.to_stride, copy.to_stride, pinned, bytes, bytes, runs,
+                            cudaMemcpyHostToDevice, stream),
+          "an upload");
+  });
 }
 
 void Staging::upload_on_this_thread(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream) {
@@ -80,7 +97,8 @@ void Staging::upload_on_this_thread(std::byte* to, const std::byte* from, std::s
   }
 }
 
-void Staging::upload_on_many_threads(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream) {
+void Staging::share_among_threads(std::size_t pieces, cudaStream_t stream,
+                                  const std::function<void(std::size_t, std::byte*)>& send) {
   if (of_threads_.empty()) of_threads_ = allocate(std::min({usable_cores(), cores_, most_threads}), large_chunk);
 
   int device = 0;
@@ -88,12 +106,10 @@ void Staging::upload_on_many_threads(std::byte* to, const std::byte* from, std::
   std::atomic<std::size_t> claimed = 0;
   const auto work = [&](const ChunkPair* pair) {
     check(cudaSetDevice(device), "an upload");
-    for (std::size_t turn = 0, offset; (offset = claimed.fetch_add(large_chunk)) < bytes; ++turn) {
+    for (std::size_t turn = 0, piece; (piece = claimed++) < pieces; ++turn) {
       const Chunk& chunk = (*pair)[turn % 2];
-      const std::size_t size = std::min(large_chunk, bytes - offset);
       check(cudaEventSynchronize(chunk.sent), "an upload");
-      std::memcpy(chunk.data, from + offset, size);
-      send(to + offset, chunk.data, size, stream);
+      send(piece, chunk.data);
       check(cudaEventRecord(chunk.sent, stream), "an upload");
     }
   };

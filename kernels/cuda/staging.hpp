@@ -5,7 +5,10 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <vector>
+
+#include "api/runtime.hpp"
 
 namespace mxp::cuda {
 
@@ -18,6 +21,8 @@ class Staging {
 
   /// The host memory is free again on return. All uploads must use one stream.
   void upload(void* to, const void* host, std::size_t bytes, cudaStream_t stream);
+  /// The same on any stream.
+  void upload(const StridedCopy& copy, cudaStream_t stream);
 
  private:
   struct Chunk {
@@ -28,7 +33,9 @@ class Staging {
 
   static std::vector<ChunkPair> allocate(int pairs, std::size_t chunk_bytes);
   void upload_on_this_thread(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream);
-  void upload_on_many_threads(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream);
+  /// Calls send(piece, pinned chunk) for each piece.
+  void share_among_threads(std::size_t pieces, cudaStream_t stream,
+                           const std::function<void(std::size_t, std::byte*)>& send);
 
   int cores_;
   ChunkPair own_;           ///< small uploads follow each other in the first, and the two swap when it is full

@@ -60,6 +60,13 @@ int column_blocks(const Device& device, const CsrPattern& pattern, Format work) 
   return static_cast<int>(std::max<Size>(std::min(wanted, pattern.entries / pattern.rows / 3), 1));
 }
 
+/// With few entries in a row, the two permutations would cost most of what is saved.
+bool may_gain_from_reordering(const Device& device, const CsrPattern& pattern) {
+  const bool exceeds_cache =
+      device.own_cache_bytes > 0 && pattern.rows * entry_bytes(Format::fp32) >= 4 * device.own_cache_bytes;
+  return exceeds_cache && pattern.rows == pattern.columns && pattern.entries >= Size{8} * pattern.rows;
+}
+
 int longest_lane(const Device& device, const CsrPattern& pattern) {
   const Tuning& tuning = tuning_of(device.kind);
   if (pattern.rows < tuning.few_rows * device.multiprocessors) return tuning.longest_lane_if_few;

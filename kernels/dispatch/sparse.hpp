@@ -14,6 +14,8 @@ void check_has_values(bool has_values);
 /// Into how many blocks to split the columns, if the rows reach all over them.
 int column_blocks(const Device& device, const CsrPattern& pattern, Format work);
 
+bool may_gain_from_reordering(const Device& device, const CsrPattern& pattern);
+
 /// The longest row that one lane takes. Longer ones are shared by the lanes of a slice.
 int longest_lane(const Device& device, const CsrPattern& pattern);
 

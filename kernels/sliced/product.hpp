@@ -109,11 +109,15 @@ class Epilogue {
 
   /// Writes the row's result, and adds its term to the dot product.
   MXP_INLINE void finish(const Operands& vectors, int row, const Entries& sum, typename Rows::Totals& dot) const {
+    finish_at(vectors.y ? static_cast<Work*>(vectors.y) + row : nullptr, vectors, sum, dot);
+  }
+
+  MXP_INLINE void finish_at(Work* y, const Operands& vectors, const Entries& sum, typename Rows::Totals& dot) const {
     const auto& factors = vectors.factors<Work>();
     Entries result = addend_ + factors.of_sum * sum;
     MXP_UNROLL
     for (int k = 0; k < Operands::most_terms; ++k) result += factors.of_term[k] * terms_[k];
-    if (vectors.y) copy(static_cast<Work*>(vectors.y) + row, &result);
+    if (y) copy(y, &result);
     if (vectors.dot) Rows::add_product(dot, weight_, sum, has_complex_scalars && vectors.conjugates_weights);
   }
 

@@ -83,7 +83,7 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
    MATRIX stands for the keys of a compressed sparse matrix:
      format, vectors, kernels = portable|avx2|avx512|cuda, fetch = plain|readonly|texture|auto (not yet timed),
      diagonals (0 unless it is stored by them), diagonals_read (those that are neither constant nor mirror images),
-     column_blocks, and in a solver on several ranks transfer = host|pinned|gpu
+     column_blocks, reordered, and in a solver on several ranks transfer = host|pinned|gpu
    aijmxp, of its diagonal block:  product = plugin|petsc, MATRIX, conversions, refreshes
    mxpjacobi:  block_size, blocks.fp16, blocks.fp32, blocks.fp64 (counts; none for points in FP64)
    mxpilu, mxpicc, and a stock ilu or icc that uses the plugin's factors:
@@ -106,7 +106,7 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
      chosen_by = option|survey|history (of first_format), escalations,
      escalated_by = slow_refinement|breakdown|many_solves (the last), kernels, shift,
      triangle = lower|upper (the one used, if they differ), matrix_copied, panels, unpivoted_panels,
-     inverted_blocks (their order), early_copy (the survey wrote the working copy),
+     inverted_blocks (their order), early_copy (the survey wrote the working copy), during_upload (it was factored then),
      failure = not_finite|singular|indefinite|unfinished;
      of a large matrix on one GPU look_ahead.threshold_panels, look_ahead.restored_panels (0 or 1), look_ahead.solves,
      look_ahead.solves_by_inverses, look_ahead.paired_updates;

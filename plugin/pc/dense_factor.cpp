@@ -1,5 +1,6 @@
 #include "pc/dense_factor.hpp"
 
+#include "api/tuning.hpp"
 #include "loader/node.hpp"
 #include "petsc/access/vector_access.hpp"
 #include "petsc/mpi/communicator.hpp"
@@ -108,24 +109,42 @@ Failure DenseFactor::factor_on(Placement placement) {
   const bool must_outlast_matrix =
       role_ == FactorRole::factor_matrix && (!backend.device.is_gpu || order_ <= largest_copied_order);
   is_copied_ = must_outlast_matrix || !is_dense(matrix_) || !DenseAccess::is_in_place(backend, matrix_);
-  if (is_copied_) {
-    const LoggedEvent event(Event::convert);
-    copy_ = copy_entries(backend, matrix_);
-  }
-
-  const LoggedEvent event(Event::factor);
   const loader::BlasThreadLimit blas_threads;
   if (!solver_) {
     RowLayout layout(backend, make_network(comm_of<Mat>(matrix_)), row_owners_of(matrix_));
     solver_ = std::make_unique<dense::DirectSolver>(std::move(layout), method_, options_.factor);
   }
-  Failure failure = solver_->factorization().factor(open_matrix(), symmetry_of(matrix_));
+  const std::optional<Failure> of_upload = factor_during_upload();
+  if (is_copied_ && !of_upload) {
+    const LoggedEvent event(Event::convert);
+    copy_ = copy_entries(backend, matrix_);
+  }
+
+  const LoggedEvent event(Event::factor);
+  Failure failure = of_upload ? *of_upload : solver_->factorization().factor(open_matrix(), symmetry_of(matrix_));
   if (failure == Failure::none && role_ == FactorRole::factor_matrix) failure = solver_->probe();
   access_.reset();
   stamp_ = MatStamp(matrix_);
   const auto n = static_cast<double>(order_);
   log_flops(backend, n * n * n * (method_ == dense::Method::lu ? 2 : 1) / 3 / solver_->layout().communicator().size());
   return failure;
+}
+
+/// Empty if it has done nothing.
+std::optional<Failure> DenseFactor::factor_during_upload() {
+  Backend& backend = *placement_.backend;
+  const Size least_order = tuning_of(backend.device.kind).least_order_to_factor_on_arrival;
+  if (least_order == 0 || order_ < least_order || solver_->layout().network() || !is_dense(matrix_) ||
+      DenseAccess::is_in_place(backend, matrix_))
+    return std::nullopt;
+
+  const LoggedEvent event(Event::factor);
+  const DenseAccess on_host(backend, matrix_, DenseAccess::Mode::read_in_place);
+  dense::ArrivingMatrix arriving(backend, on_host.entries());
+  if (!solver_->factorization().starts_on_arrival(arriving)) return std::nullopt;
+  copy_ = Buffer<Scalar>(backend.runtime, order_ * order_, "FP64 copy of a dense matrix");
+  log_upload(copy_.bytes());
+  return solver_->factorization().factor_on_arrival(arriving, {copy_.data(), order_, order_, 1, order_});
 }
 
 MatrixView<const Scalar> DenseFactor::open_matrix() {

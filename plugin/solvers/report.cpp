@@ -23,6 +23,7 @@ Report describe_matrix(const SparseMatrix& matrix) {
            {"kernels", name_of(summary.kernel.family)},
            {"fetch", name_of(summary.kernel.fetch)},
            {"column_blocks", std::to_string(summary.indices.column_blocks)},
+           {"reordered", std::to_string(summary.indices.is_reordered)},
            {"diagonals", std::to_string(summary.indices.diagonals)},
            {"diagonals_read", std::to_string(summary.indices.diagonals_read)}}};
 }

@@ -215,6 +215,21 @@ TEST_P(DenseEscalationTest, TheSurveyWritesTheWorkingCopyOnlyWhereItsScalesAreRi
   EXPECT_TRUE(properties(definite, "cholesky", "pc.early_copy=0 pc.factorization=lu"));
 }
 
+TEST_P(DenseEscalationTest, AGeneralMatrixInHostMemoryIsFactoredDuringItsUpload) {
+  if (!uses_tensor_cores() || ranks_in() > 1) GTEST_SKIP() << "it takes one rank with Tensor Cores";
+  const auto was_factored_then = [](const Entries& a) {
+    const Scoped<KSP> ksp = make_ksp(make_matrix(a, MATSEQDENSE, 3), routes("lu")[0]);
+    EXPECT_LE(expect_solved(ksp, a).iterations, 9);
+    EXPECT_TRUE(has_properties(ksp, "pc.escalations=0"));
+    return number_of(ksp, "pc.during_upload") == 1;
+  };
+  Entries a("rowscaled", 8200);
+  EXPECT_TRUE(was_factored_then(a));
+  a(700, 3) *= 1e4;
+  EXPECT_FALSE(was_factored_then(a)) << "the sample misses that entry";
+  EXPECT_FALSE(was_factored_then({"dominant", 8200}));
+}
+
 TEST_P(DenseEscalationTest, AStrongDiagonalThatNeedsPivotingAfterAllGetsItInTheSameFormat) {
   if (!uses_tensor_cores() || ranks_in() > 1) GTEST_SKIP() << "only the CUDA kernels of one rank leave out the search";
   Entries a("dominant", 2100);

@@ -54,27 +54,7 @@ TEST_P(SparseColumnBlocks, AreNotForMeshesOrVeryShortRows) {
 
 TEST_P(SparseColumnBlocks, AddTheOtherTermsOnceAndSumTheirDotProducts) {
   const Sample a = scattered();
-  const Converted matrix(backend(), a, {fp64, fp64});
-  const std::vector<Scalar> x = random_vector(width, 1), b = random_vector(width, 2), product = matrix.times(x);
-  const WorkVector in = matrix.vector(x), y = matrix.vector(b), addend = matrix.vector(b);
-  const Buffer<Scalar> dot(runtime(), 1, "dot");
-  matrix->multiply({in.data(), y.data(), addend.data(), true, in.data(), dot.data(), nullptr, 3, {{{2, y.data()}}}});
-
-  const std::vector<Scalar> found = y.to_host();
-  Scalar expected_dot = 0;
-  for (int i = 0; i < width; ++i) {
-    ASSERT_LE(abs(found[i] - 3.0 * (b[i] - product[i])), 1e-11) << i;
-    expected_dot += conjugate(x[i]) * product[i];
-  }
-  EXPECT_LE(abs(dot.to_host()[0] - expected_dot), 1e-9);
-
-  matrix->multiply_magnitudes(static_cast<Scalar*>(in.data()), nullptr, static_cast<Scalar*>(y.data()));
-  const std::vector<Scalar> magnitudes = y.to_host();
-  for (int i = 0; i < width; ++i) {
-    double sum = 0;
-    for (int k = a.offsets[i]; k < a.offsets[i + 1]; ++k) sum += abs(a.values[k]) * abs(x[a.columns[k]]);
-    ASSERT_LE(abs(magnitudes[i] - sum), 1e-13 * sum) << i;
-  }
+  expect_terms_dot_and_magnitudes(Converted(backend(), a, {fp64, fp64}), a, runtime());
 }
 
 }  // namespace

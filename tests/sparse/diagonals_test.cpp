@@ -1,6 +1,8 @@
 // Which matrices are stored by diagonals, and which of those a product reads.
 #include <cmath>
 
+#include <numeric>
+
 #include "sparse/oracle.hpp"
 #include "support/backends.hpp"
 
@@ -111,6 +113,35 @@ TEST_P(SparseDiagonals, HoldOnRandomStencils) {
 }
 
 /// Large enough for each thread of a GPU to take several turns.
+TEST_P(SparseDiagonals, WriteAVectorThatIsTooLongForTheCacheAtAnyAlignment) {
+  constexpr int rows = (1 << 20) + 40;
+  const std::vector<std::int32_t> offsets = [] {
+    std::vector<std::int32_t> counting(rows + 1);
+    std::iota(counting.begin(), counting.end(), 0);
+    return counting;
+  }();
+  const Sample a{{offsets, {offsets.begin(), offsets.end() - 1}, random_vector(rows, 1)}, "diagonal", rows};
+  const Converted matrix(backend(), a, {fp64, fp64});
+  const std::vector<Scalar> x = random_vector(rows, 2), unaligned = matrix.times(x);
+  const Buffer<Scalar> aligned(runtime(), rows, "y");
+  matrix->multiply({.x = matrix.vector(x).data(), .y = aligned.data()});
+  EXPECT_TRUE(is_product(unaligned, a, x, {fp64, fp64}));
+  EXPECT_TRUE(aligned.to_host() == unaligned);
+}
+
+TEST_P(SparseDiagonals, BringTheSquaresOfTheirProductOnlyWithTheCudaKernel) {
+  const Sample a = grid("diffusion27", 17);
+  const Converted matrix(backend(), a, {fp32, fp32});
+  ASSERT_EQ(matrix->sums_squares(), GetParam().gpu && !GetParam().is_portable());
+  if (!matrix->sums_squares()) return;
+  const WorkVector x = matrix.vector(random_vector(a.width, 1)), y = matrix.vector(random_vector(a.width, 2));
+  const Buffer<Scalar> sums(runtime(), 2, "sums");
+  matrix->multiply({.x = x.data(), .y = y.data(), .weights = x.data(), .dot = sums.data(), .squares = sums.data() + 1});
+  double squares = 0;
+  for (const Scalar entry : y.to_host()) squares += squared_abs(entry);
+  EXPECT_NEAR(real_part(sums.to_host()[1]), squares, 1e-6 * squares);
+}
+
 TEST_P(SparseDiagonals, HoldOnALargeGrid) {
   const Sample a = grid("diffusion7", GetParam().gpu ? 111 : 21);
   for (const Formats formats : {pairs[0], pairs[3]}) EXPECT_EQ(layout_of(a, formats).diagonals_read, 4);

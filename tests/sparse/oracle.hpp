@@ -57,4 +57,7 @@ class Converted {
 ::testing::AssertionResult is_product(const std::vector<Scalar>& y, const Sample& a, const std::vector<Scalar>& x,
                                       Formats formats, const std::vector<Scalar>& addend = {}, double sign = 1);
 
+/// Checks all else that a product can bring, for a square matrix in FP64.
+void expect_terms_dot_and_magnitudes(const Converted& matrix, const Sample& a, Runtime& runtime);
+
 }  // namespace mxp::test

@@ -17,13 +17,14 @@
 namespace mxp::spmv {
 namespace {
 
-constexpr std::array<Case, 7> cases{{
+constexpr std::array<Case, 8> cases{{
     {"small", [] { return grid("diffusion7", 48); }},
     {"grid7", [] { return grid("diffusion7", 160); }},
     {"grid27", [] { return grid("diffusion27", 100); }},
     {"unsymmetric27", [] { return problems::with_blocks(grid("diffusion27", 100), 1); }},
     {"elasticity_mesh", [] { return problems::with_blocks(problems::unstructured_mesh(56), 3); }},
     {"mesh", [] { return problems::unstructured_mesh(110); }},
+    {"shuffled_mesh", [] { return problems::unstructured_mesh(130, true); }},
     {"power_law", [] { return problems::power_law(500000); }},
 }};
 

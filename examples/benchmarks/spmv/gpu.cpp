@@ -17,7 +17,7 @@
 namespace mxp::spmv {
 namespace {
 
-constexpr std::array<Case, 9> cases{{
+constexpr std::array<Case, 10> cases{{
     {"small", [] { return grid("diffusion7", 48); }},
     {"grid7", [] { return grid("diffusion7", 224); }},
     {"grid27", [] { return grid("diffusion27", 160); }},
@@ -27,6 +27,7 @@ constexpr std::array<Case, 9> cases{{
     {"power_law", [] { return problems::power_law(4000000); }},
     {"scattered", [] { return problems::scattered(4000000, 12); }},
     {"mesh", [] { return problems::unstructured_mesh(150); }},
+    {"shuffled_mesh", [] { return problems::unstructured_mesh(150, true); }},
 }};
 
 Backend& gpu(Settings settings = {}) {

@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -59,6 +60,10 @@ class HostRuntime final : public Runtime {
     if (bytes) std::memcpy(to, from, bytes);
   }
   void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
+  void upload_beside(const StridedCopy& runs) override {
+    for (std::size_t k = 0; k < runs.runs; ++k)
+      copy(runs.to + k * runs.to_stride, runs.from + k * runs.from_stride, runs.run_bytes);
+  }
   void download(void* host, const void* from, std::size_t bytes) override { copy(host, from, bytes); }
 
   void synchronize() override {}
@@ -75,6 +80,7 @@ Platform start_platform(const Process& process) {
   const int threads = portable::start_kokkos(process.threads, 0);
   const VectorUnit unit = x86::detect_vector_unit();
   return {{.name = "CPU",
+           .own_cache_bytes = std::max<Size>(sysconf(_SC_LEVEL2_CACHE_SIZE), 0),
            .threads = threads,
            .vector_unit = unit,
            .has_blas = x86::has_fast_blas(process.find_blas, unit, threads)},

@@ -13,6 +13,7 @@ class SparseOnBackend final : public SparseKernels {
     dispatch::check_pattern(pattern);
     // Only the sliced layout has a choice of fetch paths.
     auto plan = backend_.settings.fetch == Fetch::automatic ? plan_diagonals(backend_, pattern) : nullptr;
+    if (!plan) plan = plan_reordered(backend_, pattern);
     if (!plan) plan = plan_column_blocks(backend_, pattern);
     return plan ? plan : plan_slices(backend_, pattern);
   }

@@ -8,9 +8,10 @@
 
 namespace mxp::module {
 
-// The first two are null if the pattern does not suit.
+// All but the last are null if the pattern does not suit.
 
 std::shared_ptr<SparsePlan> plan_diagonals(Backend& backend, const CsrPattern& pattern);
+std::shared_ptr<SparsePlan> plan_reordered(Backend& backend, const CsrPattern& pattern);
 std::shared_ptr<SparsePlan> plan_column_blocks(Backend& backend, const CsrPattern& pattern);
 std::shared_ptr<SparsePlan> plan_slices(Backend& backend, const CsrPattern& pattern);
 

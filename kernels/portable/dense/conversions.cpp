@@ -12,9 +12,6 @@ namespace {
 /// A symmetric update may run so far past the diagonal. It should meet numbers there.
 constexpr Size zeroed_band = upper_only_band;
 
-/// A column of R A with such an entry is not scaled.
-constexpr float large_entry = 0.0625F;
-
 /// Whether a look at a few entries of row j of an early copy finds a large one.
 template <class T>
 KOKKOS_INLINE_FUNCTION bool shows_large_entry(const Team& team, const T* row, Size j, Size n) {

@@ -121,14 +121,14 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t asymmetry_term(Scalar entry, std::uint
 }
 
 Buffer<Real> guess_scales(Runtime& runtime, MatrixView<const Scalar> a, EarlyCopy copy) {
-  constexpr int samples = 32;
   Buffer<Real> scales(runtime, a.rows, "scales of a dense matrix");
   Real* const found = scales.data();
   Kokkos::parallel_for(
       "guess the scales", range(runtime.stream(), a.rows), KOKKOS_LAMBDA(Size i) {
         double size = abs(at(a, i, i));
         if (!copy.symmetric) {
-          for (int k = 0; k < samples; ++k) size = larger(abs(at(a, i, k * a.columns / samples)), size);
+          for (Size k = 0; k < sampled_columns; ++k)
+            size = larger(abs(at(a, i, k * a.columns / sampled_columns)), size);
         }
         copy.sizes[i] = size;
         found[i] = two_to<double>(equilibrating_exponent(size, copy.symmetric));

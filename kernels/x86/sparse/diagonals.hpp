@@ -21,16 +21,27 @@ class Diagonals {
   static constexpr int width = Simd::width;
   static constexpr int registers = lanes / width;
   static constexpr int prefetch_distance = 1024;
+  /// With the matrix and x, a longer y has left the cache before anything reads it.
+  static constexpr std::size_t least_streamed_bytes = 8 << 20;
 
  public:
   MXP_X86_TARGET static Scalar multiply_slices(const diagonals::Product& product, int first, int last) {
     using sliced::Epilogue;
     const sliced::Operands vectors = product.vectors;
+    const bool bypasses_cache = vectors.y && !vectors.may_read_y() &&
+                                product.layout.rows * sizeof(Work) >= least_streamed_bytes &&
+                                reinterpret_cast<std::uintptr_t>(vectors.y) % sizeof(__m128i) == 0;
     Scalar dot = 0;
     typename Register::Totals wide_dots{};
     for (int top = first * lanes; top < last * lanes; top += lanes) {
       const Sums sums = sum_slice(product, top);
-      if (top + lanes <= product.layout.rows) {
+      if (top + lanes <= product.layout.rows && bypasses_cache) {
+        alignas(64) Work results[lanes];
+        for (int r = 0; r < registers; ++r)
+          Epilogue<Register>(vectors, top + r * width)
+              .finish_at(results + r * width, vectors, sums.packed[r], wide_dots);
+        stream(results, static_cast<Work*>(vectors.y) + top);
+      } else if (top + lanes <= product.layout.rows) {
         for (int r = 0; r < registers; ++r)
           Epilogue<Register>(vectors, top + r * width).finish(vectors, top + r * width, sums.packed[r], wide_dots);
       } else {
@@ -38,11 +49,20 @@ class Diagonals {
           Epilogue<sliced::OneRow<Work>>(vectors, row).finish(vectors, row, sums.lane[row - top], dot);
       }
     }
+    if (bypasses_cache) _mm_sfence();
     for (int i = 0; i < width; ++i) dot += wide_dots[i];
     return dot;
   }
 
  private:
+  /// Non-temporal stores do not read the line first.
+  MXP_X86_TARGET static MXP_INLINE void stream(const Work* results, Work* y) {
+    MXP_UNROLL
+    for (std::size_t k = 0; k < lanes * sizeof(Work) / sizeof(__m128i); ++k)
+      _mm_stream_si128(reinterpret_cast<__m128i*>(y) + k,
+                       _mm_load_si128(reinterpret_cast<const __m128i*>(results) + k));
+  }
+
   MXP_X86_TARGET static MXP_INLINE Sums sum_slice(const diagonals::Product& product, int top) {
     typename Simd::Entries totals[registers];
     clear<registers>(totals);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "problems/random.hpp"
 #include "problems/threads.hpp"
@@ -96,6 +97,13 @@ std::vector<int> reverse_cuthill_mckee(const Graph& graph) {
   return order;
 }
 
+std::vector<int> random_order(int size) {
+  const Random random(3, Random::signs);
+  std::vector<int> order(size);
+  for (int i = 0; i < size; ++i) order[i] = std::exchange(order[static_cast<int>(random.uniform(i) * i)], i);
+  return order;
+}
+
 /// One random column from each of `length` equal ranges, so that they are distinct and ascend.
 void scatter_columns(int row, int length, int width, std::int32_t* columns) {
   const Random random(row, Random::signs);
@@ -107,9 +115,9 @@ void scatter_columns(int row, int length, int width, std::int32_t* columns) {
 
 }  // namespace
 
-Matrix unstructured_mesh(int m) {
+Matrix unstructured_mesh(int m, bool is_shuffled) {
   const Graph graph(m);
-  const std::vector<int> order = reverse_cuthill_mckee(graph);
+  const std::vector<int> order = is_shuffled ? random_order(graph.size()) : reverse_cuthill_mckee(graph);
   std::vector<int> place(order.size());
   for_each_row(graph.size(), [&](int row) { place[order[row]] = row; });
   return build(

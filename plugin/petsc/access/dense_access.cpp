@@ -84,7 +84,7 @@ DenseAccess::DenseAccess(Backend& backend, Mat matrix, Mode mode)
   is_open_ = true;
   try {
     if (is_on_device_) wait_for_petsc(backend.runtime);
-    if (!is_on_device_ && backend.device.is_gpu) make_copy();
+    if (!is_on_device_ && backend.device.is_gpu && mode != Mode::read_in_place) make_copy();
   } catch (...) {
     (void)give_back();
     throw;
@@ -132,11 +132,11 @@ PetscErrorCode DenseAccess::borrow() {
   auto** readable = const_cast<const PetscScalar**>(&array_);
 #if MXP_PETSC_SHARES_DEVICE_DATA
   if (is_on_device_) {
-    return mode_ == Mode::read ? MatDenseGetArrayReadAndMemType(matrix_, readable, nullptr)
-                               : MatDenseGetArrayWriteAndMemType(matrix_, &array_, nullptr);
+    return mode_ != Mode::write ? MatDenseGetArrayReadAndMemType(matrix_, readable, nullptr)
+                                : MatDenseGetArrayWriteAndMemType(matrix_, &array_, nullptr);
   }
 #endif
-  return mode_ == Mode::read ? MatDenseGetArrayRead(matrix_, readable) : MatDenseGetArrayWrite(matrix_, &array_);
+  return mode_ != Mode::write ? MatDenseGetArrayRead(matrix_, readable) : MatDenseGetArrayWrite(matrix_, &array_);
 }
 
 PetscErrorCode DenseAccess::give_back() {
@@ -144,12 +144,12 @@ PetscErrorCode DenseAccess::give_back() {
   auto** readable = const_cast<const PetscScalar**>(&array_);
 #if MXP_PETSC_SHARES_DEVICE_DATA
   if (is_on_device_) {
-    return mode_ == Mode::read ? MatDenseRestoreArrayReadAndMemType(matrix_, readable)
-                               : MatDenseRestoreArrayWriteAndMemType(matrix_, &array_);
+    return mode_ != Mode::write ? MatDenseRestoreArrayReadAndMemType(matrix_, readable)
+                                : MatDenseRestoreArrayWriteAndMemType(matrix_, &array_);
   }
 #endif
-  return mode_ == Mode::read ? MatDenseRestoreArrayRead(matrix_, readable)
-                             : MatDenseRestoreArrayWrite(matrix_, &array_);
+  return mode_ != Mode::write ? MatDenseRestoreArrayRead(matrix_, readable)
+                              : MatDenseRestoreArrayWrite(matrix_, &array_);
 }
 
 }  // namespace mxp::petsc

@@ -16,7 +16,7 @@ void flag_failure(Mat block);
 
 class DenseAccess {
  public:
-  enum class Mode { read, write };
+  enum class Mode { read, write, read_in_place };  ///< the last makes no copy, even of host memory for a GPU
 
   DenseAccess(Backend& backend, Mat matrix, Mode mode);
   DenseAccess(const DenseAccess&) = delete;

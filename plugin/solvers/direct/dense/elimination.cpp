@@ -19,6 +19,23 @@ void Elimination<T>::factor_lu(MatrixView<T> w, Pivoting pivoting, std::int32_t*
 }
 
 template <class T>
+void Elimination<T>::factor_lu_on_arrival(MatrixView<T> w, Size width, const std::function<void(Size)>& arrive,
+                                          std::int32_t* pivots, PanelReport* report) {
+  for (Size first = 0; first < w.rows; first += width) {
+    const Size rows = w.rows - first, count = std::min(width, rows);
+    arrive(first);
+    interchange(pivots, first, w.block(0, 0, w.rows, 0), w.block(0, first, w.rows, count));
+    for (Size j = 0, next = outer_width_; j < first; j = next, next += outer_width_) {
+      const MatrixView<T> u = w.block(j, first, outer_width_, count);
+      solve_columns({w.block(j, j, outer_width_, outer_width_), true, true}, u);
+      updates_.eliminate(w.block(next, j, w.rows - next, outer_width_), u, w.block(next, first, w.rows - next, count));
+    }
+    factor_lu(w.block(first, first, rows, count), Pivoting::partial, pivots + first, report);
+    interchange(pivots + first, count, w.block(first, 0, rows, first), w.block(first, first, rows, 0));
+  }
+}
+
+template <class T>
 void Elimination<T>::interchange(const std::int32_t* pivots, Size count, MatrixView<T> left, MatrixView<T> right) {
   for (Size j = 0; j < count; j += block_width_) {
     blocks_.interchange(pivots + j, std::min(block_width_, count - j), left.block(j, 0, left.rows - j, left.columns),

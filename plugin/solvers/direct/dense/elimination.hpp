@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "api/dense.hpp"
 #include "solvers/direct/dense/updates.hpp"
@@ -20,6 +21,10 @@ class Elimination {
 
   /// P w = L U in place, for a square or a tall w. P interchanges rows j and j + pivots[j], for j = 0, 1, ...
   void factor_lu(MatrixView<T> w, Pivoting pivoting, std::int32_t* pivots, PanelReport* report);
+  /// The same for a square w whose columns come in blocks, a multiple of the outer width wide. arrive(first) brings the
+  /// one that starts there. It is left-looking, so all that can be done with a block is queued before the next.
+  void factor_lu_on_arrival(MatrixView<T> w, Size width, const std::function<void(Size)>& arrive, std::int32_t* pivots,
+                            PanelReport* report);
   /// Applies the interchanges of `count` columns to two blocks that start at their first row.
   void interchange(const std::int32_t* pivots, Size count, MatrixView<T> left, MatrixView<T> right);
   /// w = U^H U in place, on the upper triangle. w may be just the first rows of a square matrix.

@@ -46,6 +46,30 @@ Failure Factorization::factor(MatrixView<const Scalar> a, const Symmetry& symmet
   return start();
 }
 
+/// The other factorizations are so fast that a left-looking one would end later.
+bool Factorization::starts_on_arrival(const ArrivingMatrix& a) const {
+  const PrecisionPolicy policy(backend_.device, backend_.settings, Method::lu, a.guess().evidence);
+  return wanted_method_ == Method::lu && !is_forced() && !remembered_ && policy.first().format == Format::fp16x2 &&
+         a.has_even_columns();
+}
+
+Failure Factorization::factor_on_arrival(ArrivingMatrix& a, MatrixView<Scalar> destination) {
+  constexpr Size blocks = 8;
+  const PrecisionPolicy policy(backend_.device, backend_.settings, Method::lu, a.guess().evidence);
+  // The blocking of FP32 has no look-ahead, which would need all columns.
+  FactorPlan plan{.updates = policy.update_policy(Format::fp16x2, options_.scaling, false),
+                  .blocking = policy.blocking(Format::fp32, Pivoting::partial, true),
+                  .arriving = &a};
+  failure_ = Failure::unfinished;
+  a_ = destination;
+  a.send_to(destination, layout_.order() / blocks / plan.blocking.outer_width * plan.blocking.outer_width);
+  provide_factors(false);
+  const bool is_factored = factors_->factor(a_, a.guess(), plan);
+  survey({});
+  has_early_factors_ = is_factored && a.was_guess_right(survey_);
+  return start();
+}
+
 void Factorization::follow(MatrixView<const Scalar> a, bool has_changed) {
   if (has_changed || !is_symmetrized_) a_ = a;
   if (has_changed) survey({});
@@ -64,6 +88,7 @@ EarlyCopy Factorization::prepare_early_copy() {
 void Factorization::survey(const EarlyCopy& copy) {
   const MatrixView<const Scalar> a = a_;
   symmetrized_ = {};
+  has_early_factors_ = false;
   survey_ =
       wanted_method_ == Method::cholesky ? survey_for_cholesky(copy) : survey_matrix(layout_, a, Mirror::nothing, copy);
   is_symmetrized_ = wanted_method_ == Method::cholesky && !evidence().is_hermitian && !evidence().is_symmetric;
@@ -223,6 +248,7 @@ void Factorization::provide_factors(bool in_fp64) {
 }
 
 bool Factorization::try_format() {
+  if (std::exchange(has_early_factors_, false) && format_ == Format::fp16x2) return true;
   const bool in_fp64 = format_ == Format::fp64, has_early_copy = std::exchange(survey_.has_early_copy, false);
   provide_factors(in_fp64);
   const PrecisionPolicy policy = precisions();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/pieces.hpp"
+#include "solvers/direct/dense/arriving_matrix.hpp"
 #include "solvers/direct/dense/factors.hpp"
 
 namespace mxp::dense {
@@ -48,6 +49,10 @@ class Factorization {
   /// Takes this rank's rows, column-major, and factors in the precision that the survey and the matrices before
   /// suggest.
   Failure factor(MatrixView<const Scalar> a, const Symmetry& symmetry);
+  /// Whether factor_on_arrival() is likely to gain on this matrix.
+  bool starts_on_arrival(const ArrivingMatrix& a) const;
+  /// Uploads the matrix, and otherwise does what factor() does.
+  Failure factor_on_arrival(ArrivingMatrix& a, MatrixView<Scalar> destination);
   /// Tells where the matrix lies now. If its entries have changed, the factors stay until escalate() renews them.
   void follow(MatrixView<const Scalar> a, bool has_changed);
 
@@ -123,6 +128,7 @@ class Factorization {
   bool has_one_triangle_ = false;
   MatrixSurvey survey_;
   bool is_stale_ = false;
+  bool has_early_factors_ = false;  ///< from the upload, in fp16x2
 
   Method method_ = Method::lu;
   Format format_ = Format::fp32;

@@ -30,7 +30,8 @@ class WorkingFactors final : public Factors {
     updates_.reset();
     const std::vector<std::int32_t>& exponents = is_lu() ? survey.row_exponents : survey.symmetric_exponents;
     runtime_.upload(row_exponents(), exponents.data(), exponents.size() * sizeof(std::int32_t));
-    w_->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift, plan.has_early_copy});
+    plan.arriving ? runtime_.zero(column_exponents(), w_->order() * sizeof(std::int32_t))
+                  : w_->narrow(a, {row_exponents(), column_exponents(), !is_lu(), plan.shift, plan.has_early_copy});
 
     Buffer<PanelReport> report(runtime_, 1, "report of the panels");
     report.zero();
@@ -86,6 +87,8 @@ class WorkingFactors final : public Factors {
     if (plan_.shift > 0) report.say("shift of the equilibrated diagonal: ", plan_.shift);
     report.set("shift", plan_.shift);
     report.set("early_copy", plan_.has_early_copy);
+    if (plan_.arriving) report.say("factored during the upload");
+    report.set("during_upload", plan_.arriving != nullptr);
     return report;
   }
 

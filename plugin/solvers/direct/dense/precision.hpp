@@ -22,14 +22,17 @@ struct Blocking {
   std::optional<UnpivotedPlan> unpivoted;
 };
 
+class ArrivingMatrix;
+
 struct FactorPlan {
   Method method = Method::lu;
   UpdatePolicy updates;
   Pivoting pivoting = Pivoting::partial;
   Blocking blocking;
-  bool is_of_transpose = false;  ///< the matrix that is factored is the transpose of the system's
-  double shift = 0;              ///< added to the equilibrated diagonal
-  bool has_early_copy = false;   ///< the survey has written the working copy
+  bool is_of_transpose = false;        ///< the matrix that is factored is the transpose of the system's
+  double shift = 0;                    ///< added to the equilibrated diagonal
+  bool has_early_copy = false;         ///< the survey has written the working copy
+  ArrivingMatrix* arriving = nullptr;  ///< if given, LU on one rank takes the matrix from it, and scales no columns
 };
 
 struct PrecisionChoice {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "api/buffer.hpp"
+#include "solvers/direct/dense/arriving_matrix.hpp"
 #include "solvers/direct/dense/inverted_blocks.hpp"
 #include "solvers/direct/dense/look_ahead.hpp"
 #include "solvers/direct/dense/unpivoted.hpp"
@@ -39,6 +40,7 @@ class WholeCopy final : public WorkingCopy<T> {
     of_outer_panels_ = {};
     const Blocking& blocking = plan.blocking;
     if constexpr (is_fp32<T>) {
+      if (plan.arriving) return factor_on_arrival(*plan.arriving, elimination, pivots, report);
       if (blocking.look_ahead) {
         LookAhead look_ahead(backend_, elimination, blocking.outer_width, *blocking.look_ahead, work_);
         look_ahead.factor_lu(w_, pivots, report);
@@ -87,6 +89,16 @@ class WholeCopy final : public WorkingCopy<T> {
   }
 
  private:
+  void factor_on_arrival(ArrivingMatrix& a, Elimination<Scalar32>& elimination, std::int32_t* pivots,
+                         PanelReport* report) {
+    const Size n = a.guess().evidence.order;
+    const MatrixView<Scalar32> w = whole_in_fp32();
+    storage_.zero();
+    backend_.pieces->add_to_diagonal(1, w.block(n, n, w.rows - n, w.rows - n));
+    elimination.factor_lu_on_arrival(
+        w, a.block_rows(), [&](Size first) { a.fill(first, w); }, pivots, report);
+  }
+
   MatrixView<T> room_in(Buffer<T>& work, Size columns) {
     if (work.size() < w_.rows * columns) {
       work = Buffer<T>(backend_.runtime, w_.rows * columns, "right-hand sides in the working precision");
