@@ -48,7 +48,7 @@ struct PanelReport {
 
 enum class Pivoting {
   partial,
-  speculative,  ///< the same factors, sooner if no rows need to be interchanged and later otherwise
+  speculative,  ///< a panel gets the same factors, sooner if no rows need to be interchanged and later otherwise
 };
 
 /// Of the power of two that brings a row's largest magnitude into [1/2, 1), as far as that is a normal number. On both
@@ -60,8 +60,10 @@ MXP_INLINE int equilibrating_exponent(double size, bool on_both_sides) {
 
 /// A column of R A with such an entry is not scaled.
 inline constexpr float large_entry = 0.0625F;
-/// From which, with the diagonal, the scales of the rows are guessed where they are needed before the survey.
+/// The columns that are sampled, with the diagonal, to guess the scales of the rows before the survey. The first and
+/// the last are among them.
 inline constexpr Size sampled_columns = 32;
+MXP_INLINE Size sampled_column(Size k, Size columns) { return k * (columns - 1) / (sampled_columns - 1); }
 
 /// How a working copy is made.
 struct Narrowing {

@@ -28,7 +28,8 @@ struct Features {
   bool fp8_products = false;        ///< matrix units multiply E4M3 and E5M2
   bool fast_fp64 = false;           ///< FP64 products are about as fast as FP32 products
   bool fused_splitting = false;     ///< one kernel splits small FP32 operands into two FP16 terms and multiplies them
-  bool overlapped_kernels = false;  ///< a factorization gains by factoring its next panel during an update
+  bool overlapped_kernels = false;  ///< the products of a large factorization are so fast that it gains by look-ahead
+                                    ///< and by inverted blocks
 
   bool operator==(const Features&) const = default;
 };
@@ -76,5 +77,10 @@ struct Settings {
 
   bool operator==(const Settings&) const = default;
 };
+
+/// The portable kernels use no matrix units, and their FP64 products are about as fast as their FP32 products.
+inline Features usable_features(const Device& device, const Settings& settings) {
+  return device.is_gpu && settings.kernels != Kernels::portable ? device.features : Features{.fast_fp64 = true};
+}
 
 }  // namespace mxp

@@ -184,7 +184,7 @@ class KrylovKernels {
   /// cg_deferred_residual() and cg_update_direction() in one pass, for a z that is r. Moves 7.
   virtual void cg_deferred_residual_and_direction(const Extent& extent, const CgData& data) = 0;
   /// All of a step after its product, for a z that is r on one rank: r -= alpha q; y += alpha p; p = r + beta p. Ends
-  /// the step. y mostly waits for every second call, so it moves 6 or 7.
+  /// the step. Moves 5 or 6, and 2 more for y, which is mostly updated in every second call.
   virtual void cg_update_all(const Extent& extent, const CgData& data) = 0;
   /// Takes back the last change of p by cg_update_all(), also after a halt.
   virtual void cg_restore_direction(const Extent& extent, const CgData& data) = 0;

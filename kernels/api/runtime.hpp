@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <vector>
 
 namespace mxp {
 
@@ -28,6 +29,14 @@ struct StridedCopy {
   std::size_t runs;
 };
 
+/// Its destructor waits until the host memory is free again.
+class Upload {
+ public:
+  virtual ~Upload() = default;
+  /// Work that is queued from now on sees that block.
+  virtual void await(std::size_t block) = 0;
+};
+
 /// Work that was captured once and can be queued many times.
 class Recording {
  public:
@@ -50,9 +59,9 @@ class Runtime {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   /// From any host memory, which is free again on return.
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
-  /// From any host memory, beside the queued work, which must not touch the destination. It has arrived on return. One
-  /// other thread may call this while the rest is in use, except for uploads of 16 MiB or more.
-  virtual void upload_beside(const StridedCopy& copy) = 0;
+  /// Starts to upload blocks from any host memory, in order and beside the queued work, which must not touch their
+  /// destinations. No other upload of 16 MiB or more may run until the result is destroyed.
+  virtual std::unique_ptr<Upload> start_upload(const std::vector<StridedCopy>& blocks) = 0;
   /// To any host memory, which is filled on return.
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
 

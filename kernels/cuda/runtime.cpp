@@ -6,6 +6,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/staging.hpp"
+#include "cuda/strided_upload.hpp"
 
 namespace mxp::cuda {
 namespace {
@@ -48,7 +49,7 @@ class Graph final : public Recording {
 /// Lives until the process ends, when the driver takes back its stream, event and pool.
 class CudaRuntime final : public Runtime {
  public:
-  CudaRuntime(int ordinal, int cores) : ordinal_(ordinal), staging_(cores) {
+  CudaRuntime(int ordinal, int cores) : staging_(cores) {
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "creating an event");
     int has_pools = 0;
@@ -113,11 +114,10 @@ class CudaRuntime final : public Runtime {
     if (bytes) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying memory");
   }
   void upload(void* to, const void* host, std::size_t bytes) override { staging_.upload(to, host, bytes, stream_); }
-  void upload_beside(const StridedCopy& copy) override {
-    check(cudaSetDevice(ordinal_), "an upload");
+  std::unique_ptr<Upload> start_upload(const std::vector<StridedCopy>& blocks) override {
     if (!upload_stream_) check(cudaStreamCreateWithFlags(&upload_stream_, cudaStreamNonBlocking), "creating a stream");
-    staging_.upload(copy, upload_stream_);
-    check(cudaStreamSynchronize(upload_stream_), "an upload");
+    order({stream_}, {upload_stream_});
+    return start_strided_upload(*this, staging_, upload_stream_, blocks);
   }
   void download(void* host, const void* from, std::size_t bytes) override {
     copy(host, from, bytes);
@@ -167,7 +167,6 @@ class CudaRuntime final : public Runtime {
     return data;
   }
 
-  int ordinal_;
   cudaStream_t stream_ = nullptr, upload_stream_ = nullptr;
   cudaEvent_t event_ = nullptr;
   cudaMemPool_t pool_ = nullptr;

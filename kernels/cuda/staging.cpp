@@ -14,8 +14,7 @@ namespace mxp::cuda {
 namespace {
 
 constexpr std::size_t small_chunk = std::size_t{512} << 10;
-constexpr std::size_t large_chunk = std::size_t{2} << 20;
-constexpr std::size_t smallest_threaded = 8 * large_chunk;
+constexpr std::size_t smallest_threaded = 8 * Staging::large_chunk;
 constexpr std::size_t alignment = 256;
 constexpr int most_threads = 16;
 
@@ -57,29 +56,18 @@ std::vector<Staging::ChunkPair> Staging::allocate(int pairs, std::size_t chunk_b
 void Staging::upload(void* to, const void* host, std::size_t bytes, cudaStream_t stream) {
   if (bytes == 0) return;
   if (bytes >= smallest_threaded) {
-    share_among_threads(ceil_div(bytes, large_chunk), stream, [&](std::size_t piece, std::byte* pinned) {
+    const Send send_piece = [&](std::size_t piece, std::byte* pinned) {
       const std::size_t offset = piece * large_chunk, size = std::min(large_chunk, bytes - offset);
       std::memcpy(pinned, static_cast<const std::byte*>(host) + offset, size);
       send(static_cast<std::byte*>(to) + offset, pinned, size, stream);
-    });
+    };
+    for (auto& thread : start_threads(ceil_div(bytes, large_chunk), stream, send_piece)) thread.get();
   } else if (is_pageable(host)) {
     upload_on_this_thread(static_cast<std::byte*>(to), static_cast<const std::byte*>(host), bytes, stream);
   } else {
     send(to, host, bytes, stream);
     check(cudaStreamSynchronize(stream), "an upload");
   }
-}
-
-void Staging::upload(const StridedCopy& copy, cudaStream_t stream) {
-  const std::size_t bytes = copy.run_bytes, runs_in_chunk = large_chunk / bytes;
-  share_among_threads(ceil_div(copy.runs, runs_in_chunk), stream, [&](std::size_t piece, std::byte* pinned) {
-    const std::size_t first = piece * runs_in_chunk, runs = std::min(runs_in_chunk, copy.runs - first);
-    for (std::size_t k = 0; k < runs; ++k)
-      std::memcpy(pinned + k * bytes, copy.from + (first + k) * copy.from_stride, bytes);
-    check(cudaMemcpy2DAsync(copy.to + first * copy.to_stride, copy.to_stride, pinned, bytes, bytes, runs,
-                            cudaMemcpyHostToDevice, stream),
-          "an upload");
-  });
 }
 
 void Staging::upload_on_this_thread(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream) {
@@ -97,16 +85,15 @@ void Staging::upload_on_this_thread(std::byte* to, const std::byte* from, std::s
   }
 }
 
-void Staging::share_among_threads(std::size_t pieces, cudaStream_t stream,
-                                  const std::function<void(std::size_t, std::byte*)>& send) {
+std::vector<std::future<void>> Staging::start_threads(std::size_t pieces, cudaStream_t stream, const Send& send) {
   if (of_threads_.empty()) of_threads_ = allocate(std::min({usable_cores(), cores_, most_threads}), large_chunk);
 
   int device = 0;
   check(cudaGetDevice(&device), "an upload");
-  std::atomic<std::size_t> claimed = 0;
-  const auto work = [&](const ChunkPair* pair) {
+  const auto claimed = std::make_shared<std::atomic<std::size_t>>(0);
+  const auto work = [=](const ChunkPair* pair) {
     check(cudaSetDevice(device), "an upload");
-    for (std::size_t turn = 0, piece; (piece = claimed++) < pieces; ++turn) {
+    for (std::size_t turn = 0, piece; (piece = (*claimed)++) < pieces; ++turn) {
       const Chunk& chunk = (*pair)[turn % 2];
       check(cudaEventSynchronize(chunk.sent), "an upload");
       send(piece, chunk.data);
@@ -116,7 +103,7 @@ void Staging::share_among_threads(std::size_t pieces, cudaStream_t stream,
   std::vector<std::future<void>> threads;
   threads.reserve(of_threads_.size());
   for (const ChunkPair& pair : of_threads_) threads.push_back(std::async(std::launch::async, work, &pair));
-  for (auto& thread : threads) thread.get();
+  return threads;
 }
 
 }  // namespace mxp::cuda

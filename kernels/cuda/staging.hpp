@@ -6,9 +6,8 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <future>
 #include <vector>
-
-#include "api/runtime.hpp"
 
 namespace mxp::cuda {
 
@@ -21,8 +20,12 @@ class Staging {
 
   /// The host memory is free again on return. All uploads must use one stream.
   void upload(void* to, const void* host, std::size_t bytes, cudaStream_t stream);
-  /// The same on any stream.
-  void upload(const StridedCopy& copy, cudaStream_t stream);
+
+  static constexpr std::size_t large_chunk = std::size_t{2} << 20;
+  using Send = std::function<void(std::size_t piece, std::byte* chunk)>;
+  /// Starts threads that call send() for each piece in order, with a large chunk that it fills and sends on the stream.
+  /// They must have ended before the next call.
+  std::vector<std::future<void>> start_threads(std::size_t pieces, cudaStream_t stream, const Send& send);
 
  private:
   struct Chunk {
@@ -33,9 +36,6 @@ class Staging {
 
   static std::vector<ChunkPair> allocate(int pairs, std::size_t chunk_bytes);
   void upload_on_this_thread(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream);
-  /// Calls send(piece, pinned chunk) for each piece.
-  void share_among_threads(std::size_t pieces, cudaStream_t stream,
-                           const std::function<void(std::size_t, std::byte*)>& send);
 
   int cores_;
   ChunkPair own_;           ///< small uploads follow each other in the first, and the two swap when it is full

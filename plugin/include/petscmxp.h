@@ -111,7 +111,7 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
      of a large matrix on one GPU look_ahead.threshold_panels, look_ahead.restored_panels (0 or 1), look_ahead.solves,
      look_ahead.solves_by_inverses, look_ahead.paired_updates;
      updates (the paths that they took, most flops first), update.K.share, update.K.format, update.K.kernel,
-     update.K.scaling = none|tile|vector|uniform, update.K.tensor_cores;
+     update.K.scaling = none|tile|vector|uniform, update.K.tensor_cores, updates_aside (that ran beside a panel);
      on several ranks grid.rows, grid.columns, grid.block, grid.format (in which panels travel), grid.transfer;
      of the last refinement inside the PC, refinement.steps, refinement.columns, refinement.columns_alone,
      refinement.deflated (directions) */

@@ -115,14 +115,7 @@ Failure DenseFactor::factor_on(Placement placement) {
     solver_ = std::make_unique<dense::DirectSolver>(std::move(layout), method_, options_.factor);
   }
   const std::optional<Failure> of_upload = factor_during_upload();
-  if (is_copied_ && !of_upload) {
-    const LoggedEvent event(Event::convert);
-    copy_ = copy_entries(backend, matrix_);
-  }
-
-  const LoggedEvent event(Event::factor);
-  Failure failure = of_upload ? *of_upload : solver_->factorization().factor(open_matrix(), symmetry_of(matrix_));
-  if (failure == Failure::none && role_ == FactorRole::factor_matrix) failure = solver_->probe();
+  const Failure failure = of_upload ? *of_upload : copy_and_factor();
   access_.reset();
   stamp_ = MatStamp(matrix_);
   const auto n = static_cast<double>(order_);
@@ -138,13 +131,26 @@ std::optional<Failure> DenseFactor::factor_during_upload() {
       DenseAccess::is_in_place(backend, matrix_))
     return std::nullopt;
 
-  const LoggedEvent event(Event::factor);
   const DenseAccess on_host(backend, matrix_, DenseAccess::Mode::read_in_place);
   dense::ArrivingMatrix arriving(backend, on_host.entries());
   if (!solver_->factorization().starts_on_arrival(arriving)) return std::nullopt;
+  const LoggedEvent event(Event::factor);
   copy_ = Buffer<Scalar>(backend.runtime, order_ * order_, "FP64 copy of a dense matrix");
   log_upload(copy_.bytes());
-  return solver_->factorization().factor_on_arrival(arriving, {copy_.data(), order_, order_, 1, order_});
+  return probed(solver_->factorization().factor_on_arrival(arriving, {copy_.data(), order_, order_, 1, order_}));
+}
+
+Failure DenseFactor::copy_and_factor() {
+  if (is_copied_) {
+    const LoggedEvent event(Event::convert);
+    copy_ = copy_entries(*placement_.backend, matrix_);
+  }
+  const LoggedEvent event(Event::factor);
+  return probed(solver_->factorization().factor(open_matrix(), symmetry_of(matrix_)));
+}
+
+Failure DenseFactor::probed(Failure failure) {
+  return failure == Failure::none && role_ == FactorRole::factor_matrix ? solver_->probe() : failure;
 }
 
 MatrixView<const Scalar> DenseFactor::open_matrix() {

@@ -81,6 +81,8 @@ class DenseFactor final : public PluginPc {
   dense::Failure solve_here(Mat b, Mat x, bool transposed);
   dense::Failure factor_on(Placement placement);
   std::optional<dense::Failure> factor_during_upload();
+  dense::Failure copy_and_factor();
+  dense::Failure probed(dense::Failure failure);
   MatrixView<const Scalar> open_matrix();
   template <class Vectors>
   dense::Failure solve_any(Vectors b, Vectors x, const std::function<dense::Failure()>& refine);

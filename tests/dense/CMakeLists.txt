@@ -1,4 +1,5 @@
-mxp_add_kernel_test(dense_kernels arrival_test.cpp blocks_test.cpp inverted_blocks_test.cpp look_ahead_test.cpp matrix_test.cpp memory_test.cpp policy_test.cpp
+mxp_add_kernel_test(dense_kernels arrival_test.cpp block_refinement_test.cpp blocks_test.cpp inverted_blocks_test.cpp
+  look_ahead_test.cpp matrix_test.cpp memory_test.cpp policy_test.cpp
   ${MXP_ROOT}/kernels/dispatch/dense.cpp ${MXP_ROOT}/kernels/dispatch/kernel_choice.cpp)
 target_link_libraries(test_dense_kernels PRIVATE mxp_solvers mxp_problems)
 

@@ -28,7 +28,7 @@ TEST_P(ArrivalTest, TheFactorsAreThoseOfTheUploadedMatrix) {
   RowLayout layout(backend(), order);
   const auto factors = dense::make_factors(layout, {}, false);
   dense::ArrivingMatrix arriving(backend(), view_of(t));
-  arriving.send_to(a, 256);
+  arriving.set_destination(a, 256);
   ASSERT_TRUE(factors->factor(a, arriving.guess(), {.blocking = {.outer_width = 128}, .arriving = &arriving}));
 
   const std::vector<Scalar> uploaded = copy.to_host();

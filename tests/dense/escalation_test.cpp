@@ -124,7 +124,9 @@ TEST_P(DenseEscalationTest, ManyColumnsDeflateSmallSingularValuesThatStandApart)
     expect_block_solved(a, b, x);
     return ksp;
   };
-  EXPECT_TRUE(has_properties(solved({"dominant", n}, columns), "pc.refinement.deflated=0"));
+  Entries even("dominant", n);
+  for (int i = 0; i < n; ++i) even(i, 7) *= 1e-5;  // which only changes the unit of an unknown
+  EXPECT_TRUE(has_properties(solved(even, columns), "pc.refinement.deflated=0"));
   for (const char* name : {"gauss", "rowscaled"}) {
     Entries a(name, n);
     for (int i = 0; i < n; ++i) a(i, 1) = a(i, 0) + 1e-3 * a(i, 1);
@@ -193,6 +195,7 @@ TEST_P(DenseEscalationTest, LargeMatricesStartInTheFormatThatTheirDiagonalAllows
   EXPECT_THAT(of_updates(general, "tensor_cores", "fp16x2"), Contains("1"));
   if (ranks_in() == 1) {  // several ranks have smaller updates
     EXPECT_TRUE(has_properties(general, "pc.update.0.format=fp16x2 pc.update.0.tensor_cores=1"));
+    EXPECT_GT(number_of(general, "pc.updates_aside"), 20);
   }
   constexpr int panels = has_complex_scalars ? 65 : 33;
   EXPECT_TRUE(has_properties(solved("bie", "lu"),

@@ -125,7 +125,7 @@ TEST_P(SparseDiagonals, WriteAVectorThatIsTooLongForTheCacheAtAnyAlignment) {
   const std::vector<Scalar> x = random_vector(rows, 2), unaligned = matrix.times(x);
   const Buffer<Scalar> aligned(runtime(), rows, "y");
   matrix->multiply({.x = matrix.vector(x).data(), .y = aligned.data()});
-  EXPECT_TRUE(is_product(unaligned, a, x, {fp64, fp64}));
+  for (int i = 0; i < rows; ++i) ASSERT_LE(abs(unaligned[i] - a.values[i] * x[i]), 1e-15) << i;
   EXPECT_TRUE(aligned.to_host() == unaligned);
 }
 

@@ -21,7 +21,7 @@ constexpr const char* help =
     "  -repeat 3        timed runs of each solver, whose median counts; one untimed run comes first\n"
     "  -cpu_up_to 8192  also run PETSc's LU or Cholesky on the CPU, up to this size\n"
     "  -irs             also run cusolverDnIRSXgesv\n"
-    "  -from_host       also give the plugin the matrix in host memory, and report the rate of the upload\n";
+    "  -from_host       also give the plugin the matrix in host memory\n";
 
 void ok(PetscErrorCode code) {
   if (code) throw Error(Error::Kind::library, "a PETSc call failed");
@@ -171,7 +171,7 @@ void compare(const std::string& name, PetscInt columns, const Plan& plan) {
   if (plan.from_host || problem.size() <= plan.cpu_up_to) system.move_to_host();
   if (plan.from_host) {
     const double total = median_of(plan.repeat, [&] { return system.solve(true, bytes); }).milliseconds;
-    std::printf("  from the host %.1f ms, upload %.1f GB/s", total, 1e-6 * matrix_bytes / (total - mixed.milliseconds));
+    std::printf("  from the host %.1f ms", total);
   }
   if (problem.size() <= plan.cpu_up_to) std::printf("  CPU FP64 %.1f ms", system.solve(false, bytes).milliseconds);
   std::printf("\n");

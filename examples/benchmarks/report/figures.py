@@ -29,7 +29,7 @@ FIGURES = [
         Run("dense_benchmark -problems gauss:16384 -rhs 16,128,512,1024,2048"),
         Run("dense_benchmark -repeat 1 -problems gauss:32768 -rhs 64,1000"),
     ], tables.dense),
-    Figure("dense-upload", [Run("dense_benchmark -from_host -ksp_type preonly -problems dominant:24576")], tables.dense),
+    Figure("dense-upload", [Run("dense_benchmark -from_host -ksp_type preonly -problems dominant:32768,gauss:16384,gauss:32768")], tables.dense),
     Figure("dense-profile", [Run("dense_profile gauss:32768 dominant:32768")], details=tables.verbatim),
     Figure("formats", [
         Run(f"{SOLVE} -problem dominant,bie,matern,gauss,graded -size 4096 -mat_type densecuda -warm_up false "

@@ -32,7 +32,7 @@ class DenseRow:
     memory: float
     irs: Optional[float]
     cpu: Optional[float]
-    upload: Optional[float]  # GB/s
+    from_host: Optional[float]  # ms
 
 
 def dense_rows(texts: list[str]) -> list[DenseRow]:
@@ -43,7 +43,7 @@ def dense_rows(texts: list[str]) -> list[DenseRow]:
         rows.append(DenseRow(", cond ".join([f"`{problem}`", *condition]), int(size), int(columns), float(fp64),
                              float(mixed), int(iterations), float(fp64_error), float(error), float(memory),
                              optional_number(r"IRS (\S+)", line), optional_number(r"CPU FP64 (\S+)", line),
-                             optional_number(r"upload (\S+)", line)))
+                             optional_number(r"from the host (\S+)", line)))
     return rows
 
 

@@ -45,7 +45,7 @@ def dense(measured: Measurement, flops_per_operation: int = 1) -> str:
                    if row.columns == 1 else None,
         "Iterations": row.iterations if row.columns == 1 else None,
         "FP64 error": f"{row.fp64_error:.0e}", "Error": f"{row.error:.0e}",
-        "Memory": f"{row.memory:.2f}" if row.size >= 16384 else None, "Upload, GB/s": rounded(row.upload),
+        "Memory": f"{row.memory:.2f}" if row.size >= 16384 else None, "From the host, ms": rounded(row.from_host),
     } for row in dense_rows(measured.texts))
 
 
@@ -121,9 +121,9 @@ def gathers(measured: Measurement) -> str:
 
 
 def share_of_bandwidth(machine: str, system: dict[str, Any], trial: dict[str, Any]) -> Optional[str]:
-    """An iteration of CG on a grid moves the strict upper triangle in FP32, a bit an entry, and 11 FP32 vectors."""
+    """An iteration of CG on a grid moves the strict upper triangle in FP32, a bit an entry, and 9 FP32 vectors."""
     limit = next((rate for name, rate in MEMORY_BANDWIDTH.items() if name in machine), None)
-    moved = 2 * (system["entries"] - system["rows"]) + system["entries"] / 7 + 44 * system["rows"]
+    moved = 2 * (system["entries"] - system["rows"]) + system["entries"] / 7 + 36 * system["rows"]
     is_real_grid = system["system"].startswith("diffusion")
     if not limit or not is_real_grid or moved < 2e8:  # a smaller one finds much in the cache
         return None

@@ -71,6 +71,10 @@ void interchange(cudaStream_t stream, const std::int32_t* pivots, int count, Mat
   const Strips left_strips = strips_of(left), right_strips = strips_of(right);
   const unsigned blocks = left_strips.count + right_strips.count;
   if (blocks == 0) return;
+  // The triangular solve that follows can start only on multiprocessors whose shared memory is configured for it.
+  static const cudaError_t configured =
+      cudaFuncSetAttribute(move_rows, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared);
+  check(configured, "interchanging rows");
   launch_in_chain("interchanging rows", move_rows, {blocks}, threads, 0, stream, pivots, count, left_strips,
                   right_strips);
 }

@@ -28,6 +28,19 @@ class Closure final : public Recording {
   std::function<void()> work_;
 };
 
+class CopyOnDemand final : public Upload {
+ public:
+  explicit CopyOnDemand(std::vector<StridedCopy> blocks) : blocks_(std::move(blocks)) {}
+  void await(std::size_t block) override {
+    const StridedCopy& copy = blocks_[block];
+    for (std::size_t k = 0; k < copy.runs; ++k)
+      std::memcpy(copy.to + k * copy.to_stride, copy.from + k * copy.from_stride, copy.run_bytes);
+  }
+
+ private:
+  std::vector<StridedCopy> blocks_;
+};
+
 /// Host kernels have finished when they return, so there is no queue to order.
 class HostRuntime final : public Runtime {
  public:
@@ -60,9 +73,8 @@ class HostRuntime final : public Runtime {
     if (bytes) std::memcpy(to, from, bytes);
   }
   void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
-  void upload_beside(const StridedCopy& runs) override {
-    for (std::size_t k = 0; k < runs.runs; ++k)
-      copy(runs.to + k * runs.to_stride, runs.from + k * runs.from_stride, runs.run_bytes);
+  std::unique_ptr<Upload> start_upload(const std::vector<StridedCopy>& blocks) override {
+    return std::make_unique<CopyOnDemand>(blocks);
   }
   void download(void* host, const void* from, std::size_t bytes) override { copy(host, from, bytes); }
 

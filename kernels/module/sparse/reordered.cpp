@@ -11,6 +11,8 @@ namespace mxp::module {
 namespace {
 
 constexpr const char* reordered_label = "reordered sparse matrix";
+/// The plan keeps 8 bytes for an entry, and a refresh takes another copy of the values. The solver needs the rest.
+constexpr std::size_t least_free_bytes_per_entry = 8 * sizeof(Scalar);
 
 class ReorderedPlan final : public SparsePlan, public std::enable_shared_from_this<ReorderedPlan> {
  public:
@@ -112,6 +114,8 @@ std::unique_ptr<SparseMatrix> ReorderedPlan::make_matrix(Format storage, Format 
 std::shared_ptr<SparsePlan> plan_reordered(Backend& backend, const CsrPattern& pattern) {
   if (!dispatch::may_gain_from_reordering(backend.device, pattern)) return nullptr;
   if (portable::share_of_scattered_rows(backend.runtime.stream(), pattern, pattern.columns / 4) < 0.5) return nullptr;
+  if (static_cast<Size>(backend.runtime.available_bytes() / least_free_bytes_per_entry) < pattern.entries)
+    return nullptr;
   Buffer<std::int32_t> order = portable::order_by_clusters(backend.runtime, pattern);
   return order.empty() ? nullptr : std::make_shared<ReorderedPlan>(backend, pattern, std::move(order));
 }

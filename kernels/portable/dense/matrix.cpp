@@ -127,8 +127,7 @@ Buffer<Real> guess_scales(Runtime& runtime, MatrixView<const Scalar> a, EarlyCop
       "guess the scales", range(runtime.stream(), a.rows), KOKKOS_LAMBDA(Size i) {
         double size = abs(at(a, i, i));
         if (!copy.symmetric) {
-          for (Size k = 0; k < sampled_columns; ++k)
-            size = larger(abs(at(a, i, k * a.columns / sampled_columns)), size);
+          for (Size k = 0; k < sampled_columns; ++k) size = larger(abs(at(a, i, sampled_column(k, a.columns))), size);
         }
         copy.sizes[i] = size;
         found[i] = two_to<double>(equilibrating_exponent(size, copy.symmetric));

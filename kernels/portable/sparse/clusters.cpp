@@ -65,6 +65,20 @@ bool are_clusters_compact(Stream stream, const CsrPattern& csr, const std::uint3
   return balance > 0;
 }
 
+/// Whether a quarter of some rows lie in the cluster of the row before. A numbering by vertices, edges and faces jumps
+/// about, but keeps each kind together and so suits the cache.
+bool is_numbering_local(Stream stream, const CsrPattern& csr, const std::uint32_t* labels) {
+  int balance = 0;
+  Kokkos::parallel_reduce(
+      "compare neighbouring rows", range(stream, (csr.rows - 1) / rows_per_sample),
+      KOKKOS_LAMBDA(Size sample, int& sum) {
+        const std::uint32_t* const pair = labels + sample * rows_per_sample;
+        sum += cluster_of(pair[0]) == cluster_of(pair[1]) ? 3 : -1;
+      },
+      balance);
+  return balance > 0;
+}
+
 }  // namespace
 
 Buffer<std::int32_t> order_by_clusters(Runtime& runtime, const CsrPattern& csr) {
@@ -76,7 +90,7 @@ Buffer<std::int32_t> order_by_clusters(Runtime& runtime, const CsrPattern& csr) 
       "seed clusters", range(stream, csr.rows),
       KOKKOS_LAMBDA(Size row) { labels[row] = row % rows_per_seed == 0 ? row / rows_per_seed : unreached; });
   for (int level = 0; level + 1 < most_levels && spread_labels(stream, csr, level, labels) > 0;) ++level;
-  if (!are_clusters_compact(stream, csr, labels)) return {};
+  if (!are_clusters_compact(stream, csr, labels) || is_numbering_local(stream, csr, labels)) return {};
 
   const std::uint32_t last = ceil_div(csr.rows, rows_per_seed) * most_levels;
   Kokkos::parallel_for(

@@ -7,7 +7,8 @@
 namespace mxp::portable {
 
 /// The rows, in clusters of about a thousand that lie close together in the matrix's graph. Empty if a cluster has few
-/// of its rows' entries, as in a random graph, or if a row is very long. The result is the same on every run. Waits.
+/// of its rows' entries, as in a random graph, if the given numbering is about as good, or if a row is very long. The
+/// result is the same on every run. Waits.
 Buffer<std::int32_t> order_by_clusters(Runtime& runtime, const CsrPattern& csr);
 
 /// 0, 1, 2 and so on.

@@ -39,7 +39,8 @@ class Cg final : public KrylovMethod {
               q_.data(),
               is_complex_symmetric},
         z_comes_last_(!z_.empty() && norm != Norm::unpreconditioned),
-        has_one_pass_(!system.is_exact() && z_.empty() && !extent.sum_over_ranks && !is_complex_symmetric),
+        has_one_pass_(system.scaling().is_symmetric_diagonal && z_.empty() && !extent.sum_over_ranks &&
+                      !is_complex_symmetric),
         largest_condition_(largest_condition) {}
 
   void start_solve() override {
@@ -128,7 +129,7 @@ class Cg final : public KrylovMethod {
   Buffer<std::byte> y_, diagonal_, z_, p_, q_, sum_, weights_;
   CgData data_;
   bool z_comes_last_;  ///< the norm needs z; otherwise M waits until it is sure that there is another step
-  bool has_one_pass_;
+  bool has_one_pass_;  ///< only with a unit diagonal, which keeps the squares of q in range
   Real largest_condition_;
   ConditionEstimate condition_;
 };

@@ -41,7 +41,7 @@ BackwardErrors::BackwardErrors(const VectorSpace& space, Size columns, double or
 
 bool BackwardErrors::wants_magnitudes(MatrixView<const Scalar> x) {
   if (!has_magnitudes()) return true;
-  return watches_x_ = watches_x_ && are_magnitudes_stale(x);
+  return std::exchange(watches_x_, false) && are_magnitudes_stale(x);
 }
 
 void BackwardErrors::renew(MatrixView<const Scalar> x, const FindMagnitudes& find) {

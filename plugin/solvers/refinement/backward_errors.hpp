@@ -51,7 +51,7 @@ class BackwardErrors {
   Buffer<Scalar> negated_x_;  ///< -x, for the x of the weights
   Buffer<Scalar> difference_;
   std::vector<Real> least_magnitudes_, greatest_magnitudes_, errors_;
-  bool watches_x_;  ///< until it changes little in a step
+  bool watches_x_;  ///< in its first correction, which is the largest
 };
 
 }  // namespace mxp

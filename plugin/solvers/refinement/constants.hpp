@@ -57,8 +57,9 @@ inline constexpr Real classical_reduction_without_alternative = 1 - 1e-4;
 /// number at which it is kept. It is a few times that of a smooth problem on a three-dimensional grid, whose
 /// eigenvalues lie too close together for CG to find any.
 inline Real largest_condition_for_fp32(double order) { return std::clamp(2 * std::cbrt(order * order), 6e3, 4e4); }
-/// By how much a slow inner solve of CG in FP32 reduces the residual. The true one parts from the recursive one in
-/// proportion to the condition number, whose early estimates are too low. That of a grid of this order bounds it below.
+/// By how much a slow inner solve of CG in FP32 reduces the residual. The true residual parts from the recursive one in
+/// proportion to the condition number, and this keeps the gap to a few percent. Early estimates of that number are too
+/// low, so it is taken to be at least that of a three-dimensional grid of this order.
 inline Real late_reduction_of_cg(Real condition, double order) {
   return std::clamp(std::max(2 * condition, std::cbrt(order * order)) / 8e5, 0.01, 0.1);
 }

@@ -12,7 +12,7 @@ ArrivingMatrix::ArrivingMatrix(Backend& backend, MatrixView<const Scalar> on_hos
   const Size n = on_host.rows;
   std::vector<double> largest(n);
   for (Size k = 0; k < sampled_columns; ++k) {
-    const Scalar* const column = on_host.data + k * n / sampled_columns * on_host.column_stride;
+    const Scalar* const column = on_host.data + sampled_column(k, n) * on_host.column_stride;
     for (Size i = 0; i < n; ++i) largest[i] = std::max(largest[i], abs(column[i]));
   }
   for (Size i = 0; i < n; ++i) {
@@ -43,31 +43,31 @@ bool ArrivingMatrix::was_guess_right(const MatrixSurvey& survey) const {
                             [&](int guessed, int found) { return guessed - found <= most; });
 }
 
-void ArrivingMatrix::send_to(MatrixView<Scalar> destination, Size block_rows) {
+void ArrivingMatrix::set_destination(MatrixView<Scalar> destination, Size block_rows) {
   destination_ = destination;
   block_rows_ = block_rows;
-  backend_.runtime.synchronize();
-  send(0);
   row_exponents_ = {backend_.runtime, guess_.row_exponents, "scales of a dense matrix"};
   column_exponents_ = {backend_.runtime, on_host_.columns, "scales of a dense matrix"};
   column_exponents_.zero();
 }
 
-void ArrivingMatrix::fill(Size first, MatrixView<Scalar32> w) {
-  const Size n = on_host_.rows, rows = std::min(block_rows_, n - first);
-  upload_.get();
-  if (first + rows < n) send(first + rows);
-  backend_.pieces->narrow(destination_.block(first, 0, rows, n), row_exponents_.data() + first,
-                          column_exponents_.data(), w.block(0, first, n, rows));
+void ArrivingMatrix::start_upload() {
+  const auto bytes = [](Size entries) { return static_cast<std::size_t>(entries) * sizeof(Scalar); };
+  std::vector<StridedCopy> blocks;
+  for (Size first = 0; first < on_host_.rows; first += block_rows_) {
+    blocks.push_back({reinterpret_cast<std::byte*>(destination_.data + first), bytes(destination_.column_stride),
+                      reinterpret_cast<const std::byte*>(on_host_.data + first), bytes(on_host_.column_stride),
+                      bytes(std::min(block_rows_, on_host_.rows - first)), static_cast<std::size_t>(on_host_.columns)});
+  }
+  upload_ = backend_.runtime.start_upload(blocks);
 }
 
-void ArrivingMatrix::send(Size first) {
-  const auto bytes = [](Size entries) { return static_cast<std::size_t>(entries) * sizeof(Scalar); };
-  const StridedCopy copy{
-      reinterpret_cast<std::byte*>(destination_.data + first),   bytes(destination_.column_stride),
-      reinterpret_cast<const std::byte*>(on_host_.data + first), bytes(on_host_.column_stride),
-      bytes(std::min(block_rows_, on_host_.rows - first)),       static_cast<std::size_t>(on_host_.columns)};
-  upload_ = std::async(std::launch::async, [&runtime = backend_.runtime, copy] { runtime.upload_beside(copy); });
+void ArrivingMatrix::fill(Size first, MatrixView<Scalar32> w) {
+  const Size n = on_host_.rows, rows = std::min(block_rows_, n - first);
+  if (first == 0) start_upload();  // not sooner, since any small upload would wait for its end
+  upload_->await(first / block_rows_);
+  backend_.pieces->narrow(destination_.block(first, 0, rows, n), row_exponents_.data() + first,
+                          column_exponents_.data(), w.block(0, first, n, rows));
 }
 
 }  // namespace mxp::dense

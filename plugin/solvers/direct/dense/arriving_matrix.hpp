@@ -4,8 +4,7 @@
 // come from a sample.
 #pragma once
 
-#include <future>
-#include <vector>
+#include <memory>
 
 #include "api/backend.hpp"
 #include "api/buffer.hpp"
@@ -24,14 +23,14 @@ class ArrivingMatrix {
   bool has_even_columns() const;
   bool was_guess_right(const MatrixSurvey& survey) const;
 
-  /// Starts to upload blocks of so many rows.
-  void send_to(MatrixView<Scalar> destination, Size block_rows);
+  /// It will travel in blocks of so many rows.
+  void set_destination(MatrixView<Scalar> destination, Size block_rows);
   Size block_rows() const { return block_rows_; }
   /// Waits for the block that starts with this row, and writes its columns of W. Blocks are taken in order.
   void fill(Size first, MatrixView<Scalar32> w);
 
  private:
-  void send(Size first);
+  void start_upload();
 
   Backend& backend_;
   MatrixView<const Scalar> on_host_;
@@ -39,7 +38,7 @@ class ArrivingMatrix {
   MatrixView<Scalar> destination_;
   Size block_rows_ = 0;
   Buffer<std::int32_t> row_exponents_, column_exponents_;
-  std::future<void> upload_;  ///< of the next block
+  std::unique_ptr<Upload> upload_;
 };
 
 }  // namespace mxp::dense

@@ -42,16 +42,16 @@ void Deflation::solve(MatrixView<const Scalar> r, MatrixView<Scalar> d) {
   multiply(z_, errors, d, 1, 1);
 }
 
-/// Each entry of a right-hand side has the size of its row.
-void Deflation::sample_directions() {
-  Factors& factors = *factorization_.factors();
+/// By a power of the sizes of the rows or the columns of the matrix that is solved with.
+void Deflation::scale_rows(Block block, bool as_rows_of_a, int power) const {
   std::vector<Scalar> sizes;
-  for (const std::int32_t exponent : factors.exponents(!transposed_)) sizes.push_back(std::ldexp(1.0, -exponent));
-  const Buffer<Scalar> scale(backend_.runtime, sizes, "sizes of the rows");
-  backend_.vectors->map(z_.rows * rank(), 1, Function::noise, nullptr, z_.data);
-  for (Scalar* column = z_.data; column < y_.data; column += z_.rows)
-    backend_.vectors->combine(z_.rows, nullptr, 1, scale.data(), column, column);
-  factors.solve(z_, z_, transposed_);
+  for (const std::int32_t exponent : factorization_.factors()->exponents(as_rows_of_a != transposed_))
+    sizes.emplace_back(std::ldexp(1.0, -power * exponent));
+  const Buffer<Scalar> scale(backend_.runtime, sizes, "scales of a dense matrix");
+  for (Size k = 0; k < block.columns; ++k) {
+    Scalar* const column = block.data + k * block.column_stride;
+    backend_.vectors->combine(block.rows, nullptr, 1, scale.data(), column, column);
+  }
 }
 
 /// Entry k of the inverse's diagonal is one over the squared distance of sample k from the span of the others. That
@@ -73,8 +73,11 @@ bool Deflation::build() {
   const Block square = packed(room.data(), rank(), rank()),
               inverse = packed(square.data + rank() * rank(), rank(), rank());
   const Block conjugate_z = at_y_;
-  sample_directions();
+  backend_.vectors->map(z_.rows * rank(), 1, Function::noise, nullptr, z_.data);
+  scale_rows(z_, true, 1);
+  factorization_.factors()->solve(z_, z_, transposed_);
   backend_.pieces->copy(z_, conjugate_z, {.entries = Copy::Entries::conjugates});
+  scale_rows(conjugate_z, false, 2);
   multiply(z_.transposed(), conjugate_z, square);
   if (!invert(square, inverse) || !are_directions_few(square, inverse)) return false;
 

@@ -6,7 +6,8 @@
 //
 //     Z (Y^T A Z)^-1 (Y^T r - (A^T Y)^T d)
 //
-// Y solves A^T Y = conj(Z (Z^H Z)^-1) approximately, so that this is nearly the orthogonal projection of d's error.
+// Y solves A^T Y = conj(Z (Z^H Z)^-1) approximately, so that this is nearly the orthogonal projection of d's error. All
+// that holds for the equilibrated matrix.
 #pragma once
 
 #include <memory>
@@ -18,7 +19,7 @@ namespace mxp::dense {
 class Deflation {
  public:
   /// For solves with A or its transpose on blocks of so many columns. Null if it would not repay its cost, which is
-  /// about an eighth of a step of refinement. It lasts as long as the factors do.
+  /// about an eighth of a step of refinement. It is valid until the factors change.
   static std::unique_ptr<Deflation> try_to_make(Factorization& factorization, bool transposed, Size columns);
 
   Deflation(Factorization& factorization, bool transposed, Size rank);
@@ -30,7 +31,7 @@ class Deflation {
  private:
   using Block = MatrixView<Scalar>;
 
-  void sample_directions();
+  void scale_rows(Block block, bool as_rows_of_a, int power) const;
   bool are_directions_few(MatrixView<const Scalar> gram, MatrixView<const Scalar> inverse) const;
   bool build();
   bool invert(MatrixView<const Scalar> square, Block inverse) const;

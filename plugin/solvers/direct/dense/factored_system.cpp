@@ -70,7 +70,7 @@ void FactoredOperator::find_magnitudes(Multiplier& multiplier, MatrixView<const 
   x = magnitudes_of(backend, transposed_ ? x : layout.whole(x), of_x);
 
   // Two digits are enough, and an underflow only makes the test of the backward error stricter.
-  const bool rounds = backend.device.features.bf16_products && backend.settings.kernels != Kernels::portable;
+  const bool rounds = usable_features(backend.device, backend.settings).bf16_products;
   const ProductRequest request = rounds ? ProductRequest{Format::bf16, Scaling::vector} : ProductRequest{Format::fp64};
   const auto fill = [&](MatrixView<Scalar> to) {
     for (Size first = 0; first < a.columns; first += magnitude_columns) {

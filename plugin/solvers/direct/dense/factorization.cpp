@@ -10,7 +10,8 @@
 namespace mxp::dense {
 namespace {
 
-/// So many matrices start in the precision that an earlier one needed. The next starts where its survey suggests.
+/// So many matrices start in the precision and in the way that an earlier one needed. The next starts as its survey
+/// suggests.
 constexpr int matrices_remembered = 8;
 
 }  // namespace
@@ -41,16 +42,17 @@ const char* describe(Failure failure) {
 
 Failure Factorization::factor(MatrixView<const Scalar> a, const Symmetry& symmetry) {
   symmetry_ = symmetry;
+  matrices_after_upload_ = std::max(matrices_after_upload_ - 1, 0);
   a_ = a;
   survey(prepare_early_copy());
   return start();
 }
 
-/// The other factorizations are so fast that a left-looking one would end later.
+/// Cholesky, and LU of a strong diagonal, are so fast that they end sooner if they start after the upload.
 bool Factorization::starts_on_arrival(const ArrivingMatrix& a) const {
   const PrecisionPolicy policy(backend_.device, backend_.settings, Method::lu, a.guess().evidence);
-  return wanted_method_ == Method::lu && !is_forced() && !remembered_ && policy.first().format == Format::fp16x2 &&
-         a.has_even_columns();
+  return wanted_method_ == Method::lu && !is_forced() && !remembered_ && matrices_after_upload_ == 0 &&
+         policy.first().format == Format::fp16x2 && a.has_even_columns();
 }
 
 Failure Factorization::factor_on_arrival(ArrivingMatrix& a, MatrixView<Scalar> destination) {
@@ -62,11 +64,12 @@ Failure Factorization::factor_on_arrival(ArrivingMatrix& a, MatrixView<Scalar> d
                   .arriving = &a};
   failure_ = Failure::unfinished;
   a_ = destination;
-  a.send_to(destination, layout_.order() / blocks / plan.blocking.outer_width * plan.blocking.outer_width);
+  a.set_destination(destination, layout_.order() / blocks / plan.blocking.outer_width * plan.blocking.outer_width);
   provide_factors(false);
   const bool is_factored = factors_->factor(a_, a.guess(), plan);
   survey({});
   has_early_factors_ = is_factored && a.was_guess_right(survey_);
+  if (!has_early_factors_) matrices_after_upload_ = matrices_remembered;
   return start();
 }
 
@@ -116,6 +119,7 @@ MatrixSurvey Factorization::survey_for_cholesky(const EarlyCopy& copy) const {
 Failure Factorization::start() {
   is_stale_ = false;
   history_.clear();
+  matrices_with_pivoting_ = std::max(matrices_with_pivoting_ - 1, 0);
   if (!evidence().is_finite) return failure_ = Failure::not_finite;
   if (evidence().has_zero_row) return failure_ = Failure::singular;
 
@@ -252,7 +256,8 @@ bool Factorization::try_format() {
   const bool in_fp64 = format_ == Format::fp64, has_early_copy = std::exchange(survey_.has_early_copy, false);
   provide_factors(in_fp64);
   const PrecisionPolicy policy = precisions();
-  const Pivoting pivoting = needs_pivoting_ && method_ == Method::lu ? Pivoting::partial : policy.pivoting();
+  const Pivoting pivoting =
+      matrices_with_pivoting_ > 0 && method_ == Method::lu ? Pivoting::partial : policy.pivoting();
   FactorPlan plan{method_, policy.update_policy(format_, options_.scaling, is_forced()), pivoting,
                   policy.blocking(format_, pivoting, !layout_.network())};
   if (interchanges_rows_) {
@@ -265,8 +270,9 @@ bool Factorization::try_format() {
   plan.has_early_copy = has_early_copy && !in_fp64 && method_ == wanted_method_;
   if (factors_->factor(a_, survey_, plan)) return true;
   if (method_ == Method::lu && plan.blocking.unpivoted) {
-    needs_pivoting_ = true;
-    return needs_pivoting_ = try_format();
+    history_ += "; it broke down without pivoting";
+    matrices_with_pivoting_ = 1 + matrices_remembered;
+    return try_format();
   }
   plan.has_early_copy = false;
   if (method_ == Method::lu || in_fp64) return false;

@@ -133,7 +133,6 @@ class Factorization {
   Method method_ = Method::lu;
   Format format_ = Format::fp32;
   bool interchanges_rows_ = false;  ///< of A; otherwise LU interchanges its columns
-  bool needs_pivoting_ = false;     ///< this matrix or an earlier one could be factored only with it
   Format first_format_ = Format::fp32;
   const char* chosen_by_ = "";     ///< what gave it the first format
   std::vector<Setback> setbacks_;  ///< the cause of each escalation
@@ -142,7 +141,9 @@ class Factorization {
   std::pair<bool, Method> kind_of_factors_;  ///< whether they are FP64, and what their grid is for
   Failure failure_ = Failure::none;
   std::optional<Remembered> remembered_;
-  double excess_over_fp64_ = 0;  ///< of the solves with these factors
+  int matrices_with_pivoting_ = 0;  ///< are left, since one broke down without
+  int matrices_after_upload_ = 0;   ///< are left, since one that was factored during its upload had to be again
+  double excess_over_fp64_ = 0;     ///< of the solves with these factors
   bool counts_steps_ = false;
   int steps_ = 0;
   int generation_ = 0;

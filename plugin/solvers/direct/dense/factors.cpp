@@ -78,6 +78,7 @@ class WorkingFactors final : public Factors {
     Report report = w_->describe();
     report.say("update flops: ", report.quote(dense::describe(updates_->shares())));
     report.say("panels and triangular solves: ", kernels_.blocks->describe());
+    report.set("updates_aside", updates_->count_aside());
     report.set("kernels", name_of(kernels_.blocks->family()));
     const Size panels = ceil_div(w_->order(), kernels_.blocks->block_width());
     if (unpivoted_panels_ > 0)

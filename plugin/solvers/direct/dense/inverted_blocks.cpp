@@ -17,9 +17,10 @@ void InvertedBlocks::solve(bool transposed, MatrixView<Scalar32> b, MatrixView<S
   solve_rows({{Format::fp32}, transposed, b, x}, 0, t_.order());
 }
 
-void InvertedBlocks::solve_in_place(Format format, MatrixView<Scalar32> b, float bound) const {
-  if (t_.order() > width_) bound = 0;  // it does not hold after an update of b
-  solve_rows({{.format = format, .scaling = Scaling::uniform, .bound_b = bound}, false, b, b}, 0, t_.order());
+void InvertedBlocks::solve_in_place(Format format, MatrixView<Scalar32> b, float bound, bool holds_throughout) const {
+  if (t_.order() > width_ && !holds_throughout) bound = 0;
+  solve_rows({{.format = format, .scaling = Scaling::uniform, .bound_b = bound}, false, b, b, {bound, bound}}, 0,
+             t_.order());
 }
 
 void InvertedBlocks::solve_rows(const Solve& solve, Size first, Size count) const {
@@ -38,7 +39,7 @@ void InvertedBlocks::solve_rows(const Solve& solve, Size first, Size count) cons
   const Size open = t.lower ? first + half : first, open_count = count - solved_count;
   solve_rows(solve, solved, solved_count);
   updates_.substitute(t.entries.block(open, solved, open_count, solved_count), rows_of(solve.x, solved, solved_count),
-                      rows_of(solve.b, open, open_count));
+                      rows_of(solve.b, open, open_count), solve.of_updates);
   solve_rows(solve, open, open_count);
 }
 

@@ -19,8 +19,9 @@ class InvertedBlocks {
 
   /// x = t^-1 b or t^-T b, with the inverses in FP32. Overwrites b.
   void solve(bool transposed, MatrixView<Scalar32> b, MatrixView<Scalar32> x) const;
-  /// b = t^-1 b, with the inverses rounded to a narrower format. `bound` is one on the parts of b, or 0.
-  void solve_in_place(Format format, MatrixView<Scalar32> b, float bound) const;
+  /// b = t^-1 b, with the inverses rounded to a narrower format. `bound` is one on the parts of b, or 0. If
+  /// `holds_throughout`, it also bounds t, the solution and all that lies between.
+  void solve_in_place(Format format, MatrixView<Scalar32> b, float bound, bool holds_throughout) const;
 
   /// For BlockOperations::solve_vector().
   DiagonalInverses<Scalar32> inverses() const { return {inverses_.data(), width_}; }
@@ -32,6 +33,7 @@ class InvertedBlocks {
     ProductRequest of_inverses;
     bool transposed;
     MatrixView<Scalar32> b, x;
+    Bounds of_updates;
   };
 
   void solve_rows(const Solve& solve, Size first, Size count) const;

@@ -67,9 +67,9 @@ void OuterPanels::solve_beside(Block b, float bound) {
   backend_.dense->find_norms(b, &findings_.data()->beside);
 }
 
-/// No column of U has a norm above 2.
+/// No column of U has a norm above 2, and so no entry of a Schur complement exceeds 4.
 void OuterPanels::solve_for_cholesky(Block b) {
-  solve(*lower_, size_without_cancellation(found_.inverse_of_lower) * std::sqrt(b.rows) <= 2, b, 0);
+  solve(*lower_, size_without_cancellation(found_.inverse_of_lower) * std::sqrt(b.rows) <= 2, b, 4, true);
   backend_.dense->find_norms(b, &findings_.data()->beside);
 }
 
@@ -92,11 +92,12 @@ double OuterPanels::size_without_cancellation(const BlockNorms& inverse) const {
   return root_mean_square(inverse, lower_->triangle.order()) * root_mean_square(found_.sample, sampled_entries_);
 }
 
-void OuterPanels::solve(const Factor& factor, bool is_stable, Block b, float bound) {
+void OuterPanels::solve(const Factor& factor, bool is_stable, Block b, float bound, bool holds_throughout) {
   ++record_.solves;
   record_.solves_by_inverses += is_stable;
   const Format format = elimination_.updates().policy().solve_format;
-  is_stable ? factor.inverses.solve_in_place(format, b, bound) : elimination_.solve(factor.triangle, b);
+  is_stable ? factor.inverses.solve_in_place(format, b, bound, holds_throughout)
+            : elimination_.solve(factor.triangle, b);
 }
 
 }  // namespace mxp::dense

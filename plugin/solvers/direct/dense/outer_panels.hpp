@@ -59,7 +59,7 @@ class OuterPanels {
     PanelReport report;
     BlockNorms sample;
     BlockNorms inverse_of_lower, inverse_of_upper;
-    BlockNorms below, beside;  ///< the diagonal block, in the factors
+    BlockNorms below, beside;  ///< of L below the diagonal block, and of U beside it
   };
 
   struct Factor {
@@ -68,7 +68,7 @@ class OuterPanels {
   };
 
   double size_without_cancellation(const BlockNorms& inverse) const;
-  void solve(const Factor& factor, bool is_stable, Block b, float bound);
+  void solve(const Factor& factor, bool is_stable, Block b, float bound, bool holds_throughout = false);
 
   Backend& backend_;
   Elimination<Scalar32>& elimination_;

@@ -14,11 +14,6 @@ constexpr double most_interaction_for_lu = 1.5, most_interaction_for_cholesky = 
 /// FP64 factors meet the test of the backward error in two steps. The rest is a margin for their memory.
 constexpr double steps_with_fp64 = 2.5;
 
-/// The portable kernels use no matrix units, and their FP64 products are about as fast as their FP32 products.
-Features usable_features(const Device& device, const Settings& settings) {
-  return device.is_gpu && settings.kernels != Kernels::portable ? device.features : Features{.fast_fp64 = true};
-}
-
 }  // namespace
 
 PrecisionPolicy::PrecisionPolicy(const Device& device, const Settings& settings, Method method,

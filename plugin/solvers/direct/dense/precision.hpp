@@ -17,7 +17,7 @@ struct Blocking {
   /// The order of the diagonal blocks of L and U that are inverted for the solves. 0 for none.
   Size inverted_width = 0;
 
-  // One rank may take one of these two ways. Several look ahead in their own.
+  // At most one of these is given, and neither on several ranks.
   std::optional<LookAheadPlan> look_ahead;
   std::optional<UnpivotedPlan> unpivoted;
 };

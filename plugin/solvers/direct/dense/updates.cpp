@@ -97,9 +97,12 @@ void Updates<T>::eliminate_symmetric(Operand u, MatrixView<T> c, Bounds bounds) 
 }
 
 template <class T>
-void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c) {
+void Updates<T>::substitute(Operand a, Operand b, MatrixView<T> c, Bounds bounds) {
   if (c.rows == 0 || c.columns == 0) return;
-  subtract(*multiplier_, request_by_shape(policy_, policy_.solve_format, c.rows, c.columns, a.columns), a, b, c);
+  ProductRequest request = request_by_shape(policy_, policy_.solve_format, c.rows, c.columns, a.columns);
+  request.bound_a = bounds.left;
+  request.bound_b = bounds.right;
+  subtract(*multiplier_, request, a, b, c);
 }
 
 template <class T>
@@ -112,6 +115,7 @@ void Updates<T>::fork(const SideStream& side) {
 
 template <class T>
 void Updates<T>::eliminate_aside(Operand a, Operand b, MatrixView<T> c, Bounds bounds) {
+  count_aside_ += c.columns > 0;
   eliminate(*side_multiplier_, a, b, c, bounds, false);
 }
 

@@ -57,7 +57,7 @@ class Updates {
   /// c's diagonal may be left out.
   void eliminate_symmetric(Operand u, MatrixView<T> c, Bounds bounds = bounds_of_cholesky);
   /// Inside a triangular solve. Its flops are not counted.
-  void substitute(Operand a, Operand b, MatrixView<T> c);
+  void substitute(Operand a, Operand b, MatrixView<T> c, Bounds bounds = {});
 
   /// Lets a side stream go on from the work queued so far, beside what follows, up to rejoin().
   void fork(const SideStream& side);
@@ -74,6 +74,7 @@ class Updates {
   void eliminate(const PackedView& a, const PackedView& b, MatrixView<T> c);
   Multiplier& multiplier() const { return *multiplier_; }
 
+  int count_aside() const { return count_aside_; }
   const std::vector<UpdateShare>& shares() const { return shares_; }
 
  private:
@@ -89,6 +90,7 @@ class Updates {
   std::unique_ptr<Multiplier> multiplier_;
   std::optional<Stream> side_stream_;  ///< until it has rejoined
   std::unique_ptr<Multiplier> side_multiplier_;
+  int count_aside_ = 0;
   double largest_norm_product_ = 0;
   std::vector<UpdateShare> shares_;
 };

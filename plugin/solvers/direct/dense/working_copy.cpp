@@ -36,7 +36,7 @@ class WholeCopy final : public WorkingCopy<T> {
     u_.reset();
     is_lu_ = plan.method == Method::lu;
     inverted_width_ = plan.blocking.inverted_width;
-    elimination.updates().reserve(w_.rows, plan.blocking.outer_width);
+    elimination.updates().reserve(w_.rows, deepest_update(plan));
     of_outer_panels_ = {};
     const Blocking& blocking = plan.blocking;
     if constexpr (is_fp32<T>) {
@@ -47,7 +47,7 @@ class WholeCopy final : public WorkingCopy<T> {
         of_outer_panels_ = dense::describe(look_ahead.record());
         return;
       }
-      if (blocking.unpivoted) {
+      if (blocking.unpivoted && kernels_.blocks->family() != KernelFamily::portable) {
         UnpivotedElimination unpivoted(backend_, elimination, blocking.outer_width, *blocking.unpivoted);
         is_lu_ ? unpivoted.factor_lu(w_, pivots, report) : unpivoted.factor_cholesky(w_, report);
         of_outer_panels_ = dense::describe(unpivoted.record());
@@ -89,6 +89,13 @@ class WholeCopy final : public WorkingCopy<T> {
   }
 
  private:
+  /// A pair of updates in one term takes less room than a single one in two terms.
+  Size deepest_update(const FactorPlan& plan) const {
+    const Size width = plan.blocking.outer_width;
+    const bool pairs = plan.blocking.unpivoted && w_.rows - 2 * width > plan.blocking.unpivoted->least_order_to_pair;
+    return pairs && mxp::describe(plan.updates.format).terms == 1 ? 2 * width : width;
+  }
+
   void factor_on_arrival(ArrivingMatrix& a, Elimination<Scalar32>& elimination, std::int32_t* pivots,
                          PanelReport* report) {
     const Size n = a.guess().evidence.order;

@@ -61,9 +61,7 @@ Format Factorization::first_format(bool starts_in_fp64) {
   matrices_left_in_fp64_ -= was_needed;
   if ((was_needed || starts_in_fp64) && structure_ && does_fp64_fit()) return Format::fp64;
   chosen_by_ = "device";
-  const bool has_tensor_cores =
-      backend_.device.features.fp16_products && backend_.settings.kernels != Kernels::portable;
-  return has_tensor_cores ? Format::fp16x2 : Format::fp32;
+  return usable_features(backend_.device, backend_.settings).fp16_products ? Format::fp16x2 : Format::fp32;
 }
 
 /// False if the matrix proves singular.
