@@ -21,25 +21,26 @@
 
 namespace mxp::portable {
 
-/// Calls visit(window, sums) for this team's packs, and returns the team's sums.
+inline constexpr int sweep_team_size = on_gpu ? 256 : 1;
+
+/// Calls visit(window, sums) for this team's packs, and returns the team's sums. A CPU thread has consecutive packs. A
+/// GPU's teams take turns and go backward, so that they start where the product before them ended, in the L2 cache.
 template <class T, int count, class Visit>
 KOKKOS_FORCEINLINE_FUNCTION Sums<count> visit_share(const Team& team, Size size, const Visit& visit) {
-  constexpr int entries = Pack<T>::entries;
-  const Size whole = size / entries;
-  const Size share = (whole / team.league_size() / team.team_size() + 1) * team.team_size();
-  const Size first = share * team.league_rank();
-  const Size last = Kokkos::min(first + share, whole + (size % entries != 0));
+  constexpr int entries = Pack<T>::entries, threads = sweep_team_size;
+  const Size whole = size / entries, teams = team.league_size();
+  const auto turns = static_cast<int>(whole / teams / threads + 1);
   const auto visit_pack = [&](int k, Sums<count>& sums) {
-    const Size pack = first + k;
+    const Size pack = on_gpu ? ((turns - 1 - k / threads) * teams + team.league_rank()) * threads + k % threads
+                             : Size{turns} * team.league_rank() + k;
     if (pack < whole) {
       visit(Window<T, true>{pack * entries, entries}, sums);
-    } else {
+    } else if (pack * entries < size) {
       visit(Window<T, false>{pack * entries, static_cast<int>(size % entries)}, sums);
     }
   };
   Sums<count> sums;
-  Kokkos::parallel_reduce(Kokkos::TeamThreadRange(team, static_cast<int>(Kokkos::max(last - first, Size{0}))),
-                          visit_pack, sums);
+  Kokkos::parallel_reduce(Kokkos::TeamThreadRange(team, turns * threads), visit_pack, sums);
   return sums;
 }
 
@@ -179,7 +180,7 @@ class Sweeper {
   };
 
  private:
-  static constexpr int team_size = on_gpu ? 256 : 1;
+  static constexpr int team_size = sweep_team_size;
   /// The packs that one index of an update covers.
   static constexpr int block_packs = on_gpu ? 1 : 512;
 

@@ -38,8 +38,9 @@ const Progress& KrylovMethod::advance(int steps) {
         for (int k = 0; k < batch(); ++k) step();
       });
     }
-    // Inner solves are much alike, so most of this one can be queued before its progress is read.
-    const int expected = batch() == 1 ? 1 : std::max(last_solves_steps_ - seen_.steps, 2 * batch());
+    // Inner solves are much alike, so most of this one can be queued before its progress is read. One that
+    // has run longer is likely to go on.
+    const int expected = batch() == 1 ? 1 : std::max({last_solves_steps_ - seen_.steps, seen_.steps / 2, 2 * batch()});
     for (int k = 0; k < std::min({steps, expected, Progress::window - batch()}); k += batch()) recording_->replay();
   } else {
     step();
