@@ -85,6 +85,7 @@ struct SparseSummary {
   Format work;
   IndexSummary indices;
   SparseKernelChoice kernel;
+  bool has_value_table = false;
 };
 
 /// Values in one format, on a shared pattern.

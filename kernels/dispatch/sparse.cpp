@@ -67,6 +67,12 @@ bool may_gain_from_reordering(const Device& device, const CsrPattern& pattern) {
   return exceeds_cache && pattern.rows == pattern.columns && pattern.entries >= Size{8} * pattern.rows;
 }
 
+/// Looking a value up is slower than reading it from a cache, and on a CPU hardly faster than reading it from memory.
+bool may_gain_from_value_table(const Device& device, const KernelChoice& kernels, Format storage, Size entries) {
+  return device.cache_bytes > 0 && (device.is_gpu || !kernels.specialized) && encoding_of(storage).bits >= 32 &&
+         entries * entry_bytes(storage) >= 2 * device.cache_bytes;
+}
+
 int longest_lane(const Device& device, const CsrPattern& pattern) {
   const Tuning& tuning = tuning_of(device.kind);
   if (pattern.rows < tuning.few_rows * device.multiprocessors) return tuning.longest_lane_if_few;

@@ -15,6 +15,7 @@ void check_has_values(bool has_values);
 int column_blocks(const Device& device, const CsrPattern& pattern, Format work);
 
 bool may_gain_from_reordering(const Device& device, const CsrPattern& pattern);
+bool may_gain_from_value_table(const Device& device, const KernelChoice& kernels, Format storage, Size entries);
 
 /// The longest row that one lane takes. Longer ones are shared by the lanes of a slice.
 int longest_lane(const Device& device, const CsrPattern& pattern);

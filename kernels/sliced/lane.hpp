@@ -35,6 +35,7 @@ MXP_INLINE T load_once(const T* address) {
   if constexpr (sizeof(T) == 8) return reinterpret_bits<T>(__ldcs(reinterpret_cast<const uint2*>(address)));
   if constexpr (sizeof(T) == 4) return reinterpret_bits<T>(__ldcs(reinterpret_cast<const unsigned*>(address)));
   if constexpr (sizeof(T) == 2) return reinterpret_bits<T>(__ldcs(reinterpret_cast<const unsigned short*>(address)));
+  if constexpr (sizeof(T) == 1) return reinterpret_bits<T>(__ldcs(reinterpret_cast<const unsigned char*>(address)));
 #else
   return *address;
 #endif

@@ -2,7 +2,8 @@
 //
 // FP64 and FP32 values are stored as they are. In narrower formats each slice has a power-of-two scale, and at 8 bits
 // or fewer each step is an MX block as well: its 32 entries share an E8M0 scale, relative to the slice's. Both
-// parts of a complex entry have the same scales.
+// parts of a complex entry have the same scales. FP64 and FP32 values of which few are distinct may instead be named by
+// one byte each.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@
 namespace mxp::sliced {
 
 /// The formats of 8 bits or fewer share their kernels: each code is a sign and the leading bits of an FP16 number.
-enum class Storage { fp64, fp32, fp16, bf16, minifloat };
+enum class Storage { fp64, fp32, fp16, bf16, minifloat, table };
 
 constexpr Storage storage_of(Format format) {
   switch (format) {
@@ -32,18 +33,21 @@ struct Values {
   E8m0* step_scales = nullptr;   ///< never the smallest; they also undo the bias of FP16
   int bits = 0;
   int fraction_bits = 0;
+  void* table = nullptr;  ///< real numbers in the work format, of which the first is zero; only for Storage::table
 };
+
+inline constexpr int value_table_size = 256;
 
 /// Reads one lane's values. `Part` is double, float, Fp16 or Bf16.
 template <class Part>
 struct ValueReader : Lane<ScalarOf<Part>> {
-  using Stored = ScalarOf<Part>;
+  using Number = ScalarOf<Part>;
   static constexpr bool is_scaled = sizeof(Part) < 4;
 
   MXP_INLINE ValueReader(const Values& values, Slice slice, int lane)
-      : Lane<Stored>(static_cast<Stored*>(values.entries) + Size{slice.first_step} * lanes, lane) {}
+      : Lane<Number>(static_cast<Number*>(values.entries) + Size{slice.first_step} * lanes, lane) {}
 
-  static MXP_INLINE auto decode(Stored raw) {
+  static MXP_INLINE auto decode(Number raw) {
     if constexpr (is_scaled) {
       return static_cast<Scalar32>(raw);
     } else {
@@ -52,10 +56,32 @@ struct ValueReader : Lane<ScalarOf<Part>> {
   }
 };
 
-/// Reads the magnitudes of FP64 values.
+/// Each part of a value is the place of a number in the table.
+template <class Work>
+struct TableReader : Lane<Packet<std::uint8_t, scalar_parts>> {
+  static constexpr bool is_scaled = false;
+
+  const RealOf<Work>* table;
+
+  MXP_INLINE TableReader(const Values& values, Slice slice, int lane)
+      : Lane(static_cast<Raw*>(values.entries) + Size{slice.first_step} * lanes, lane),
+        table(static_cast<const RealOf<Work>*>(values.table)) {}
+
+  MXP_INLINE Work decode(Raw places) const {
+    return from_parts<Work>(table[places.items[0]], table[places.items[scalar_parts - 1]]);
+  }
+};
+
+// These two read the magnitudes of FP64 values.
+
 struct MagnitudeReader : ValueReader<double> {
   using ValueReader::ValueReader;
   static MXP_INLINE Real decode(Scalar raw) { return abs(raw); }
+};
+
+struct TableMagnitudeReader : TableReader<Scalar> {
+  using TableReader::TableReader;
+  MXP_INLINE Real decode(Raw places) const { return abs(TableReader::decode(places)); }
 };
 
 /// Where an entry's code starts in its slice's stream of bits. Imaginary parts have a second stream, after the first.
@@ -148,19 +174,22 @@ auto with_precision(Storage storage, Format work, const Visit& visit) {
     case Storage::fp16: return with_work(static_cast<ValueReader<Fp16>*>(nullptr));
     case Storage::bf16: return with_work(static_cast<ValueReader<Bf16>*>(nullptr));
     case Storage::minifloat: return with_work(static_cast<MinifloatReader*>(nullptr));
+    case Storage::table:
+      return work == Format::fp32 ? visit(Precision<TableReader<Scalar32>, Scalar32>{})
+                                  : visit(Precision<TableReader<Scalar>, Scalar>{});
     default: return visit(Precision<ValueReader<double>, Scalar>{});
   }
 }
 
-/// The same for the kernels that take formats of 16 bits or more. The others get an empty result.
+/// The same for the kernels that take numbers of 16 bits or more. The others get an empty result.
 template <class Visit>
 auto with_wide_precision(Storage storage, Format work, const Visit& visit) {
   using Result = std::invoke_result_t<Visit, Precision<ValueReader<double>, Scalar>>;
   return with_precision(storage, work, [&](auto precision) -> Result {
-    if constexpr (std::is_same_v<typename decltype(precision)::Reader, MinifloatReader>) {
-      return {};
-    } else {
+    if constexpr (requires { typename decltype(precision)::Reader::Number; }) {
       return visit(precision);
+    } else {
+      return {};
     }
   });
 }

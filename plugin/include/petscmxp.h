@@ -83,7 +83,7 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
    MATRIX stands for the keys of a compressed sparse matrix:
      format, vectors, kernels = portable|avx2|avx512|cuda, fetch = plain|readonly|texture|auto (not yet timed),
      diagonals (0 unless it is stored by them), diagonals_read (those that are neither constant nor mirror images),
-     column_blocks, reordered, and in a solver on several ranks transfer = host|pinned|gpu
+     column_blocks, reordered, value_table, and in a solver on several ranks transfer = host|pinned|gpu
    aijmxp, of its diagonal block:  product = plugin|petsc, MATRIX, conversions, refreshes
    mxpjacobi:  block_size, blocks.fp16, blocks.fp32, blocks.fp64 (counts; none for points in FP64)
    mxpilu, mxpicc, and a stock ilu or icc that uses the plugin's factors:

@@ -24,6 +24,7 @@ Report describe_matrix(const SparseMatrix& matrix) {
            {"fetch", name_of(summary.kernel.fetch)},
            {"column_blocks", std::to_string(summary.indices.column_blocks)},
            {"reordered", std::to_string(summary.indices.is_reordered)},
+           {"value_table", std::to_string(summary.has_value_table)},
            {"diagonals", std::to_string(summary.indices.diagonals)},
            {"diagonals_read", std::to_string(summary.indices.diagonals_read)}}};
 }

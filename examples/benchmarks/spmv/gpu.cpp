@@ -17,16 +17,37 @@
 namespace mxp::spmv {
 namespace {
 
-constexpr std::array<Case, 10> cases{{
+/// As from a grid with constant coefficients, where every node has the same rows.
+Matrix with_repeated_values(Matrix a, int block_size) {
+  const std::vector<Scalar> first(a.values.begin(), a.values.begin() + 60);
+  for (int row = 0; row < a.rows(); ++row) {
+    for (int k = 0; k < a.offsets[row + 1] - a.offsets[row]; ++k)
+      a.values[a.offsets[row] + k] = first[(k + 20 * (row % block_size)) % first.size()];
+  }
+  return a;
+}
+
+/// The Laplacian of the matrix's graph.
+Matrix as_laplacian(Matrix a) {
+  for (int row = 0; row < a.rows(); ++row) {
+    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k)
+      a.values[k] = a.columns[k] == row ? a.offsets[row + 1] - a.offsets[row] - 1 : -1;
+  }
+  return a;
+}
+
+constexpr std::array<Case, 12> cases{{
     {"small", [] { return grid("diffusion7", 48); }},
     {"grid7", [] { return grid("diffusion7", 224); }},
     {"grid27", [] { return grid("diffusion27", 160); }},
     {"unsymmetric27", [] { return problems::with_blocks(grid("diffusion27", 160), 1); }},
     {"elasticity_grid", [] { return problems::with_blocks(grid("diffusion27", 72), 3); }},
+    {"constant_elasticity", [] { return with_repeated_values(problems::with_blocks(grid("diffusion27", 72), 3), 3); }},
     {"elasticity_mesh", [] { return problems::with_blocks(problems::unstructured_mesh(80), 3); }},
     {"power_law", [] { return problems::power_law(4000000); }},
     {"scattered", [] { return problems::scattered(4000000, 12); }},
     {"mesh", [] { return problems::unstructured_mesh(150); }},
+    {"graph_laplacian", [] { return as_laplacian(problems::unstructured_mesh(150)); }},
     {"shuffled_mesh", [] { return problems::unstructured_mesh(150, true); }},
 }};
 

@@ -12,6 +12,8 @@ namespace {
 
 using namespace sliced;
 
+constexpr const char* values_label = "values of a sparse matrix";
+
 std::unique_ptr<sliced::Multiplier> make_multiplier(Backend& backend, const Shape& shape,
                                                     const dispatch::SparsePath& path) {
   if (!path.kernels.specialized) return portable::make_multiplier(backend.runtime, shape);
@@ -78,17 +80,13 @@ class SlicedMatrix final : public StoredMatrix {
   SlicedMatrix(std::shared_ptr<const SlicedPlan> plan, Format storage, Format work)
       : StoredMatrix(plan->shape, storage, work), plan_(std::move(plan)) {
     Backend& backend = plan_->backend;
-    const Layout& layout = plan_->pattern.layout;
-    const auto path =
-        dispatch::choose_sparse_path(backend.device, backend.settings, {storage, work, layout.columns, bytes_moved()});
-    reason_ = path.kernels.reason;
-    multiplier_ = make_multiplier(backend, {layout, plan_->pattern.census, storage_of(storage), work}, path);
-
-    const char* label = "values of a sparse matrix";
-    words_ = Buffer<std::uint32_t>(backend.runtime, plan_->steps() * bits() * scalar_parts, label);
-    slice_scales_ = Buffer<char>(backend.runtime, slice_scales() * work_bytes(), label);
-    step_scales_ = Buffer<E8m0>(backend.runtime, step_scales(), label);
-    piece_sums_ = Buffer<Scalar>(backend.runtime, layout.piece_count, label);
+    const auto kernels = dispatch::choose_sparse_kernels(backend.device, backend.settings, storage, work);
+    const bool tries_table =
+        dispatch::may_gain_from_value_table(backend.device, kernels, storage, plan_->shape.entries);
+    prepare_for(tries_table ? Storage::table : storage_of(storage));
+    slice_scales_ = Buffer<char>(backend.runtime, slice_scales() * work_bytes(), values_label);
+    step_scales_ = Buffer<E8m0>(backend.runtime, step_scales(), values_label);
+    piece_sums_ = Buffer<Scalar>(backend.runtime, plan_->pattern.layout.piece_count, values_label);
   }
 
   void multiply(const SparseProduct& vectors) override { multiplier_->multiply(product_with(vectors)); }
@@ -97,29 +95,60 @@ class SlicedMatrix final : public StoredMatrix {
     portable::multiply_magnitudes(plan_->backend.runtime.stream(), product_with(of_magnitudes(x, addend, y)));
   }
 
-  Size bytes_moved() const override {
+  Size bytes_moved() const override { return bytes_moved_with(has_table() ? 8 : bits()); }
+
+  SparseSummary summary() const override {
+    return {storage_, work_, plan_->summary(), multiplier_->choice(), has_table()};
+  }
+
+ private:
+  /// Changes nothing if memory runs out.
+  void prepare_for(Storage kind) {
+    Backend& backend = plan_->backend;
+    const Layout& layout = plan_->pattern.layout;
+    const int stored_bits = kind == Storage::table ? 8 : bits();
+    const auto path = dispatch::choose_sparse_path(backend.device, backend.settings,
+                                                   {storage_, work_, layout.columns, bytes_moved_with(stored_bits)});
+    Buffer<char> table(backend.runtime, kind == Storage::table ? value_table_size * work_bytes() : 0, values_label);
+    Buffer<std::uint32_t> words(backend.runtime, plan_->steps() * stored_bits * scalar_parts, values_label);
+    multiplier_ = make_multiplier(backend, {layout, plan_->pattern.census, kind, work_}, path);
+    reason_ = path.kernels.reason;
+    table_ = std::move(table);
+    words_ = std::move(words);
+  }
+
+  Size bytes_moved_with(int stored_bits) const {
     const Layout& layout = plan_->pattern.layout;
     const Size work_items = scalar_parts * (Size{layout.rows} + layout.columns) + slice_scales();
-    return plan_->steps() * lanes * scalar_parts * bits() / 8 + step_scales() + plan_->index_bytes() +
+    return plan_->steps() * lanes * scalar_parts * stored_bits / 8 + step_scales() + plan_->index_bytes() +
            work_items * work_bytes();
   }
 
-  SparseSummary summary() const override { return {storage_, work_, plan_->summary(), multiplier_->choice()}; }
-
- private:
+  /// Values that have once been too many for the table are not tried again.
   void store(const CsrPattern& csr, const CsrValues& source) override {
+    if (has_table()) {
+      table_.zero();
+      if (portable::store_in_table(plan_->backend.runtime, csr, source, plan_->pattern.layout, storage_, work_,
+                                   values()))
+        return;
+      prepare_for(storage_of(storage_));
+    }
     if (storage_of(storage_) == Storage::minifloat) words_.zero();
     portable::store_values(plan_->backend.runtime.stream(), csr, source, plan_->pattern.layout, storage_, work_,
                            values());
   }
 
-  std::string describe_layout() const override { return describe_indices(plan_->summary()); }
+  std::string describe_layout() const override {
+    return text(has_table() ? "a table of values; " : "", describe_indices(plan_->summary()));
+  }
 
+  bool has_table() const { return !table_.empty(); }
   Size slice_scales() const { return bits() < 32 ? plan_->pattern.slices.size() : 0; }
   Size step_scales() const { return bits() < 16 ? plan_->steps() : 0; }
 
   Values values() const {
-    return {words_.data(), slice_scales_.data(), step_scales_.data(), bits(), encoding_of(storage_).fraction_bits};
+    return {words_.data(), slice_scales_.data(), step_scales_.data(), bits(), encoding_of(storage_).fraction_bits,
+            table_.data()};
   }
 
   Product product_with(const SparseProduct& vectors) const {
@@ -136,7 +165,7 @@ class SlicedMatrix final : public StoredMatrix {
   std::shared_ptr<const SlicedPlan> plan_;
   std::unique_ptr<sliced::Multiplier> multiplier_;
   Buffer<std::uint32_t> words_;
-  Buffer<char> slice_scales_;
+  Buffer<char> slice_scales_, table_;
   Buffer<E8m0> step_scales_;
   Buffer<Scalar> piece_sums_;
 };

@@ -30,6 +30,10 @@ SlicedPattern slice_pattern(Runtime& runtime, const CsrPattern& csr, int longest
 void store_values(Stream stream, const CsrPattern& csr, const CsrValues& source, const sliced::Layout& layout,
                   Format format, Format work, const sliced::Values& values);
 
+/// The same for Storage::table, whose table must start as zero. False if too many values are distinct. Waits.
+bool store_in_table(Runtime& runtime, const CsrPattern& csr, const CsrValues& source, const sliced::Layout& layout,
+                    Format format, Format work, const sliced::Values& values);
+
 /// SparseKernels::expand().
 void expand_blocks(Stream stream, const BlockCsr& blocks, std::int32_t* row_offsets, std::int32_t* column_indices,
                    Scalar* values);

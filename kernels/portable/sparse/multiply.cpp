@@ -164,6 +164,9 @@ std::unique_ptr<diagonals::Multiplier> make_multiplier(Runtime& runtime, const d
 template <class AnyProduct>
 void multiply_magnitudes(Stream stream, const AnyProduct& product) {
   const MagnitudeFetch fetch{static_cast<const Scalar*>(product.vectors.x)};
+  if constexpr (std::is_same_v<AnyProduct, Product>) {
+    if (product.values.table) return launch<Precision<TableMagnitudeReader, Scalar>>(stream, product, fetch, nullptr);
+  }
   launch<Precision<MagnitudeReader, Scalar>>(stream, product, fetch, nullptr);
 }
 

@@ -54,6 +54,53 @@ struct StoreNumbers {
   }
 };
 
+/// The order in which numbers enter the table differs from run to run, but no product depends on it.
+template <class Work>
+struct StorePlaces {
+  using Part = RealOf<Work>;
+  using Bits = decltype(bits_of(Part{}));
+
+  Source source;
+  Values values;
+  bool rounds_to_fp32;
+  int stride;  ///< between the slices that are visited
+  int* overflows;
+
+  KOKKOS_INLINE_FUNCTION void operator()(const LaneGroup& group, int visit) const {
+    const int number = visit * stride;
+    const Slice slice = source.layout.slices[number];
+    group.each([&](int lane) {
+      const LaneEntries row = entries_of_lane(source.csr, source.layout, number, lane);
+      bool fits = *overflows == 0;
+      TableReader<Work>(values, slice, lane).fill(slice.steps(), [&](int step) {
+        const Scalar entry = source.at(row, step);
+        typename TableReader<Work>::Raw places{};
+        for (int k = 0; k < scalar_parts && fits; ++k) {
+          const int place = place_of(parts_at(&entry)[k]);
+          places.items[k] = static_cast<std::uint8_t>(place);
+          fits = place < value_table_size;
+        }
+        return places;
+      });
+      if (!fits) *overflows = 1;
+    });
+  }
+
+  /// Enters the number if it is new. A zero after the first marks a free place, and each place is written once.
+  KOKKOS_INLINE_FUNCTION int place_of(Real number) const {
+    const Bits wanted = bits_of(static_cast<Part>(rounds_to_fp32 ? static_cast<float>(number) : number));
+    if (wanted == 0) return 0;
+    Bits* const table = static_cast<Bits*>(values.table);
+    int place = 1;
+    for (; place < value_table_size; ++place) {
+      Bits found = table[place];
+      if (found == 0) found = Kokkos::atomic_compare_exchange(table + place, Bits{0}, wanted);
+      if (found == 0 || found == wanted) break;
+    }
+    return place;
+  }
+};
+
 struct StoreMinifloats {
   struct Scratch {
     LaneEntries rows[lanes];
@@ -138,10 +185,29 @@ void store_values(Stream stream, const CsrPattern& csr, const CsrValues& source,
     case Storage::fp32: return launch(StoreNumbers<float>{from, values, limit});
     case Storage::fp16: return launch(StoreNumbers<Fp16>{from, values, limit});
     case Storage::bf16: return launch(StoreNumbers<Bf16>{from, values, limit});
-    case Storage::minifloat:
+    default:
       const int rebias = encoding_of(Element::fp16).bias() - encoding_of(element).bias();
       return launch(StoreMinifloats{from, values, element, limit, rebias}, sizeof(StoreMinifloats::Scratch));
   }
+}
+
+bool store_in_table(Runtime& runtime, const CsrPattern& csr, const CsrValues& source, const Layout& layout,
+                    Format format, Format work, const Values& values) {
+  constexpr int sampled_slices = 64;
+  const Source from{csr, source, layout, {}};
+  const int slices = layout.slice_count + layout.piece_count;
+  Buffer<int> overflows(runtime, 1, "values of a sparse matrix");
+  overflows.zero();
+  // A sample refuses most matrices at once, and otherwise spares the full pass the contention for free places.
+  for (const int stride : {ceil_div(slices, sampled_slices), 1}) {
+    const auto launch = [&]<class Work>(Work) {
+      for_each_group("store places of values", runtime.stream(), ceil_div(slices, stride),
+                     StorePlaces<Work>{from, values, format == Format::fp32, stride, overflows.data()});
+    };
+    work == Format::fp32 ? launch(Scalar32{}) : launch(Scalar{});
+    if (read_back(runtime, overflows.data())) return false;
+  }
+  return true;
 }
 
 }  // namespace mxp::portable
