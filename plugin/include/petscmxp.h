@@ -106,8 +106,8 @@ PETSCMXP_EXTERN PetscErrorCode KSPMxpGetSolveInfo(KSP ksp, KSPMxpSolveInfo* info
      chosen_by = option|survey|history (of first_format), escalations,
      escalated_by = slow_refinement|breakdown|many_solves (the last), kernels, shift,
      triangle = lower|upper (the one used, if they differ), matrix_copied, panels, unpivoted_panels,
-     inverted_blocks (their order), early_copy (the survey wrote the working copy), during_upload (it was factored then),
-     failure = not_finite|singular|indefinite|unfinished;
+     inverted_blocks (their order), early_copy (the survey wrote the working copy),
+     during_upload (it was factored then), failure = not_finite|singular|indefinite|unfinished;
      of a large matrix on one GPU look_ahead.threshold_panels, look_ahead.restored_panels (0 or 1), look_ahead.solves,
      look_ahead.solves_by_inverses, look_ahead.paired_updates;
      updates (the paths that they took, most flops first), update.K.share, update.K.format, update.K.kernel,
