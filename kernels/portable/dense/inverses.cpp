@@ -49,11 +49,11 @@ void invert_diagonal_blocks(Stream stream, const Triangle<Scalar32>& triangle, S
 
 void factor_and_invert(Stream stream, const UnpivotedBlock& block) {
   factor_unpivoted(stream, block);
-  const Size width = block.inverted_width;
-  if (width == 0) return;
-  invert_diagonal_blocks(stream, {block.entries, true, !block.is_definite}, width, block.inverses_of_lower);
+  const Size order = block.inverted_width;
+  if (order == 0) return;
+  invert_diagonal_blocks(stream, {block.entries, true, !block.is_definite}, order, block.inverses_of_lower);
   if (!block.is_definite)
-    invert_diagonal_blocks(stream, {block.entries.transposed(), true, false}, width, block.inverses_of_upper);
+    invert_diagonal_blocks(stream, {block.entries.transposed(), true, false}, order, block.inverses_of_upper);
 }
 
 }  // namespace mxp::portable
