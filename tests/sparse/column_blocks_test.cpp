@@ -1,25 +1,17 @@
 // Matrices whose vector is too large for the cache, on a back end that claims to have a tiny one.
-#include <utility>
-
 #include "sparse/oracle.hpp"
-#include "support/backends.hpp"
+#include "sparse/small_cache.hpp"
 
 namespace mxp::test {
 namespace {
 
 using enum Format;
 
-class SparseColumnBlocks : public BackendTest {
- protected:
-  static constexpr int width = 4000;
+constexpr int scattered_width = 4000;
 
-  void SetUp() override {
-    BackendTest::SetUp();
-    if (!IsSkipped()) true_cache_ = std::exchange(backend().device.cache_bytes, width * Size{sizeof(Scalar)});
-  }
-  void TearDown() override {
-    if (!IsSkipped()) backend().device.cache_bytes = true_cache_;
-  }
+class SparseColumnBlocks : public SmallCacheTest<&Device::cache_bytes, scattered_width * sizeof(Scalar)> {
+ protected:
+  static constexpr int width = scattered_width;
 
   /// With empty rows and long ones.
   static Sample scattered() {
@@ -28,9 +20,6 @@ class SparseColumnBlocks : public BackendTest {
     lengths[5] = 3000;
     return with_lengths(lengths, width);
   }
-
- private:
-  Size true_cache_ = 0;
 };
 MXP_ON_EVERY_TARGET(SparseColumnBlocks);
 

@@ -112,7 +112,6 @@ TEST_P(SparseDiagonals, HoldOnRandomStencils) {
   }
 }
 
-/// Large enough for each thread of a GPU to take several turns.
 TEST_P(SparseDiagonals, WriteAVectorThatIsTooLongForTheCacheAtAnyAlignment) {
   constexpr int rows = (1 << 20) + 40;
   const std::vector<std::int32_t> offsets = [] {
@@ -142,6 +141,7 @@ TEST_P(SparseDiagonals, BringTheSquaresOfTheirProductOnlyWithTheCudaKernel) {
   EXPECT_NEAR(real_part(sums.to_host()[1]), squares, 1e-6 * squares);
 }
 
+/// Large enough for each thread of a GPU to take several turns.
 TEST_P(SparseDiagonals, HoldOnALargeGrid) {
   const Sample a = grid("diffusion7", GetParam().gpu ? 111 : 21);
   for (const Formats formats : {pairs[0], pairs[3]}) EXPECT_EQ(layout_of(a, formats).diagonals_read, 4);

@@ -1,31 +1,18 @@
 // Meshes in a scattered numbering, on a back end that claims to have a tiny cache.
-#include <utility>
-
 #include "problems/shapes.hpp"
 #include "sparse/oracle.hpp"
-#include "support/backends.hpp"
+#include "sparse/small_cache.hpp"
 
 namespace mxp::test {
 namespace {
 
 using enum Format;
 
-class SparseReordered : public BackendTest {
+class SparseReordered : public SmallCacheTest<&Device::own_cache_bytes, 1024> {
  protected:
   static constexpr int side = 21, rows = side * side * side;
 
-  void SetUp() override {
-    BackendTest::SetUp();
-    if (!IsSkipped()) true_cache_ = std::exchange(backend().device.own_cache_bytes, 1024);
-  }
-  void TearDown() override {
-    if (!IsSkipped()) backend().device.own_cache_bytes = true_cache_;
-  }
-
   static Sample shuffled() { return {problems::unstructured_mesh(side, true), "shuffled mesh", rows}; }
-
- private:
-  Size true_cache_ = 0;
 };
 MXP_ON_EVERY_TARGET(SparseReordered);
 

@@ -1,26 +1,20 @@
 // Matrices with few distinct values, on a back end that claims to have a tiny cache.
 #include <cmath>
-#include <utility>
 
 #include "sparse/oracle.hpp"
-#include "support/backends.hpp"
+#include "sparse/small_cache.hpp"
 
 namespace mxp::test {
 namespace {
 
 using enum Format;
 
-class SparseValueTable : public BackendTest {
+class SparseValueTable : public SmallCacheTest<&Device::cache_bytes, 100'000> {
  protected:
   void SetUp() override {
-    BackendTest::SetUp();
-    if (IsSkipped()) return;
-    true_cache_ = std::exchange(backend().device.cache_bytes, 100'000);
-    if (!backend().device.is_gpu && backend().settings.kernels != Kernels::portable)
+    SmallCacheTest::SetUp();
+    if (!IsSkipped() && !backend().device.is_gpu && backend().settings.kernels != Kernels::portable)
       GTEST_SKIP() << "the x86 kernels have no table";
-  }
-  void TearDown() override {
-    if (true_cache_) backend().device.cache_bytes = *true_cache_;
   }
 
   /// The parts of the values take turns at so many numbers, none of which is zero or exact in FP32.
@@ -37,9 +31,6 @@ class SparseValueTable : public BackendTest {
     lengths[5] = 3000;
     return with_lengths(lengths, 4000);
   }
-
- private:
-  std::optional<Size> true_cache_;
 };
 MXP_ON_EVERY_TARGET(SparseValueTable);
 
